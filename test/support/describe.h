@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* DAT statuses, states and events in words. */
+#ifndef TEST_SUPPORT_DESCRIBE_H
+#define TEST_SUPPORT_DESCRIBE_H
+
+#include <stdio.h>
+#include <sys/socket.h>
+
+#include <dat2/udat.h>
+
+/* Returned by value, so that describe_status(ret).text can be an argument of printf. */
+struct text {
+	char text[256];
+};
+
+/* Never null: a value that DAT does not define gives "unknown ...". */
+const char *event_name(DAT_EVENT_NUMBER number);
+const char *dto_status_name(DAT_DTO_COMPLETION_STATUS status);
+const char *dto_operation_name(DAT_DTOS operation);
+const char *ep_state_name(DAT_EP_STATE state);
+
+/* Cuts off what does not fit. */
+struct text text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+struct text describe_status(DAT_RETURN status);
+struct text describe_event(const DAT_EVENT *event);
+struct text describe_address(const struct sockaddr *address);
+
+/* Prints a heading and then every queued event; returns how many there were. */
+int evd_drain_print(FILE *out, const char *label, DAT_EVD_HANDLE evd);
+
+/* The same, with each event put into words by the caller, who may know what its cookies mean. */
+int evd_drain_print_with(FILE *out, const char *label, DAT_EVD_HANDLE evd,
+			 struct text (*describe)(const DAT_EVENT *));
+
+#endif
