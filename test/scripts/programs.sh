@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # $tmp, $prefix and the device come from suite.sh.
+# Runs DAT programs on a chosen registry and provider, and judges what they print.
+#
+# A stack is one of:
+#   ours          our registry, our provider
+#   dapl          DAPL 2.1.10's registry, its cma provider
+#   our-registry  our registry, DAPL's provider
+#   our-provider  DAPL's registry, our provider
+# The IA has one name on all of them, because Debian's clients open the name that their server sends.
+
+ia=dapple-verbs
+declare -A pid_of=() libraries_of=()
+
+# use_stack STACK: writes its dat.conf. Sets $registry, $provider and the array $stack_env.
+use_stack() {
+	local debian=/usr/lib/$HOSTTYPE-linux-gnu entry
+	registry=$prefix/lib/libdat2.so.2 provider=$prefix/lib/libdapple-verbs.so.2
+	entry="dapple.2.0 \"$device $port\""
+	[[ $1 != dapl && $1 != our-provider ]] || registry=$debian/libdat2.so.2
+	[[ $1 != dapl && $1 != our-registry ]] || provider=$debian/libdaplofa.so.2 entry="dapl.2.0 \"$interface 0\""
+	echo "$ia u2.0 nonthreadsafe default $provider $entry \"\"" >"$tmp/$1.conf"
+	stack_env=("LD_LIBRARY_PATH=${registry%/*}" "DAT_OVERRIDE=$tmp/$1.conf")
+}
+
+# start ROLE STACK COMMAND...: starts a program whose output goes to $tmp/ROLE.log.
+start() {
+	local registry provider stack_env
+	use_stack "$2"
+	libraries_of[$1]=$(printf '%s\n' "$registry" "$provider" | sort)
+	: >"$tmp/$1.log"
+	timeout --foreground -k 5 "${CASE_TIMEOUT:-90}" stdbuf -oL env "${stack_env[@]}" \
+		LD_DEBUG=libs LD_DEBUG_OUTPUT="$tmp/$1.loaded" "${@:3}" >>"$tmp/$1.log" 2>&1 </dev/null &
+	pid_of[$1]=$!
+}
+
+# await ROLE PATTERN [FILE...]: waits, while the program lives, for text in its log or in files.
+await() {
+	local files=("${@:3}")
+	until grep -aEqs -- "$2" "${files[@]:-$tmp/$1.log}"; do
+		[ -d "/proc/${pid_of[$1]}" ] || grep -aEqs -- "$2" "${files[@]:-$tmp/$1.log}" ||
+			fail "the $1 ended before '$2' appeared" || return
+		sleep 0.2
+	done
+}
+
+# Waits until the server listens on TCP port 15828, where the dtest programs swap addresses.
+await_listener() {
+	await server ':3DD4 0+:0000 0A' /proc/net/tcp /proc/net/tcp6
+}
+
+# ended ROLE STATUS: waits for a program, which must exit so, having used the libraries of its stack.
+ended() {
+	local status
+	wait "${pid_of[$1]}"
+	status=$?
+	unset "pid_of[$1]"
+	[ $status != 124 ] || fail "the $1 timed out" || return
+	[ $status = "$2" ] || fail "the $1 exited with status $status, not $2" || return
+	loaded_own_stack "$1"
+}
+
+loaded_own_stack() {
+	local loaded
+	loaded=$(sed -En 's#.*calling init: (.*/lib(dat2|dapl|dapple)[^/]*)$#\1#p' "$tmp/$1".loaded.* | sort -u)
+	[ "$loaded" = "${libraries_of[$1]}" ] ||
+		fail "the $1 loaded [${loaded//$'\n'/ }], not [${libraries_of[$1]//$'\n'/ }]"
+}
+
+printed() { # ROLE PATTERN...
+	local pattern
+	for pattern in "${@:2}"; do
+		grep -aEq -- "$pattern" "$tmp/$1.log" || fail "the $1 never printed '$pattern'" || return
+	done
+}
+
+never_printed() { # ROLE PATTERN
+	local line
+	! line=$(grep -aEim1 -- "$2" "$tmp/$1.log") || fail "the $1 printed: $line"
+}
+
+# Sends SIGKILL to the program itself, which is the child of timeout(1).
+kill_abruptly() {
+	local parent=${pid_of[$1]} child
+	read -r child _ <"/proc/$parent/task/$parent/children"
+	kill -KILL "$child"
+}
+
+stop_all() {
+	[ ${#pid_of[@]} = 0 ] || { kill "${pid_of[@]}"; wait "${pid_of[@]}"; } 2>/dev/null
+	pid_of=()
+}

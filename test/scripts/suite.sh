@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# What every suite sources. It runs from the top of the tree, with $BUILD naming its build.
+set -u
+# shellcheck source=test/scripts/devices.sh
+. test/scripts/devices.sh
+# shellcheck source=test/scripts/results.sh
+. test/scripts/results.sh
+# shellcheck source=test/scripts/programs.sh
+. test/scripts/programs.sh
+
+prefix=$BUILD/prefix
+passed=0 failed=0 skipped=0
+tmp=$(mktemp -d)
+trap 'stop_all; rm -rf "$tmp"' EXIT
+
+selected() {
+	# shellcheck disable=SC2053 # It is a glob.
+	[[ $1 == ${CASES:-*} ]]
+}
+
+# fail REASON: ends a case, as in 'test || fail REASON || return'.
+fail() {
+	why=$1
+	return 1
+}
+
+skip() { # NAME REASON
+	echo "SKIP $1: $2"
+	skipped=$((skipped + 1))
+}
+
+# check NAME COMMAND...: one case. If it fails, the ends of the logs in $tmp are printed.
+check() {
+	local began=$SECONDS why="'$2' failed" log
+	selected "$1" || return 0
+	rm -f "$tmp"/*.log "$tmp"/*.loaded.*
+	if "${@:2}"; then
+		echo "PASS $1 ($((SECONDS - began)) s)"
+		passed=$((passed + 1))
+	else
+		echo "FAIL $1 ($((SECONDS - began)) s): $why"
+		failed=$((failed + 1))
+		for log in "$tmp"/*.log; do
+			grep -as . "$log" | tail -n 20 | sed "s/^/    $(basename "$log" .log): /"
+		done
+	fi
+	stop_all
+}
+
+# tally COMMAND...: runs a program that counts its own cases, and adds its last line to our total.
+tally() {
+	local before=("$passed" "$failed" "$skipped")
+	mkdir -p "$tmp/tally"
+	"$@" 2>&1 | tee "$tmp/tally/log"
+	echo "${PIPESTATUS[0]}" >"$tmp/tally/status"
+	read_result "$tmp/tally"
+	[ -z "$trouble" ] || echo "FAIL ${1##*/}: $trouble"
+	passed=$((passed + before[0])) failed=$((failed + before[1])) skipped=$((skipped + before[2]))
+}
+
+# The last command of every suite.
+finish() {
+	print_total
+	exit $((failed > 0))
+}
+
+# use_device ib|iwarp|any: picks the port for the IA dapple-verbs, or skips the rest of the suite.
+# Sets $device, $port, $interface and $address.
+use_device() {
+	local kind
+	while read -r device port kind interface address; do
+		[[ $1 != any && $1 != "$kind" ]] || return 0
+	done < <(rdma_ports)
+	if [ -n "${GUEST_OUT:-}" ]; then
+		CASES='' check device fail "the guest has no active port of the kind '$1'"
+	else
+		skip "all cases" "this machine has no active RDMA port of the kind '$1' with an address"
+	fi
+	finish
+}

@@ -1,0 +1,11 @@
+# shellcheck shell=bash
+# Debian's DAPL programs, with DAPL 2.1.10 under the server
+# Needs: rdma
+# Packages: dapl2-utils
+# Timeout: 600
+
+. test/stock/stock.sh
+
+use_device ib
+stock_transfers dapl ours
+finish

@@ -1,0 +1,11 @@
+# shellcheck shell=bash
+# Debian's DAPL programs on our libraries
+# Needs: rdma
+# Packages: dapl2-utils
+# Timeout: 600
+
+. test/stock/stock.sh
+
+use_device ib
+stock_transfers ours ours
+finish
