@@ -182,7 +182,7 @@ struct text describe_address(const struct sockaddr *address)
 	return result;
 }
 
-int evd_drain_print_with(FILE *out, const char *label, DAT_EVD_HANDLE evd,
+int evd_drain_print_with(FILE *out, const char *label, DAT_EVD_HANDLE evd, const DAT_EVENT *taken,
 			 struct text (*describe)(const DAT_EVENT *))
 {
 	DAT_EVENT event;
@@ -193,6 +193,10 @@ int evd_drain_print_with(FILE *out, const char *label, DAT_EVD_HANDLE evd,
 	if (evd == DAT_HANDLE_NULL) {
 		fputs("  not created\n", out);
 		return 0;
+	}
+	if (taken) {
+		fprintf(out, "  %s\n", describe(taken).text);
+		count++;
 	}
 	for (; (ret = dat_evd_dequeue(evd, &event)) == DAT_SUCCESS; count++)
 		fprintf(out, "  %s\n", describe(&event).text);
@@ -205,5 +209,5 @@ int evd_drain_print_with(FILE *out, const char *label, DAT_EVD_HANDLE evd,
 
 int evd_drain_print(FILE *out, const char *label, DAT_EVD_HANDLE evd)
 {
-	return evd_drain_print_with(out, label, evd, describe_event);
+	return evd_drain_print_with(out, label, evd, NULL, describe_event);
 }

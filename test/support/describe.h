@@ -29,8 +29,11 @@ struct text describe_address(const struct sockaddr *address);
 /* Prints a heading and then every queued event; returns how many there were. */
 int evd_drain_print(FILE *out, const char *label, DAT_EVD_HANDLE evd);
 
-/* The same, with each event put into words by the caller, who may know what its cookies mean. */
-int evd_drain_print_with(FILE *out, const char *label, DAT_EVD_HANDLE evd,
+/*
+ * The same, with each event put into words by the caller, who may know what its cookies mean.
+ * An event that the caller has already taken from this EVD, if not null, is listed first.
+ */
+int evd_drain_print_with(FILE *out, const char *label, DAT_EVD_HANDLE evd, const DAT_EVENT *taken,
 			 struct text (*describe)(const DAT_EVENT *));
 
 #endif
