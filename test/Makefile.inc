@@ -1,5 +1,6 @@
 include test/support/Makefile.inc
 include test/dtest/Makefile.inc
+include test/instructions/Makefile.inc
 if HAVE_CUNIT
 include test/conformance/Makefile.inc
 include test/unit/Makefile.inc

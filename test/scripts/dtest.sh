@@ -5,49 +5,53 @@
 
 dtest=$prefix/bin/dtest
 
-# start_dtest ROLE ours|dapl OPTION...: our dtest on our libraries, or Debian's on DAPL's.
+# start_dtest ROLE STACK OPTION...: Debian's dtest on the stack dapl, and ours on the others.
 start_dtest() {
 	local program=$dtest role=(-s)
-	[ "$2" = ours ] || program=/usr/bin/dtest
+	[ "$2" != dapl ] || program=/usr/bin/dtest
 	[ "$1" = server ] || role=(-h "$address")
 	start "$1" "$2" "$program" -P "$ia" "${role[@]}" "${@:3}"
 }
 
-dtest_passed() { # ROLE ours|dapl
-	if [ "$2" = ours ]; then
-		ended "$1" 0 && printed "$1" PASSED && never_printed "$1" '\<FAILED\>'
-	else
+dtest_passed() { # ROLE STACK PATTERN
+	if [ "$2" = dapl ]; then
 		stock_passed "$1" 'Test Complete. PASSED'
+	else
+		ended "$1" 0 && printed "$1" 'Test Complete. PASSED' "$3"
 	fi
 }
 
-dtest_pair() { # SERVER CLIENT OPTION...
-	start_dtest server "$1" "${@:3}"
+# dtest_pair PATTERN SERVER_STACK CLIENT_STACK OPTION...: our dtest must print the pattern, which
+# shows that it did the work of its mode.
+dtest_pair() {
+	start_dtest server "$2" "${@:4}"
 	await_listener || return
-	start_dtest client "$2" "${@:3}"
-	dtest_passed client "$2" && dtest_passed server "$1"
+	start_dtest client "$3" "${@:4}"
+	dtest_passed client "$3" "$1" && dtest_passed server "$2" "$1" || return
+	[[ $2 == dapl || $3 == dapl ]] || printed server '^[1-9][0-9]* bytes verified'
 }
 
-# dtest_modes SERVER CLIENT OPTION...: a case for each mode.
+# dtest_modes SERVER_STACK CLIENT_STACK OPTION...: a case for each mode.
 dtest_modes() {
-	local name=$1-server-$2-client
+	local name=$1-server-$2-client messages='^Message ping-pong: ' immediate='^RDMA write with immediate data: '
 	[ "$1" != "$2" ] || name=mode
-	check "$name-default" dtest_pair "$@"
-	check "$name-poll" dtest_pair "$@" -p
-	check "$name-cno" dtest_pair "$@" -c
-	check "$name-write-immed" dtest_pair "$@" -w
+	[ "$kind" != iwarp ] || immediate+='|^Immediate data is skipped'
+	check "$name-default" dtest_pair "$messages" "$@"
+	check "$name-poll" dtest_pair "$messages" "$@" -p
+	check "$name-cno" dtest_pair "$messages" "$@" -c
+	check "$name-write-immed" dtest_pair "$immediate" "$@" -w
 	# Debian's -W resets the options before it.
-	check "$name-write-only" dtest_pair "$1" "$2" -W "${@:3}"
-	check "$name-one-way" dtest_pair "$@" -u
-	check "$name-burst-0" dtest_pair "$@" -B 0
+	check "$name-write-pingpong" dtest_pair '^RDMA write ping-pong: ' "$1" "$2" -W "${@:3}"
+	check "$name-one-way" dtest_pair ', one way' "$@" -u
+	check "$name-burst-0" dtest_pair ', burst 0' "$@" -B 0
 }
 
 killed_server() {
 	start_dtest server ours --seconds 0
 	await_listener || return
 	start_dtest client ours --seconds 0
-	await client 'MARKER' || return
+	await client ' rounds, [1-9][0-9]* bytes verified' || return
 	kill_abruptly server
-	ended client 1 && printed client 'ASYNC EVD' 'RECEIVE EVD' 'REQUEST EVD' FAILED &&
-		never_printed client '\<PASSED\>'
+	ended client 1 && printed client 'ASYNC EVD' 'RECEIVE EVD' 'REQUEST EVD' '[Ff]lushed|FLUSHED' \
+		'Test Complete. FAILED'
 }

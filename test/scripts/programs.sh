@@ -4,6 +4,7 @@
 #
 # A stack is one of:
 #   ours          our registry, our provider
+#   installed     the same, found with no environment through the installed dat.conf
 #   dapl          DAPL 2.1.10's registry, its cma provider
 #   our-registry  our registry, DAPL's provider
 #   our-provider  DAPL's registry, our provider
@@ -21,6 +22,7 @@ use_stack() {
 	[[ $1 != dapl && $1 != our-registry ]] || provider=$debian/libdaplofa.so.2 entry="dapl.2.0 \"$interface 0\""
 	echo "$ia u2.0 nonthreadsafe default $provider $entry \"\"" >"$tmp/$1.conf"
 	stack_env=("LD_LIBRARY_PATH=${registry%/*}" "DAT_OVERRIDE=$tmp/$1.conf")
+	[ "$1" != installed ] || stack_env=(-u LD_LIBRARY_PATH -u DAT_OVERRIDE)
 }
 
 # start ROLE STACK COMMAND...: starts a program whose output goes to $tmp/ROLE.log.
@@ -28,6 +30,7 @@ start() {
 	local registry provider stack_env
 	use_stack "$2"
 	libraries_of[$1]=$(printf '%s\n' "$registry" "$provider" | sort)
+	rm -f "$tmp/$1".loaded.*
 	: >"$tmp/$1.log"
 	timeout --foreground -k 5 "${CASE_TIMEOUT:-90}" stdbuf -oL env "${stack_env[@]}" \
 		LD_DEBUG=libs LD_DEBUG_OUTPUT="$tmp/$1.loaded" "${@:3}" >>"$tmp/$1.log" 2>&1 </dev/null &

@@ -33,7 +33,7 @@ skip() { # NAME REASON
 check() {
 	local began=$SECONDS why="'$2' failed" log
 	selected "$1" || return 0
-	rm -f "$tmp"/*.log "$tmp"/*.loaded.*
+	rm -f "$tmp"/*.log
 	if "${@:2}"; then
 		echo "PASS $1 ($((SECONDS - began)) s)"
 		passed=$((passed + 1))
@@ -65,9 +65,8 @@ finish() {
 }
 
 # use_device ib|iwarp|any: picks the port for the IA dapple-verbs, or skips the rest of the suite.
-# Sets $device, $port, $interface and $address.
+# Sets $device, $port, $kind, $interface and $address.
 use_device() {
-	local kind
 	while read -r device port kind interface address; do
 		[[ $1 != any && $1 != "$kind" ]] || return 0
 	done < <(rdma_ports)

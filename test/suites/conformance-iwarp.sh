@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# datconform on iWARP
+# Needs: rdma
+# Timeout: 900
+
+. test/scripts/conformance.sh
+
+use_device iwarp
+conformance
+finish
