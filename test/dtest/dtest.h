@@ -71,8 +71,6 @@ union ia_address {
 struct run {
 	struct options options;
 	struct plan plan;
-	bool server;
-	bool classic_peer;
 	union ia_address server_address;
 	char server_ia_name[DAT_NAME_MAX_LENGTH];
 
@@ -85,7 +83,6 @@ struct run {
 	DAT_EVD_HANDLE request_evd;
 	DAT_PSP_HANDLE psp;
 	DAT_EP_HANDLE ep;
-	bool closing_event_due;
 
 	struct buffer control; /* the peer's first control message, then each of ours */
 	struct buffer inbox;   /* every later message */
@@ -105,7 +102,6 @@ struct run {
 
 	uint64_t start_ns;
 	uint64_t round;
-	bool stopping; /* both ends have agreed that this round is the last */
 
 	struct tally tallies[PURPOSE_COUNT];
 	uint64_t verified_bytes;
@@ -113,6 +109,12 @@ struct run {
 	struct call_time call_times[MAX_TIMED_CALLS];
 	DAT_EVD_HANDLE culprit_evd; /* where the event that ended the run was taken from */
 	DAT_EVENT culprit;
+	const char *event_call; /* the call that last looked for an event */
+
+	bool server;
+	bool classic_peer;
+	bool closing_event_due;
+	bool stopping; /* both ends have agreed that this round is the last */
 	bool failed;
 };
 

@@ -30,13 +30,15 @@ static bool read_slot(struct run *run, uint32_t slot)
 
 bool phase_read(struct run *run)
 {
-	for (uint32_t slot = 0; slot < READ_COUNT && slot < run->slot_count; slot++)
+	uint32_t slots = run->slot_count < READ_COUNT ? 1 : READ_COUNT;
+
+	for (uint32_t slot = 0; slot < slots; slot++)
 		data_fill(run, slot_at(run, &run->exposed, slot), what,
 			  own_seed(run, PURPOSE_READ, slot));
 	if (!run->classic_peer && !control_take_turn(run))
 		return false;
 	for (uint32_t i = 0; i < READ_COUNT; i++)
-		if (!read_slot(run, i % run->slot_count))
+		if (!read_slot(run, i % slots))
 			return false;
 	return control_take_turn(run);
 }

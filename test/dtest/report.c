@@ -22,8 +22,7 @@ bool fail_on_event(struct run *run, const char *what, DAT_EVD_HANDLE evd, const 
 {
 	run->culprit_evd = evd;
 	run->culprit = *event;
-	return fail(run, "waiting for %s: %s gave %s", what,
-		    run->options.poll || run->options.use_cno ? "dat_evd_dequeue" : "dat_evd_wait",
+	return fail(run, "waiting for %s: %s gave %s", what, run->event_call,
 		    describe_with_cookie(event).text);
 }
 

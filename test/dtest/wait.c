@@ -27,7 +27,8 @@ static bool check_quiet(struct run *run, DAT_EVD_HANDLE evd, const struct wait *
 
 	if (DAT_GET_TYPE(ret) == DAT_QUEUE_EMPTY)
 		return true;
-	if (!check_call(run, "dat_evd_dequeue", ret))
+	run->event_call = "dat_evd_dequeue";
+	if (!check_call(run, run->event_call, ret))
 		return false;
 	if (evd == run->connection_evd)
 		run->closing_event_due = false;
@@ -93,13 +94,14 @@ enum outcome wait_briefly(struct run *run, DAT_EVD_HANDLE evd, DAT_EVENT *event,
 	DAT_RETURN ret = blocking ? dat_evd_wait(evd, SLICE_US, 1, event, &more)
 				  : dat_evd_dequeue(evd, event);
 
+	run->event_call = blocking ? "dat_evd_wait" : "dat_evd_dequeue";
 	if (ret == DAT_SUCCESS) {
 		if (run->options.verbose)
 			printf("%s\n", describe_with_cookie(event).text);
 		return OUTCOME_EVENT;
 	}
 	if (!is_timeout(ret)) {
-		check_call(run, blocking ? "dat_evd_wait" : "dat_evd_dequeue", ret);
+		check_call(run, run->event_call, ret);
 		return OUTCOME_FAILED;
 	}
 	if (by_polling && !spin_slice_is_over(wait))
