@@ -1,0 +1,31 @@
+UNIT_CPPFLAGS = $(AM_CPPFLAGS) $(CUNIT_CFLAGS) \
+	-DSAMPLES='"$(abs_srcdir)/test/datconf"' \
+	-DLIBRARIES='"$(abs_builddir)/.libs"' \
+	-DLOCAL_OPEN='"$(abs_builddir)/test/unit/local_open"'
+
+check_PROGRAMS += test/unit/unit
+test_unit_unit_CPPFLAGS = $(UNIT_CPPFLAGS)
+test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
+	test/unit/conf.c \
+	test/unit/ia_number.c dat/ia_number.c \
+	test/unit/registry.c \
+	test/unit/strerror.c
+test_unit_unit_LDADD = libdatconf.la libdat2.la $(CUNIT_LIBS)
+# An RPATH, which LD_LIBRARY_PATH cannot override: the test providers lie beside this libdat2.
+test_unit_unit_LDFLAGS = -no-install -Wl,--disable-new-dtags
+EXTRA_test_unit_unit_DEPENDENCIES = test/unit/local_open libtest-foreign.la libtest-ours.la
+
+check_PROGRAMS += test/unit/local_open
+test_unit_local_open_CPPFLAGS = $(UNIT_CPPFLAGS)
+test_unit_local_open_SOURCES = test/unit/local_open.c
+test_unit_local_open_LDADD = -ldl
+
+# Without -rpath, libtool makes no shared object of a library that is not installed.
+check_LTLIBRARIES += libtest-foreign.la libtest-ours.la
+libtest_foreign_la_SOURCES = test/unit/provider.c
+libtest_foreign_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
+libtest_ours_la_SOURCES = test/unit/provider.c
+libtest_ours_la_CPPFLAGS = $(AM_CPPFLAGS) -DPOSE_AS_OURS
+libtest_ours_la_LDFLAGS = $(libtest_foreign_la_LDFLAGS)
+
+EXTRA_DIST += test/abi test/datconf
