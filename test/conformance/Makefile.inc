@@ -1,0 +1,40 @@
+bin_PROGRAMS += datconform
+datconform_CFLAGS = $(STRICT_CFLAGS) $(CUNIT_CFLAGS)
+datconform_LDADD = libsupport.la libdat2.la $(CUNIT_LIBS)
+datconform_SOURCES = \
+	test/conformance/harness/catalog.c \
+	test/conformance/harness/catalog.h \
+	test/conformance/harness/known.c \
+	test/conformance/harness/known.h \
+	test/conformance/harness/report.h \
+	test/conformance/harness/report_text.c \
+	test/conformance/harness/role.c \
+	test/conformance/harness/role.h \
+	test/conformance/harness/runner.c \
+	test/conformance/harness/runner.h \
+	test/conformance/harness/settings.h \
+	test/conformance/fixture/dto.c \
+	test/conformance/fixture/dto.h \
+	test/conformance/fixture/expect.c \
+	test/conformance/fixture/expect.h \
+	test/conformance/fixture/feature.c \
+	test/conformance/fixture/feature.h \
+	test/conformance/fixture/peer.c \
+	test/conformance/fixture/peer.h \
+	test/conformance/fixture/region.c \
+	test/conformance/fixture/region.h \
+	test/conformance/fixture/side.c \
+	test/conformance/fixture/side.h \
+	test/conformance/fixture/waiter.c \
+	test/conformance/fixture/waiter.h \
+	test/conformance/cases/arguments.c \
+	test/conformance/cases/cases.h \
+	test/conformance/cases/cno.c \
+	test/conformance/cases/evd.c \
+	test/conformance/cases/ia.c \
+	test/conformance/cases/listen.c \
+	test/conformance/cases/memory.c \
+	test/conformance/cases/registry.c \
+	test/conformance/main.c
+
+EXTRA_DIST += test/conformance/known-failures/rxe.txt test/conformance/known-failures/siw.txt

@@ -1,0 +1,331 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Every call with bad handles and bad arguments, and what all handles have in common. */
+#include "test/conformance/cases/cases.h"
+
+static DAT_HANDLE object_new(struct side *s, DAT_HANDLE_TYPE type)
+{
+	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
+	DAT_IA_HANDLE ia;
+
+	switch (type) {
+	case DAT_HANDLE_TYPE_IA:
+		must(open_by_name(settings.ia_name, &async_evd, &ia));
+		return ia;
+	case DAT_HANDLE_TYPE_PZ:
+		return pz_new(s);
+	case DAT_HANDLE_TYPE_LMR:
+		return region_new(s, 64, s->pz, DAT_MEM_PRIV_ALL_FLAG)->lmr;
+	case DAT_HANDLE_TYPE_EVD:
+		return evd_new(s, 8, DAT_EVD_SOFTWARE_FLAG);
+	case DAT_HANDLE_TYPE_CNO:
+		return cno_new(s);
+	case DAT_HANDLE_TYPE_EP:
+		return ep_new(s);
+	case DAT_HANDLE_TYPE_PSP:
+		side_listen(s);
+		return s->psp;
+	default:
+		side_listen(s);
+		start_connect(s, ep_new(s));
+		return next_request(s);
+	}
+}
+
+static DAT_RETURN object_free(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
+{
+	switch (type) {
+	case DAT_HANDLE_TYPE_IA:
+		return dat_ia_close(handle, DAT_CLOSE_GRACEFUL_FLAG);
+	case DAT_HANDLE_TYPE_PZ:
+		return dat_pz_free(handle);
+	case DAT_HANDLE_TYPE_LMR:
+		return dat_lmr_free(handle);
+	case DAT_HANDLE_TYPE_EVD:
+		return dat_evd_free(handle);
+	case DAT_HANDLE_TYPE_CNO:
+		return dat_cno_free(handle);
+	case DAT_HANDLE_TYPE_EP:
+		return dat_ep_free(handle);
+	case DAT_HANDLE_TYPE_PSP:
+		return dat_psp_free(handle);
+	default:
+		return dat_cr_reject(handle, 0, NULL);
+	}
+}
+
+static const struct {
+	struct row row;
+	DAT_HANDLE_TYPE type;
+} types[] = {
+	{ ROW("ia"), DAT_HANDLE_TYPE_IA },   { ROW("pz"), DAT_HANDLE_TYPE_PZ },
+	{ ROW("lmr"), DAT_HANDLE_TYPE_LMR }, { ROW("evd"), DAT_HANDLE_TYPE_EVD },
+	{ ROW("cno"), DAT_HANDLE_TYPE_CNO }, { ROW("ep"), DAT_HANDLE_TYPE_EP },
+	{ ROW("psp"), DAT_HANDLE_TYPE_PSP }, { ROW("cr"), DAT_HANDLE_TYPE_CR },
+};
+
+TABLE(handle, type_and_context, types, SIDE, REQUIRED,
+      "Until it is freed, an object has a type and one consumer context, null at first.")
+{
+	DAT_HANDLE handle = object_new(s, row->type);
+	DAT_CONTEXT context = { .as_64 = 1 };
+	DAT_HANDLE_TYPE type;
+
+	must(dat_get_handle_type(handle, &type));
+	expect_eq(type, row->type);
+	must(dat_get_consumer_context(handle, &context));
+	expect_same(context.as_ptr, NULL);
+	for (uint64_t value = UINT64_MAX - 2; value != UINT64_MAX; value++) {
+		must(dat_set_consumer_context(handle, (DAT_CONTEXT){ .as_64 = value }));
+		must(dat_get_consumer_context(handle, &context));
+		expect_eq(context.as_64, value);
+	}
+	must(object_free(handle, row->type));
+	expect_status(dat_get_handle_type(handle, &type), DAT_INVALID_HANDLE);
+	expect_status(dat_get_consumer_context(handle, &context), DAT_INVALID_HANDLE);
+	expect_status(dat_set_consumer_context(handle, context), DAT_INVALID_HANDLE);
+}
+
+CASE(handle, null, SIDE, REQUIRED, "A null handle has no type and no context.")
+{
+	DAT_CONTEXT context = { 0 };
+	DAT_HANDLE_TYPE type;
+
+	expect_status(dat_get_handle_type(DAT_HANDLE_NULL, &type), DAT_INVALID_HANDLE);
+	expect_status(dat_get_consumer_context(DAT_HANDLE_NULL, &context), DAT_INVALID_HANDLE);
+	expect_status(dat_set_consumer_context(DAT_HANDLE_NULL, context), DAT_INVALID_HANDLE);
+}
+
+/* Room for any call's outputs. */
+static struct {
+	DAT_HANDLE handle;
+	DAT_COUNT count;
+	DAT_CONN_QUAL qualifier;
+	DAT_LMR_CONTEXT key;
+	DAT_EVENT event;
+	DAT_EP_STATE state;
+	DAT_BOOLEAN idle;
+	DAT_PZ_PARAM pz;
+	DAT_LMR_PARAM lmr;
+	DAT_EVD_PARAM evd;
+	DAT_CNO_PARAM cno;
+	DAT_EP_PARAM ep;
+	DAT_PSP_PARAM psp;
+	DAT_CR_PARAM cr;
+} out;
+
+static DAT_RETURN lmr_create(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, DAT_MEM_TYPE type, void *address,
+			     DAT_VLEN length, DAT_LMR_HANDLE *lmr)
+{
+	return dat_lmr_create(ia, type, (DAT_REGION_DESCRIPTION){ .for_va = address }, length, pz,
+			      DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, lmr, &out.key, NULL, NULL,
+			      NULL);
+}
+
+static DAT_CONN_QUAL free_qualifier(struct side *s)
+{
+	side_listen(s);
+	must(dat_psp_free(s->psp));
+	return s->contact.qualifier;
+}
+
+static DAT_RETURN connect_to_listener(struct side *s, DAT_EP_HANDLE ep, DAT_COUNT size,
+				      void *private_data)
+{
+	side_listen(s);
+	return side_connect(s, ep, patience(), size, private_data);
+}
+
+static DAT_CR_HANDLE cr_new(struct side *s)
+{
+	return object_new(s, DAT_HANDLE_TYPE_CR);
+}
+
+/* The side, with its EP connected. */
+static struct side *connected(struct side *s)
+{
+	connect_to_self(s);
+	return s;
+}
+
+static DAT_RETURN post_on(const struct side *s, DAT_EP_HANDLE ep, enum op op)
+{
+	return post_work(s, ep, &(struct work){ .op = op, .length = 8 });
+}
+
+enum null_handle {
+	NULL_IS_BAD,
+	NULL_IS_NONE
+};
+
+/* clang-format off */
+
+/* Name, the type that handle h should have, whether it may be null, and the call. */
+#define HANDLE_CALLS(X) \
+	X(ia_query, IA, BAD, dat_ia_query(h, &out.handle, DAT_IA_FIELD_ALL, &s->ia_attr, 0, NULL)) \
+	X(ia_close, IA, BAD, dat_ia_close(h, DAT_CLOSE_ABRUPT_FLAG)) \
+	X(pz_create, IA, BAD, dat_pz_create(h, &out.handle)) \
+	X(pz_query, PZ, BAD, dat_pz_query(h, DAT_PZ_FIELD_ALL, &out.pz)) \
+	X(pz_free, PZ, BAD, dat_pz_free(h)) \
+	X(lmr_create_ia, IA, BAD, lmr_create(h, s->pz, DAT_MEM_TYPE_VIRTUAL, s->buffer->bytes, 64, &out.handle)) \
+	X(lmr_create_pz, PZ, BAD, lmr_create(s->ia, h, DAT_MEM_TYPE_VIRTUAL, s->buffer->bytes, 64, &out.handle)) \
+	X(lmr_query, LMR, BAD, dat_lmr_query(h, DAT_LMR_FIELD_ALL, &out.lmr)) \
+	X(lmr_free, LMR, BAD, dat_lmr_free(h)) \
+	X(evd_create_ia, IA, BAD, dat_evd_create(h, 8, NULL, DAT_EVD_DTO_FLAG, &out.handle)) \
+	X(evd_create_cno, CNO, NONE, dat_evd_create(s->ia, 8, h, DAT_EVD_DTO_FLAG, &out.handle)) \
+	X(evd_query, EVD, BAD, dat_evd_query(h, DAT_EVD_FIELD_ALL, &out.evd)) \
+	X(evd_wait, EVD, BAD, dat_evd_wait(h, 0, 1, &out.event, &out.count)) \
+	X(evd_dequeue, EVD, BAD, dat_evd_dequeue(h, &out.event)) \
+	X(evd_post_se, EVD, BAD, post_number(h, 1)) \
+	X(evd_resize, EVD, BAD, dat_evd_resize(h, 16)) \
+	X(evd_enable, EVD, BAD, dat_evd_enable(h)) \
+	X(evd_disable, EVD, BAD, dat_evd_disable(h)) \
+	X(evd_set_unwaitable, EVD, BAD, dat_evd_set_unwaitable(h)) \
+	X(evd_clear_unwaitable, EVD, BAD, dat_evd_clear_unwaitable(h)) \
+	X(evd_modify_cno_evd, EVD, BAD, dat_evd_modify_cno(h, NULL)) \
+	X(evd_modify_cno_cno, CNO, NONE, dat_evd_modify_cno(s->recv_evd, h)) \
+	X(evd_free, EVD, BAD, dat_evd_free(h)) \
+	X(cno_create, IA, BAD, dat_cno_create(h, DAT_OS_WAIT_PROXY_AGENT_NULL, &out.handle)) \
+	X(cno_query, CNO, BAD, dat_cno_query(h, DAT_CNO_FIELD_ALL, &out.cno)) \
+	X(cno_modify_agent, CNO, BAD, dat_cno_modify_agent(h, DAT_OS_WAIT_PROXY_AGENT_NULL)) \
+	X(cno_wait, CNO, BAD, dat_cno_wait(h, 0, &out.handle)) \
+	X(cno_free, CNO, BAD, dat_cno_free(h)) \
+	X(psp_create_ia, IA, BAD, dat_psp_create(h, free_qualifier(s), s->cr_evd, 0, &out.handle)) \
+	X(psp_create_evd, EVD, BAD, dat_psp_create(s->ia, free_qualifier(s), h, 0, &out.handle)) \
+	X(psp_create_any_ia, IA, BAD, dat_psp_create_any(h, &out.qualifier, s->cr_evd, 0, &out.handle)) \
+	X(psp_create_any_evd, EVD, BAD, dat_psp_create_any(s->ia, &out.qualifier, h, 0, &out.handle)) \
+	X(psp_query, PSP, BAD, dat_psp_query(h, DAT_PSP_FIELD_ALL, &out.psp)) \
+	X(psp_free, PSP, BAD, dat_psp_free(h)) \
+	X(cr_query, CR, BAD, dat_cr_query(h, DAT_CR_FIELD_ALL, &out.cr)) \
+	X(cr_accept_cr, CR, BAD, dat_cr_accept(h, s->ep, 0, NULL)) \
+	X(cr_accept_ep, EP, NONE, dat_cr_accept(cr_new(s), h, 0, NULL)) \
+	X(cr_reject, CR, BAD, dat_cr_reject(h, 0, NULL)) \
+	X(ep_create_ia, IA, BAD, dat_ep_create(h, s->pz, s->recv_evd, s->request_evd, s->conn_evd, NULL, &out.handle)) \
+	X(ep_create_pz, PZ, NONE, dat_ep_create(s->ia, h, s->recv_evd, s->request_evd, s->conn_evd, NULL, &out.handle)) \
+	X(ep_create_recv_evd, EVD, NONE, dat_ep_create(s->ia, s->pz, h, s->request_evd, s->conn_evd, NULL, &out.handle)) \
+	X(ep_create_request_evd, EVD, NONE, dat_ep_create(s->ia, s->pz, s->recv_evd, h, s->conn_evd, NULL, &out.handle)) \
+	X(ep_create_connect_evd, EVD, NONE, dat_ep_create(s->ia, s->pz, s->recv_evd, s->request_evd, h, NULL, &out.handle)) \
+	X(ep_query, EP, BAD, dat_ep_query(h, DAT_EP_FIELD_ALL, &out.ep)) \
+	X(ep_get_status, EP, BAD, dat_ep_get_status(h, &out.state, &out.idle, &out.idle)) \
+	X(ep_connect, EP, BAD, connect_to_listener(s, h, 0, NULL)) \
+	X(ep_disconnect, EP, BAD, dat_ep_disconnect(h, DAT_CLOSE_ABRUPT_FLAG)) \
+	X(ep_reset, EP, BAD, dat_ep_reset(h)) \
+	X(ep_post_recv, EP, BAD, post_on(s, h, RECV)) \
+	X(ep_post_send, EP, BAD, post_on(s, h, SEND)) \
+	X(ep_post_rdma_write, EP, BAD, post_on(s, h, WRITE)) \
+	X(ep_post_rdma_read, EP, BAD, post_on(s, h, READ)) \
+	X(ep_free, EP, BAD, dat_ep_free(h))
+
+/* Name, the status that is due, another that the specification leaves open, and the call. */
+#define ARGUMENT_CALLS(X) \
+	X(ia_open_null_name, PARAMETER, PARAMETER, open_by_name(NULL, &out.handle, &(DAT_IA_HANDLE){ NULL })) \
+	X(ia_open_null_evd, PARAMETER, HANDLE, open_by_name(settings.ia_name, NULL, &out.handle)) \
+	X(ia_open_null_output, PARAMETER, HANDLE, open_by_name(settings.ia_name, &out.handle, NULL)) \
+	X(ia_close_flags, PARAMETER, PARAMETER, dat_ia_close(s->ia, (DAT_CLOSE_FLAGS)7)) \
+	X(get_handle_type_null_output, PARAMETER, PARAMETER, dat_get_handle_type(s->pz, NULL)) \
+	X(get_context_null_output, PARAMETER, PARAMETER, dat_get_consumer_context(s->pz, NULL)) \
+	X(pz_create_null_output, PARAMETER, PARAMETER, dat_pz_create(s->ia, NULL)) \
+	X(pz_query_null_output, PARAMETER, PARAMETER, dat_pz_query(s->pz, DAT_PZ_FIELD_ALL, NULL)) \
+	X(lmr_create_type, PARAMETER, MODEL, lmr_create(s->ia, s->pz, (DAT_MEM_TYPE)9, s->buffer->bytes, 64, &out.handle)) \
+	X(lmr_create_null_address, PARAMETER, RESOURCES, lmr_create(s->ia, s->pz, DAT_MEM_TYPE_VIRTUAL, NULL, 64, &out.handle)) \
+	X(lmr_create_wrapping_length, PARAMETER, RESOURCES, lmr_create(s->ia, s->pz, DAT_MEM_TYPE_VIRTUAL, s->buffer->bytes, UINT64_MAX, &out.handle)) \
+	X(lmr_create_null_output, PARAMETER, PARAMETER, lmr_create(s->ia, s->pz, DAT_MEM_TYPE_VIRTUAL, s->buffer->bytes, 64, NULL)) \
+	X(lmr_query_null_output, PARAMETER, PARAMETER, dat_lmr_query(s->buffer->lmr, DAT_LMR_FIELD_ALL, NULL)) \
+	X(evd_create_negative_length, PARAMETER, PARAMETER, dat_evd_create(s->ia, -1, NULL, DAT_EVD_DTO_FLAG, &out.handle)) \
+	X(evd_create_flags, PARAMETER, MODEL, dat_evd_create(s->ia, 8, NULL, (DAT_EVD_FLAGS)0x4000, &out.handle)) \
+	X(evd_create_null_output, PARAMETER, PARAMETER, dat_evd_create(s->ia, 8, NULL, DAT_EVD_DTO_FLAG, NULL)) \
+	X(evd_query_null_output, PARAMETER, PARAMETER, dat_evd_query(s->recv_evd, DAT_EVD_FIELD_ALL, NULL)) \
+	X(evd_wait_zero_threshold, PARAMETER, PARAMETER, dat_evd_wait(s->recv_evd, 0, 0, &out.event, &out.count)) \
+	X(evd_wait_negative_threshold, PARAMETER, PARAMETER, dat_evd_wait(s->recv_evd, 0, -1, &out.event, &out.count)) \
+	X(evd_wait_null_event, PARAMETER, PARAMETER, dat_evd_wait(s->recv_evd, 0, 1, NULL, &out.count)) \
+	X(evd_dequeue_null_event, PARAMETER, PARAMETER, dat_evd_dequeue(s->recv_evd, NULL)) \
+	X(evd_post_se_null_event, PARAMETER, PARAMETER, dat_evd_post_se(evd_new(s, 8, DAT_EVD_SOFTWARE_FLAG), NULL)) \
+	X(evd_post_se_other_event, PARAMETER, PARAMETER, dat_evd_post_se(evd_new(s, 8, DAT_EVD_SOFTWARE_FLAG), &(DAT_EVENT){ .event_number = DAT_DTO_COMPLETION_EVENT })) \
+	X(evd_resize_negative_length, PARAMETER, PARAMETER, dat_evd_resize(s->recv_evd, -1)) \
+	X(cno_create_null_output, PARAMETER, PARAMETER, dat_cno_create(s->ia, DAT_OS_WAIT_PROXY_AGENT_NULL, NULL)) \
+	X(cno_query_null_output, PARAMETER, PARAMETER, dat_cno_query(cno_new(s), DAT_CNO_FIELD_ALL, NULL)) \
+	X(cno_wait_null_output, PARAMETER, PARAMETER, dat_cno_wait(cno_new(s), 0, NULL)) \
+	X(psp_create_flags, PARAMETER, MODEL, dat_psp_create(s->ia, free_qualifier(s), s->cr_evd, (DAT_PSP_FLAGS)6, &out.handle)) \
+	X(psp_create_dto_evd, HANDLE, PARAMETER, dat_psp_create(s->ia, free_qualifier(s), s->recv_evd, 0, &out.handle)) \
+	X(psp_create_null_output, PARAMETER, PARAMETER, dat_psp_create(s->ia, free_qualifier(s), s->cr_evd, 0, NULL)) \
+	X(psp_create_any_null_qualifier, PARAMETER, PARAMETER, dat_psp_create_any(s->ia, NULL, s->cr_evd, 0, &out.handle)) \
+	X(psp_query_null_output, PARAMETER, PARAMETER, dat_psp_query(object_new(s, DAT_HANDLE_TYPE_PSP), DAT_PSP_FIELD_ALL, NULL)) \
+	X(cr_query_null_output, PARAMETER, PARAMETER, dat_cr_query(cr_new(s), DAT_CR_FIELD_ALL, NULL)) \
+	X(cr_accept_null_ep, HANDLE, PARAMETER, dat_cr_accept(cr_new(s), NULL, 0, NULL)) \
+	X(cr_accept_negative_size, PARAMETER, PARAMETER, dat_cr_accept(cr_new(s), s->ep, -1, &out)) \
+	X(cr_accept_null_data, PARAMETER, PARAMETER, dat_cr_accept(cr_new(s), s->ep, 8, NULL)) \
+	X(cr_reject_negative_size, PARAMETER, PARAMETER, dat_cr_reject(cr_new(s), -1, &out)) \
+	X(cr_reject_null_data, PARAMETER, PARAMETER, dat_cr_reject(cr_new(s), 8, NULL)) \
+	X(ep_create_null_output, PARAMETER, PARAMETER, ep_create(s, NULL, NULL)) \
+	X(ep_create_cr_evd_for_receives, HANDLE, PARAMETER, dat_ep_create(s->ia, s->pz, s->cr_evd, s->request_evd, s->conn_evd, NULL, &out.handle)) \
+	X(ep_create_cr_evd_for_requests, HANDLE, PARAMETER, dat_ep_create(s->ia, s->pz, s->recv_evd, s->cr_evd, s->conn_evd, NULL, &out.handle)) \
+	X(ep_create_dto_evd_for_connections, HANDLE, PARAMETER, dat_ep_create(s->ia, s->pz, s->recv_evd, s->request_evd, s->recv_evd, NULL, &out.handle)) \
+	X(ep_create_in_other_ia, HANDLE, PARAMETER, dat_ep_create(object_new(s, DAT_HANDLE_TYPE_IA), s->pz, s->recv_evd, s->request_evd, s->conn_evd, NULL, &out.handle)) \
+	X(ep_query_null_output, PARAMETER, PARAMETER, dat_ep_query(s->ep, DAT_EP_FIELD_ALL, NULL)) \
+	X(ep_connect_null_address, PARAMETER, ADDRESS, dat_ep_connect(s->ep, NULL, free_qualifier(s), SECOND, 0, NULL, 0, 0)) \
+	X(ep_connect_address_family, ADDRESS, PARAMETER, dat_ep_connect(s->ep, &(struct sockaddr){ .sa_family = AF_UNIX }, free_qualifier(s), SECOND, 0, NULL, 0, 0)) \
+	X(ep_connect_negative_size, PARAMETER, PARAMETER, connect_to_listener(s, s->ep, -1, &out)) \
+	X(ep_connect_null_data, PARAMETER, PARAMETER, connect_to_listener(s, s->ep, 8, NULL)) \
+	X(ep_disconnect_flags, PARAMETER, PARAMETER, dat_ep_disconnect(connected(s)->ep, (DAT_CLOSE_FLAGS)7))
+
+/* clang-format on */
+
+/* Short names for the statuses in the rows above. */
+enum {
+	BAD_PARAMETER = DAT_INVALID_PARAMETER,
+	BAD_HANDLE = DAT_INVALID_HANDLE,
+	BAD_ADDRESS = DAT_INVALID_ADDRESS,
+	BAD_MODEL = DAT_MODEL_NOT_SUPPORTED,
+	BAD_RESOURCES = DAT_INSUFFICIENT_RESOURCES,
+};
+
+#define HANDLE_FUNCTION(name, type, null, call)                                             \
+	static DAT_RETURN call_##name(struct side *s __attribute__((unused)), DAT_HANDLE h) \
+	{                                                                                   \
+		return call;                                                                \
+	}
+#define HANDLE_ROW(name, type, null, call) \
+	{ ROW(#name), DAT_HANDLE_TYPE_##type, NULL_IS_##null, call_##name },
+
+HANDLE_CALLS(HANDLE_FUNCTION)
+
+static const struct {
+	struct row row;
+	DAT_HANDLE_TYPE type;
+	enum null_handle null;
+	DAT_RETURN (*call)(struct side *s, DAT_HANDLE handle);
+} handle_calls[] = { HANDLE_CALLS(HANDLE_ROW) };
+
+TABLE(handle, invalid, handle_calls, SIDE, REQUIRED,
+      "A null, freed or wrong-type handle gives INVALID_HANDLE.")
+{
+	DAT_HANDLE wrong_type = row->type == DAT_HANDLE_TYPE_PZ ? s->recv_evd : s->pz;
+	DAT_HANDLE freed = object_new(s, row->type);
+
+	must(object_free(freed, row->type));
+	expect_status(row->call(s, freed), DAT_INVALID_HANDLE);
+	expect_status(row->call(s, wrong_type), DAT_INVALID_HANDLE);
+	if (row->type != DAT_HANDLE_TYPE_IA)
+		expect_status(row->call(s, s->ia), DAT_INVALID_HANDLE);
+	if (row->null == NULL_IS_BAD)
+		expect_status(row->call(s, DAT_HANDLE_NULL), DAT_INVALID_HANDLE);
+}
+
+#define ARGUMENT_FUNCTION(name, due, other, call)                        \
+	static void check_##name(struct side *s __attribute__((unused))) \
+	{                                                                \
+		expect_status(call, BAD_##due, BAD_##other);             \
+	}
+#define ARGUMENT_ROW(name, due, other, call) { ROW(#name), check_##name },
+
+ARGUMENT_CALLS(ARGUMENT_FUNCTION)
+
+static const struct {
+	struct row row;
+	void (*check)(struct side *s);
+} argument_calls[] = { ARGUMENT_CALLS(ARGUMENT_ROW) };
+
+TABLE(argument, invalid, argument_calls, SIDE, REQUIRED,
+      "A bad argument is refused with the status for its kind.")
+{
+	row->check(s);
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Everything that a file of cases needs. catalog.h says how to declare one. */
+#ifndef CONFORMANCE_CASES_H
+#define CONFORMANCE_CASES_H
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "test/conformance/fixture/dto.h"
+#include "test/conformance/fixture/waiter.h"
+
+#define KIB ((size_t)1024)
+#define MIB (KIB * KIB)
+
+#endif

@@ -1,0 +1,241 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Opening, querying and closing an IA. */
+#include "test/conformance/cases/cases.h"
+
+CASE(ia, close_graceful, NONE, REQUIRED,
+     "The async EVD that open made does not hinder a graceful close.")
+{
+	side_open_ia(s);
+	expect(s->async_evd != DAT_HANDLE_NULL);
+	must(dat_ia_close(s->ia, DAT_CLOSE_GRACEFUL_FLAG));
+	s->ia = DAT_HANDLE_NULL;
+}
+
+static DAT_HANDLE dto_evd_new(const struct side *s)
+{
+	return evd_new(s, 8, DAT_EVD_DTO_FLAG);
+}
+
+static const struct {
+	struct row row;
+	DAT_HANDLE (*create)(const struct side *s);
+	DAT_RETURN (*free)(DAT_HANDLE handle);
+} leftovers[] = {
+	{ ROW("pz"), pz_new, dat_pz_free },
+	{ ROW("evd"), dto_evd_new, dat_evd_free },
+	{ ROW("cno"), cno_new, dat_cno_free },
+};
+
+TABLE(ia, close_busy, leftovers, NONE, REQUIRED,
+      "A graceful close gives INVALID_STATE until the consumer's last object is freed.")
+{
+	side_open_ia(s);
+
+	DAT_HANDLE object = row->create(s);
+
+	expect_status(dat_ia_close(s->ia, DAT_CLOSE_GRACEFUL_FLAG), DAT_INVALID_STATE);
+	must(row->free(object));
+	must(dat_ia_close(s->ia, DAT_CLOSE_GRACEFUL_FLAG));
+	s->ia = DAT_HANDLE_NULL;
+}
+
+CASE(ia, orderly_teardown, CONNECTED, REQUIRED,
+     "After a connection every object can be freed, and the IA closed gracefully.")
+{
+	DAT_EVD_HANDLE evds[] = { s->cr_evd, s->conn_evd, s->recv_evd, s->request_evd };
+
+	pair_ping(s);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	must(dat_ep_free(s->ep));
+	if (s->psp)
+		must(dat_psp_free(s->psp));
+	must(dat_lmr_free(s->buffer->lmr));
+	for (size_t i = 0; i < COUNT_OF(evds); i++)
+		must(dat_evd_free(evds[i]));
+	must(dat_pz_free(s->pz));
+	must(dat_ia_close(s->ia, DAT_CLOSE_GRACEFUL_FLAG));
+	s->ia = DAT_HANDLE_NULL;
+}
+
+CASE(ia, close_ends_connections, CONNECTED, REQUIRED, "An abrupt close ends the IA's connections.")
+{
+	if (s->active)
+		expect_closed(s);
+	else
+		side_close(s);
+}
+
+CASE(ia, close_refuses_requests, PAIR, REQUIRED,
+     "An abrupt close refuses the IA's pending connection requests.")
+{
+	pair_request(s);
+	if (s->active)
+		expect_connection(s, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+	else
+		side_close(s);
+}
+
+CASE(ia, close_wakes_evd_waiters, SIDE, REQUIRED, "An abrupt close wakes EVD waiters with ABORT.")
+{
+	struct waiter waiters[] = { { .evd = s->recv_evd },
+				    { .evd = s->conn_evd },
+				    { .evd = s->async_evd } };
+
+	for (size_t i = 0; i < COUNT_OF(waiters); i++)
+		waiter_start(&waiters[i]);
+	side_close(s);
+	for (size_t i = 0; i < COUNT_OF(waiters); i++)
+		expect_status(waiter_join(&waiters[i]), DAT_ABORT);
+}
+
+CASE(ia, close_wakes_cno_waiter, SIDE, REQUIRED,
+     "An abrupt close wakes a CNO waiter with a null EVD.")
+{
+	struct waiter waiter = { .cno = cno_new(s) };
+
+	waiter_start(&waiter);
+	side_close(s);
+	waiter_join(&waiter);
+	expect_same(waiter.triggered, DAT_HANDLE_NULL);
+}
+
+CASE(ia, open_many, SIDE, REQUIRED,
+     "One name opens many times, and closing one IA leaves the others working.")
+{
+	struct side second = { 0 }, third = { 0 };
+
+	side_open(&second);
+	side_open(&third);
+	expect(second.ia != s->ia && third.ia != s->ia && second.ia != third.ia);
+	side_close(&second);
+	connect_to_self(&third);
+	side_close(&third);
+	connect_to_self(s);
+}
+
+CASE(ia, reopen, SIDE, REQUIRED, "An IA works when it is opened again after its last close.")
+{
+	side_close(s);
+	side_open(s);
+	connect_to_self(s);
+}
+
+CASE(ia, query_async_evd, SIDE, REQUIRED,
+     "A query returns the async EVD that open made, which is empty and as long as asked.")
+{
+	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
+	DAT_EVD_PARAM param;
+
+	must(dat_ia_query(s->ia, &async_evd, DAT_IA_FIELD_ALL, &s->ia_attr, DAT_PROVIDER_FIELD_ALL,
+			  &s->provider_attr));
+	expect_same(async_evd, s->async_evd);
+	must(dat_evd_query(async_evd, DAT_EVD_FIELD_ALL, &param));
+	expect(param.evd_flags & DAT_EVD_ASYNC_FLAG);
+	expect_ge(param.evd_qlen, EVD_LENGTH);
+	expect_empty(async_evd);
+}
+
+CASE(ia, query_limits, SIDE, REQUIRED,
+     "A query names the adapter and reports limits that the objects in use fit.")
+{
+	DAT_IA_ATTR attr;
+
+	memset(&attr, BLANK, sizeof(attr));
+	must(dat_ia_query(s->ia, NULL, DAT_IA_FIELD_ALL, &attr, 0, NULL));
+	expect(attr.adapter_name[0] && memchr(attr.adapter_name, 0, DAT_NAME_MAX_LENGTH));
+	expect(memchr(attr.vendor_name, 0, DAT_NAME_MAX_LENGTH));
+	expect_ge(attr.max_eps, 1);
+	expect_ge(attr.max_pzs, 1);
+	expect_ge(attr.max_lmrs, 1);
+	expect_ge(attr.max_evds, 4);
+	expect_ge(attr.max_evd_qlen, EVD_LENGTH);
+	expect_ge(attr.max_dto_per_ep, DEPTH);
+	expect_ge(attr.max_iov_segments_per_dto, SEGMENTS);
+	expect_ge(attr.max_iov_segments_per_rdma_read, 1);
+	expect_ge(attr.max_iov_segments_per_rdma_write, 1);
+	expect_ge(attr.max_rdma_read_per_ep_in, 1);
+	expect_ge(attr.max_rdma_read_per_ep_out, 1);
+	expect_ge(attr.max_lmr_block_size, BUFFER_SIZE);
+	expect_ge(attr.max_message_size, BUFFER_SIZE);
+	expect_ge(attr.max_rdma_size, BUFFER_SIZE);
+	expect_ge(attr.num_transport_attr, 0);
+	expect_ge(attr.num_vendor_attr, 0);
+}
+
+CASE(ia, query_provider, SIDE, REQUIRED,
+     "A query describes the provider, and each named attribute has a name and a value.")
+{
+	const DAT_PROVIDER_ATTR *attr = &s->provider_attr;
+
+	expect(attr->provider_name[0] && memchr(attr->provider_name, 0, DAT_NAME_MAX_LENGTH));
+	expect_eq(attr->dapl_version_major, 2);
+	expect_ge(attr->max_private_data_size, 56); /* what rdma_cm leaves on InfiniBand */
+	expect_eq(__builtin_popcount(attr->optimal_buffer_alignment), 1);
+	expect_le(attr->optimal_buffer_alignment, DAT_OPTIMAL_ALIGNMENT);
+	expect_le(attr->ep_creator, DAT_PSP_CREATES_EP_ALWAYS);
+	for (DAT_COUNT i = 0; i < attr->num_provider_specific_attr; i++)
+		expect(attr->provider_specific_attr[i].name &&
+		       attr->provider_specific_attr[i].value);
+}
+
+CASE(ia, query_null_outputs, SIDE, RELIED_ON, "Any output of a query may be null.")
+{
+	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
+	DAT_PROVIDER_ATTR attr = { 0 };
+
+	must(dat_ia_query(s->ia, &async_evd, 0, NULL, 0, NULL));
+	expect_same(async_evd, s->async_evd);
+	must(dat_ia_query(s->ia, NULL, 0, NULL, DAT_PROVIDER_FIELD_ALL, &attr));
+	expect_eq(attr.max_private_data_size, s->provider_attr.max_private_data_size);
+}
+
+CASE(ia, address, SIDE, RELIED_ON, "The IA's address is an IP address of this host.")
+{
+	side_listen(s);
+
+	struct contact own = s->contact;
+	sa_family_t family = own.address.any.sa_family;
+
+	expect(family == AF_INET || family == AF_INET6);
+	expect(family == AF_INET6 || own.address.ipv4.sin_addr.s_addr != INADDR_ANY);
+
+	int probe = socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	own.address.ipv4.sin_port = 0;
+	expect_eq(bind(probe, &own.address.any, sizeof(own.address)), 0);
+	close(probe);
+}
+
+CASE(ia, named_attributes, SIDE, RELIED_ON,
+     "A provider with the IB extensions names its RDMA read support and its MTU.",
+     .needs = IB_EXTENSION)
+{
+	expect(provider_supports(&s->provider_attr, "DAT_IB_RDMA_READ"));
+	expect(provider_attribute(&s->provider_attr, "DAT_IB_TRANSPORT_MTU") != NULL);
+}
+
+CASE(ia, query_only_open, SIDE, OPTIONAL,
+     "A query-only open reports what a full open does, and closes again.", .needs = IB_EXTENSION)
+{
+	DAT_COUNT max_evd_qlen = s->ia_attr.max_evd_qlen,
+		  max_private_data_size = s->provider_attr.max_private_data_size;
+	DAT_IA_HANDLE ia;
+
+	side_close(s);
+	must(dat_ib_open_query(settings.ia_name, &ia, DAT_IA_FIELD_ALL, &s->ia_attr,
+			       DAT_PROVIDER_FIELD_ALL, &s->provider_attr));
+	expect_eq(s->ia_attr.max_evd_qlen, max_evd_qlen);
+	expect_eq(s->provider_attr.max_private_data_size, max_private_data_size);
+	must(dat_ib_close_query(ia));
+	side_open(s);
+}
+
+CASE(ia, query_only_unknown_name, SIDE, OPTIONAL,
+     "A query-only open of an unknown name gives PROVIDER_NOT_FOUND.", .needs = IB_EXTENSION)
+{
+	DAT_IA_HANDLE ia;
+
+	expect_status(dat_ib_open_query("datconform-no-such-ia", &ia, DAT_IA_FIELD_ALL, &s->ia_attr,
+					DAT_PROVIDER_FIELD_ALL, &s->provider_attr),
+		      DAT_PROVIDER_NOT_FOUND);
+}

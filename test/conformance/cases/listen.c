@@ -1,0 +1,253 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Public service points and connection requests. */
+#include "test/conformance/cases/cases.h"
+
+static DAT_RETURN listen_on(struct side *s, DAT_CONN_QUAL qualifier)
+{
+	return dat_psp_create(s->ia, qualifier, s->cr_evd, DAT_PSP_CONSUMER_FLAG, &s->psp);
+}
+
+/* Listens on the first free qualifier from a base, spread by pid so that runs can coexist. */
+static void listen_near(struct side *s, DAT_CONN_QUAL base)
+{
+	side_listen(s);
+	must(dat_psp_free(s->psp));
+	base += (DAT_CONN_QUAL)getpid() % 10000;
+	s->contact.qualifier = base;
+	while (!expect_status(listen_on(s, s->contact.qualifier), DAT_SUCCESS,
+			      DAT_CONN_QUAL_IN_USE))
+		expect_le(++s->contact.qualifier - base, 100);
+}
+
+CASE(psp, query, SIDE, REQUIRED, "A query returns what the PSP was made with.")
+{
+	DAT_PSP_PARAM param;
+
+	memset(&param, BLANK, sizeof(param));
+	side_listen(s);
+	must(dat_psp_query(s->psp, DAT_PSP_FIELD_ALL, &param));
+	expect_same(param.ia_handle, s->ia);
+	expect_same(param.evd_handle, s->cr_evd);
+	expect_eq(param.conn_qual, s->contact.qualifier);
+	expect_eq(param.psp_flags, DAT_PSP_CONSUMER_FLAG);
+}
+
+CASE(psp, qualifier_in_use, SIDE, REQUIRED,
+     "A qualifier that is taken, by this IA or another, gives CONN_QUAL_IN_USE.")
+{
+	struct side other = { 0 };
+
+	side_listen(s);
+	side_open(&other);
+	expect_status(listen_on(s, s->contact.qualifier), DAT_CONN_QUAL_IN_USE);
+	expect_status(listen_on(&other, s->contact.qualifier), DAT_CONN_QUAL_IN_USE);
+	side_close(&other);
+}
+
+CASE(psp, any_differs, PAIR, RELIED_ON,
+     "The qualifiers that a provider picks differ within and between processes of one address.")
+{
+	side_listen(s);
+
+	struct contact own = s->contact, other = pair_swap_contacts(s);
+
+	expect(own.qualifier != other.qualifier ||
+	       memcmp(&own.address.any, &other.address.any, sizeof(own.address.any)) != 0);
+	side_listen(s);
+	expect(s->contact.qualifier != own.qualifier);
+}
+
+static const struct {
+	struct row row;
+	DAT_CONN_QUAL base;
+} qualifiers[] = {
+	{ ROW("16_bits"), 15000 },
+	{ ROW("22_bits"), 4000000 },
+	{ ROW("64_bits"), UINT64_C(0xfedcba9876540000) },
+};
+
+TABLE(psp, qualifier, qualifiers, PAIR, RELIED_ON,
+      "A qualifier is any 64-bit value, and a request reports it as it was given.")
+{
+	DAT_CR_ARRIVAL_EVENT_DATA arrival = { 0 };
+
+	if (!s->active)
+		listen_near(s, row->base);
+	pair_listen(s);
+	if (s->active) {
+		start_connect(s, s->ep);
+	} else {
+		arrival = expect_event(s->cr_evd, DAT_CONNECTION_REQUEST_EVENT)
+				  .event_data.cr_arrival_event_data;
+		expect_eq(arrival.conn_qual, s->contact.qualifier);
+	}
+	pair_accept(s, arrival.cr_handle);
+}
+
+CASE(psp, qualifier_reuse, PAIR, RELIED_ON,
+     "A freed qualifier is usable at once, even just after a connection to it.")
+{
+	if (!s->active)
+		listen_near(s, 5000);
+	pair_connect(s);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	must(dat_ep_reset(s->ep));
+	if (!s->active) {
+		must(dat_psp_free(s->psp));
+		must(listen_on(s, s->contact.qualifier));
+	}
+	pair_connect(s);
+}
+
+CASE(psp, free_spares_request, PAIR, REQUIRED,
+     "A pending request can be accepted after its PSP is freed.")
+{
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (!s->active)
+		must(dat_psp_free(s->psp));
+	pair_accept(s, cr);
+	pair_ping(s);
+}
+
+CASE(psp, free_spares_connection, CONNECTED, REQUIRED,
+     "Freeing a PSP spares the connections made through it.")
+{
+	if (!s->active)
+		must(dat_psp_free(s->psp));
+	pair_ping(s);
+	expect_quiet(s->conn_evd);
+}
+
+CASE(psp, no_listener, PAIR, REQUIRED,
+     "A connect to a qualifier on which nobody listens gives NON_PEER_REJECTED.")
+{
+	if (!s->active) {
+		side_listen(s);
+		must(dat_psp_free(s->psp));
+	}
+	pair_listen(s);
+	if (s->active) {
+		start_connect(s, s->ep);
+		expect_connection(s, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+	}
+}
+
+CASE(psp, late_listener, SIDE, RELIED_ON, "A connect succeeds if the PSP is created just after it.")
+{
+	DAT_EP_HANDLE other = ep_new(s);
+
+	listen_near(s, 20000);
+	must(dat_psp_free(s->psp));
+	start_connect(s, s->ep);
+	usleep(5 * MILLISECOND); /* long enough for the first attempt to be refused */
+	must(listen_on(s, s->contact.qualifier));
+	must(dat_cr_accept(next_request(s), other, 0, NULL));
+	expect_event(s->conn_evd, DAT_CONNECTION_EVENT_ESTABLISHED);
+	expect_event(s->conn_evd, DAT_CONNECTION_EVENT_ESTABLISHED);
+}
+
+CASE(psp, backlog, PAIR, REQUIRED,
+     "As many requests wait as the EVD holds, and one more gives NON_PEER_REJECTED.")
+{
+	DAT_EVD_PARAM param;
+
+	s->cr_evd = evd_new(s, 4, DAT_EVD_CR_FLAG);
+	must(dat_evd_query(s->cr_evd, DAT_EVD_FIELD_ALL, &param));
+	pair_listen(s);
+
+	uint64_t peer_length = peer_swap(s, (uint64_t)param.evd_qlen);
+
+	if (s->active) {
+		if (peer_length >= EVD_LENGTH)
+			role_skip("the provider makes no EVD short enough to fill");
+		for (uint64_t i = 0; i <= peer_length; i++)
+			start_connect(s, ep_new(s));
+		expect_event(s->conn_evd, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+		expect_quiet(s->conn_evd);
+	}
+	peer_sync(s);
+	for (DAT_COUNT i = 0; !s->active && i < param.evd_qlen; i++)
+		next_request(s);
+}
+
+CASE(cr, arrival, PAIR, REQUIRED,
+     "A request names its PSP, its qualifier and the addresses at both ends.")
+{
+	side_listen(s);
+
+	struct contact own = s->contact, other = pair_swap_contacts(s);
+	DAT_CR_PARAM param;
+
+	if (s->active) {
+		s->contact = other;
+		start_connect(s, s->ep);
+		return;
+	}
+
+	DAT_CR_ARRIVAL_EVENT_DATA arrival = expect_event(s->cr_evd, DAT_CONNECTION_REQUEST_EVENT)
+						    .event_data.cr_arrival_event_data;
+
+	expect_same(arrival.sp_handle.psp_handle, s->psp);
+	expect_eq(arrival.conn_qual, own.qualifier);
+	expect_eq(arrival.truncate_flag, DAT_FALSE);
+	expect_address(arrival.local_ia_address_ptr, &own);
+	memset(&param, BLANK, sizeof(param));
+	must(dat_cr_query(arrival.cr_handle, DAT_CR_FIELD_ALL, &param));
+	expect_address(param.remote_ia_address_ptr, &other);
+	expect_same(param.local_ep_handle, DAT_HANDLE_NULL);
+}
+
+CASE(cr, accept_destroys, PAIR, REQUIRED, "An accept destroys the request.")
+{
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	pair_accept(s, cr);
+	if (!s->active)
+		expect_status(dat_cr_reject(cr, 0, NULL), DAT_INVALID_HANDLE);
+	pair_ping(s);
+}
+
+CASE(cr, reject, PAIR, REQUIRED,
+     "A reject gives the requester PEER_REJECTED, once, and the rejecter no event.")
+{
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (s->active)
+		expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
+	else
+		must(dat_cr_reject(cr, 0, NULL));
+	expect_quiet(s->conn_evd);
+	expect_empty(s->cr_evd);
+}
+
+CASE(cr, accept_too_late, PAIR, REQUIRED,
+     "Accepting a request whose requester has given up gives ACCEPT_COMPLETION_ERROR.")
+{
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	peer_sync(s);
+	if (s->active)
+		must(dat_ep_free(s->ep));
+	peer_sync(s);
+	if (s->active)
+		return;
+	post_many(s, RECV, 2, 8);
+	expect_quiet(s->conn_evd);
+	must(dat_cr_accept(cr, s->ep, 0, NULL));
+	expect_connection(s, DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
+	expect_flushed(s, RECV, 0);
+	expect_flushed(s, RECV, 1);
+}
+
+CASE(cr, found_by_polling, PAIR, RELIED_ON, "A request arrives for a consumer that never waits.")
+{
+	DAT_EVENT event = { 0 };
+
+	pair_listen(s);
+	if (s->active)
+		start_connect(s, s->ep);
+	else
+		expect_eventually(dat_evd_dequeue(s->cr_evd, &event) == DAT_SUCCESS);
+	pair_accept(s, event.event_data.cr_arrival_event_data.cr_handle);
+}

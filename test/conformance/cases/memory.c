@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Protection zones and local memory regions. */
+#include "test/conformance/cases/cases.h"
+
+#include <sys/mman.h>
+
+CASE(pz, query, SIDE, REQUIRED, "A query returns the PZ's IA, as the consumer holds it.")
+{
+	DAT_PZ_PARAM param = { 0 };
+
+	must(dat_pz_query(s->pz, DAT_PZ_FIELD_ALL, &param));
+	expect_same(param.ia_handle, s->ia);
+}
+
+CASE(pz, free_under_ep, SIDE, REQUIRED, "Freeing a PZ gives INVALID_STATE while an EP is in it.")
+{
+	must(dat_lmr_free(s->buffer->lmr));
+	expect_status(dat_pz_free(s->pz), DAT_INVALID_STATE);
+	must(dat_ep_free(s->ep));
+	must(dat_pz_free(s->pz));
+}
+
+CASE(pz, free_under_lmr, SIDE, REQUIRED, "Freeing a PZ gives INVALID_STATE while an LMR is in it.")
+{
+	must(dat_ep_free(s->ep));
+	expect_status(dat_pz_free(s->pz), DAT_INVALID_STATE);
+	must(dat_lmr_free(s->buffer->lmr));
+	must(dat_pz_free(s->pz));
+}
+
+CASE(pz, handle_not_reused, SIDE, REQUIRED,
+     "A freed handle's value is not given out again at once.")
+{
+	DAT_PZ_HANDLE freed = pz_new(s);
+
+	must(dat_pz_free(freed));
+	expect(pz_new(s) != freed);
+}
+
+static const struct {
+	struct row row;
+	DAT_MEM_PRIV_FLAGS rights;
+} rights[] = {
+	{ ROW("local_read"), DAT_MEM_PRIV_LOCAL_READ_FLAG },
+	{ ROW("local_write"), DAT_MEM_PRIV_LOCAL_WRITE_FLAG },
+	{ ROW("read"), DAT_MEM_PRIV_READ_FLAG },
+	{ ROW("write"), DAT_MEM_PRIV_WRITE_FLAG },
+};
+
+TABLE(lmr, query, rights, SIDE, REQUIRED,
+      "A query returns what the LMR was made with and what its creation gave.")
+{
+	const struct region *region = region_new(s, 1000, s->pz, row->rights);
+	DAT_LMR_PARAM param;
+
+	memset(&param, BLANK, sizeof(param));
+	must(dat_lmr_query(region->lmr, DAT_LMR_FIELD_ALL, &param));
+	expect_same(param.ia_handle, s->ia);
+	expect_same(param.pz_handle, s->pz);
+	expect_same(param.region_desc.for_va, region->bytes);
+	expect_eq(param.mem_type, DAT_MEM_TYPE_VIRTUAL);
+	expect_eq(param.va_type, DAT_VA_TYPE_VA);
+	expect_eq(param.length, region->size);
+	expect_eq(param.mem_priv, row->rights);
+	expect_eq(param.lmr_context, region->lmr_context);
+	expect_eq(param.rmr_context, region->rmr_context);
+	expect_le(param.registered_address, (uintptr_t)region->bytes);
+	expect_ge(param.registered_address + param.registered_size,
+		  (uintptr_t)region->bytes + region->size);
+}
+
+CASE(lmr, null_outputs, SIDE, RELIED_ON,
+     "The remote key, size and address that creation gives may be declined with null.")
+{
+	DAT_REGION_DESCRIPTION where = { .for_va = s->buffer->bytes };
+	DAT_LMR_CONTEXT context;
+	DAT_LMR_HANDLE lmr;
+
+	must(dat_lmr_create(s->ia, DAT_MEM_TYPE_VIRTUAL, where, 64, s->pz, DAT_MEM_PRIV_ALL_FLAG,
+			    DAT_VA_TYPE_VA, &lmr, &context, NULL, NULL, NULL));
+	must(dat_lmr_free(lmr));
+}
+
+/* Moves data into and out of a part of the memory, as the side's buffer for the time being. */
+static void use_memory(struct side *s, uint8_t *bytes, size_t size)
+{
+	struct region region = { .bytes = bytes, .size = size }, *usual = s->buffer;
+
+	region_register(s, &region, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+	s->buffer = &region;
+	pair_expose(s, &region);
+	pair_transfer(s, WRITE, .offset = 128, .length = size - 256);
+	pair_transfer(s, READ, .offset = 128, .length = size - 256);
+	must(dat_lmr_free(region.lmr));
+	s->buffer = usual;
+	pair_expose(s, usual);
+}
+
+CASE(lmr, overlapping, CONNECTED, RELIED_ON,
+     "Memory is registered twice or in unaligned parts, and freeing one LMR spares the other.")
+{
+	use_memory(s, s->buffer->bytes, BUFFER_SIZE);
+	use_memory(s, s->buffer->bytes + 4093, 5001);
+	pair_transfer(s, WRITE, .length = BUFFER_SIZE);
+}
+
+CASE(lmr, stack_and_static, CONNECTED, RELIED_ON, "Stack and static memory can be registered.")
+{
+	static uint8_t fixed[5000];
+	uint8_t automatic[5000];
+
+	use_memory(s, fixed, sizeof(fixed));
+	use_memory(s, automatic, sizeof(automatic));
+}
+
+CASE(lmr, remapped, CONNECTED, RELIED_ON,
+     "Memory that is mapped anew and registered at the same address is new memory.")
+{
+	void *address = NULL;
+
+	for (int round = 0; round < 2; round++) {
+		address = mmap(address, BUFFER_SIZE, PROT_READ | PROT_WRITE,
+			       MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED : 0), -1, 0);
+		expect(address != MAP_FAILED);
+		use_memory(s, address, BUFFER_SIZE);
+	}
+	munmap(address, BUFFER_SIZE);
+}
+
+CASE(lmr, read_only_memory, CONNECTED, RELIED_ON,
+     "Read-only memory is registered with read rights, and sent from.")
+{
+	static const uint8_t constant[2000] = { 1, 2, 3 };
+	struct region region = { .bytes = (uint8_t *)constant, .size = sizeof(constant) };
+
+	region_register(s, &region, s->pz, DAT_MEM_PRIV_READ_FLAG);
+
+	DAT_LMR_TRIPLET iov = segment(&region, 0, region.size);
+
+	pair_run(s, SEND, .iov = &iov, .segments = 1, .length = region.size);
+	if (!s->active)
+		expect_bytes(s->buffer->bytes, constant, sizeof(constant));
+}
+
+CASE(lmr, free_under_receives, CONNECTED, RELIED_ON,
+     "An LMR is freed while receives into it are still posted.")
+{
+	post_many(s, RECV, 4, 64);
+	must(dat_lmr_free(s->buffer->lmr));
+}

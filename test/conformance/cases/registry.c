@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The registry, as a consumer sees it. */
+#include "test/conformance/cases/cases.h"
+
+static DAT_PROVIDER_INFO *list_entries(DAT_COUNT *count)
+{
+	DAT_PROVIDER_INFO *entries;
+
+	must(adapter_list(&entries, count));
+	expect_ge(*count, 1);
+	return entries;
+}
+
+CASE(registry, lists_the_ia, NONE, REQUIRED,
+     "The list of providers has the IA, with API version 2.")
+{
+	DAT_COUNT count;
+	DAT_PROVIDER_INFO *entries = list_entries(&count);
+	bool listed = false;
+
+	for (DAT_COUNT i = 0; i < count; i++)
+		listed |= !strcmp(entries[i].ia_name, settings.ia_name) &&
+			  entries[i].dapl_version_major == 2;
+	expect(listed);
+	free(entries);
+}
+
+CASE(registry, short_list, NONE, RELIED_ON,
+     "A list with room for one entry gets the first, and nothing is written past it.")
+{
+	DAT_COUNT count;
+	DAT_PROVIDER_INFO *entries = list_entries(&count), first = { 0 }, beyond;
+	DAT_PROVIDER_INFO *list[] = { &first, &beyond };
+
+	memset(&beyond, BLANK, sizeof(beyond));
+	expect_status(dat_registry_list_providers(1, &count, list), DAT_SUCCESS,
+		      DAT_INVALID_PARAMETER);
+	expect(!strcmp(first.ia_name, entries[0].ia_name));
+	expect_blank((uint8_t *)&beyond, sizeof(beyond));
+	free(entries);
+}
+
+CASE(registry, list_null_count, NONE, REQUIRED,
+     "Listing providers with a null count gives INVALID_PARAMETER.")
+{
+	DAT_PROVIDER_INFO entry, *list[] = { &entry };
+
+	expect_status(dat_registry_list_providers(1, NULL, list), DAT_INVALID_PARAMETER);
+}
+
+CASE(registry, unknown_name, NONE, REQUIRED, "Opening an unknown name gives PROVIDER_NOT_FOUND.")
+{
+	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
+	DAT_IA_HANDLE ia;
+
+	expect_status(open_by_name("datconform-no-such-ia", &async_evd, &ia),
+		      DAT_PROVIDER_NOT_FOUND);
+}
+
+CASE(registry, unknown_version, NONE, REQUIRED,
+     "Opening an IA under an API version that it lacks gives PROVIDER_NOT_FOUND.")
+{
+	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
+	DAT_IA_HANDLE ia;
+
+	expect_status(dat_ia_openv(settings.ia_name, 8, &async_evd, &ia, 9, 0, DAT_FALSE),
+		      DAT_PROVIDER_NOT_FOUND);
+}
+
+CASE(registry, strerror, NONE, REQUIRED, "Every type of status has a message of its own.")
+{
+	enum {
+		TYPE_SHIFT = 16,
+		TYPES = (DAT_INTERRUPTED_CALL >> TYPE_SHIFT) + 1
+	};
+	const char *major[TYPES], *minor;
+
+	for (uint32_t type = 0; type < TYPES; type++) {
+		must(dat_strerror(type ? DAT_CLASS_ERROR | type << TYPE_SHIFT : 0, &major[type],
+				  &minor));
+		expect(major[type] && major[type][0]);
+		for (uint32_t earlier = 0; earlier < type; earlier++)
+			expect(strcmp(major[type], major[earlier]) != 0);
+	}
+}
+
+CASE(registry, strerror_unknown, NONE, REQUIRED,
+     "Asking for the message of a value that is no status gives INVALID_PARAMETER.")
+{
+	const char *major, *minor;
+
+	expect_status(dat_strerror(DAT_CLASS_ERROR | 0x0abc0000, &major, &minor),
+		      DAT_INVALID_PARAMETER);
+}

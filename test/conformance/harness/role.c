@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "test/conformance/harness/role.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <CUnit/CUnit.h>
+
+#include "test/conformance/fixture/peer.h"
+
+/* Guards CUnit and the record. The thread that ends the role keeps it. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct role_record *own_record;
+static const struct test_case *own_case;
+static struct side side;
+
+void role_reached(const char *file, int line)
+{
+	const char *name = strstr(file, "conformance/cases/");
+
+	/* A line of the fixture would not tell the reader how far the case got. */
+	if (!name)
+		return;
+	pthread_mutex_lock(&lock);
+	snprintf(own_record->place, sizeof(own_record->place), "%s:%d", name, line);
+	pthread_mutex_unlock(&lock);
+}
+
+void role_check_passed(void)
+{
+	pthread_mutex_lock(&lock);
+	CU_PASS("expectation");
+	pthread_mutex_unlock(&lock);
+}
+
+static noreturn void stop(enum role_state state)
+{
+	own_record->state = state;
+	_exit(EXIT_FAILURE);
+}
+
+/* CUnit's fatal assertions jump within the main thread, and any thread can fail: so just exit. */
+void role_fail(const char *what, const char *expected, const char *actual)
+{
+	pthread_mutex_lock(&lock);
+	CU_assertImplementation(CU_FALSE, 0, what, own_record->place, "", CU_FALSE);
+	own_record->state = ROLE_FAILED;
+
+	FILE *out = fmemopen(own_record->detail, sizeof(own_record->detail) - 1, "w");
+
+	if (out) {
+		setbuf(out, NULL); /* a broken provider may crash or hang in the drain */
+		fprintf(out, "check:    %s\nexpected: %s\nactual:   %s\n", what, expected, actual);
+		side_drain(&side, out);
+	}
+	stop(ROLE_FAILED);
+}
+
+void role_skip(const char *format, ...)
+{
+	va_list arguments;
+
+	pthread_mutex_lock(&lock);
+	va_start(arguments, format);
+	vsnprintf(own_record->detail, sizeof(own_record->detail), format, arguments);
+	va_end(arguments);
+	stop(ROLE_SKIPPED);
+}
+
+void role_abandoned(void)
+{
+	pthread_mutex_lock(&lock);
+	stop(ROLE_ABANDONED);
+}
+
+void role_kill_self(void)
+{
+	own_record->state = ROLE_DIED_ON_PURPOSE;
+	raise(SIGKILL);
+	abort();
+}
+
+void role_exit(void)
+{
+	own_record->state = ROLE_PASSED;
+	exit(EXIT_SUCCESS);
+}
+
+static void run_body(void)
+{
+	enum setup setup = own_case->family->setup;
+
+	if (setup != SETUP_NONE) {
+		side_open(&side);
+		feature_require(&side, own_case->needs);
+	}
+	if (setup == SETUP_CONNECTED)
+		pair_connect(&side);
+
+	unsigned int checks_before = CU_get_number_of_asserts();
+
+	own_case->family->body(&side, own_case);
+	if (side.active && CU_get_number_of_asserts() == checks_before)
+		role_fail("the case itself", "at least one check", "none");
+	if (case_has_peer(own_case))
+		peer_finish(&side);
+	side_close(&side);
+}
+
+void role_run(const struct test_case *test, bool active, int link, struct role_record *record)
+{
+	own_record = record;
+	own_case = test;
+	side.active = active;
+	side.link = link;
+
+	CU_pSuite suite = CU_initialize_registry() == CUE_SUCCESS
+				  ? CU_add_suite(test->family->name, NULL, NULL)
+				  : NULL;
+	CU_pTest unit = suite ? CU_add_test(suite, test->name, run_body) : NULL;
+
+	if (!unit || CU_run_test(suite, unit) != CUE_SUCCESS || CU_get_number_of_failures()) {
+		snprintf(record->detail, sizeof(record->detail), "CUnit: %s\n", CU_get_error_msg());
+		stop(ROLE_FAILED);
+	}
+	CU_cleanup_registry();
+	role_exit();
+}

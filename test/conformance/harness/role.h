@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The life of one process of a case, and how it tells the runner what it found. */
+#ifndef CONFORMANCE_ROLE_H
+#define CONFORMANCE_ROLE_H
+
+#include <stdnoreturn.h>
+
+#include "test/conformance/harness/catalog.h"
+
+enum role_state {
+	ROLE_RUNNING,
+	ROLE_PASSED,
+	ROLE_DIED_ON_PURPOSE,
+	ROLE_FAILED,
+	ROLE_SKIPPED,
+	ROLE_ABANDONED, /* by the other role, whose record says why */
+};
+
+/* Shared with the runner, so that it outlives a crash. */
+struct role_record {
+	enum role_state state;
+	char place[128]; /* the last line of the case that was reached */
+	char detail[4096];
+};
+
+/* `link` is a stream socket to the other role, or -1. */
+noreturn void role_run(const struct test_case *test, bool active, int link,
+		       struct role_record *record);
+
+/* The rest is for a running case, and may be called from any of its threads. */
+void role_reached(const char *file, int line);
+void role_check_passed(void);
+noreturn void role_fail(const char *what, const char *expected, const char *actual);
+noreturn void role_skip(const char *format, ...) __attribute__((format(printf, 1, 2)));
+noreturn void role_abandoned(void);
+
+/* End the process with everything still open; the role has passed. */
+noreturn void role_kill_self(void);
+noreturn void role_exit(void);
+
+#endif

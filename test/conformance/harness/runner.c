@@ -1,0 +1,288 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "test/conformance/harness/runner.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "test/conformance/harness/role.h"
+#include "test/conformance/harness/settings.h"
+
+enum {
+	ACTIVE,
+	PASSIVE,
+	ROLES
+};
+enum {
+	CASE_TIME_LIMIT = 30 * SECOND,
+	KILL_TIME_LIMIT = 5 * SECOND,
+	OUTPUT_KEPT = 8192
+};
+
+struct process {
+	pid_t pid;
+	bool ended;
+	siginfo_t end;
+};
+
+struct job {
+	const struct test_case *test;	 /* NULL while the slot is free */
+	struct process processes[ROLES]; /* the active one leads the group */
+	struct role_record *records;
+	int roles;
+	int output;
+	uint64_t started, deadline;
+	bool killed, timed_out;
+};
+
+static sigset_t original_mask;
+
+static void start_role(struct job *job, int role, const int links[ROLES])
+{
+	pid_t runner = getpid(), group = job->processes[ACTIVE].pid;
+	pid_t pid = fork();
+
+	if (pid < 0)
+		err(EXIT_CANNOT_RUN, "cannot start a process for %s", job->test->name);
+	/* Both do this, so that the group exists whichever runs first. */
+	setpgid(pid, group);
+	if (pid) {
+		job->processes[role].pid = pid;
+		return;
+	}
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (getppid() != runner)
+		_exit(EXIT_FAILURE);
+	sigprocmask(SIG_SETMASK, &original_mask, NULL);
+	signal(SIGPIPE, SIG_DFL); /* an inherited SIG_IGN would hide a provider's SIGPIPE */
+	dup2(job->output, STDOUT_FILENO);
+	dup2(job->output, STDERR_FILENO);
+	if (job->roles == ROLES)
+		close(links[!role]);
+	role_run(job->test, role == ACTIVE, links[role], &job->records[role]);
+}
+
+static void job_start(struct job *job, const struct test_case *test)
+{
+	int links[ROLES] = { -1, -1 };
+
+	*job = (struct job){ .test = test,
+			     .roles = case_has_peer(test) ? ROLES : 1,
+			     .started = now() };
+	job->deadline = job->started + scaled(CASE_TIME_LIMIT);
+	job->records = mmap(NULL, ROLES * sizeof(*job->records), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	job->output = memfd_create("output", MFD_CLOEXEC);
+	if (job->records == MAP_FAILED || job->output < 0 ||
+	    fcntl(job->output, F_SETFL, O_APPEND) ||
+	    (job->roles == ROLES && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, links)))
+		err(EXIT_CANNOT_RUN, "cannot prepare %s", test->name);
+
+	fflush(NULL);
+	start_role(job, ACTIVE, links);
+	if (job->roles == ROLES) {
+		start_role(job, PASSIVE, links);
+		close(links[ACTIVE]);
+		close(links[PASSIVE]);
+	}
+}
+
+static void job_kill(struct job *job)
+{
+	if (job->killed)
+		return;
+	kill(-job->processes[ACTIVE].pid, SIGKILL);
+	job->killed = true;
+	job->deadline = now() + KILL_TIME_LIMIT;
+}
+
+static bool was_killed(const struct process *process)
+{
+	return !process->ended ||
+	       (process->end.si_code == CLD_KILLED && process->end.si_status == SIGKILL);
+}
+
+static bool role_passed(const struct job *job, int role)
+{
+	const struct process *process = &job->processes[role];
+	enum role_state state = job->records[role].state;
+
+	return state == ROLE_DIED_ON_PURPOSE ||
+	       (state == ROLE_PASSED && process->end.si_code == CLD_EXITED &&
+		!process->end.si_status);
+}
+
+/* Leaves ended processes unreaped, so that the group's id stays ours to signal. */
+static bool job_is_over(struct job *job)
+{
+	bool running = false;
+
+	for (int role = 0; role < job->roles; role++) {
+		struct process *process = &job->processes[role];
+
+		if (!process->ended &&
+		    !waitid(P_PID, (id_t)process->pid, &process->end, WEXITED | WNOHANG | WNOWAIT))
+			process->ended = process->end.si_pid != 0;
+		if (!process->ended)
+			running = true;
+		else if (!role_passed(job, role))
+			job_kill(job);
+	}
+	if (!running || now() < job->deadline)
+		return !running;
+	if (job->killed)
+		return true; /* stuck in the kernel: go on without it */
+	job->timed_out = true;
+	job_kill(job);
+	return false;
+}
+
+static void explain_role(const struct job *job, int role, FILE *out)
+{
+	const struct role_record *record = &job->records[role];
+	const struct process *process = &job->processes[role];
+	const char *which = role == ACTIVE ? "active" : "passive";
+
+	if (job->roles == ROLES)
+		fprintf(out, "side:     %s\n", which);
+	if (record->place[0])
+		fprintf(out, "reached:  %s\n", record->place);
+	if (record->state == ROLE_FAILED)
+		fprintf(out, "%s\n", record->detail);
+	else if (record->state == ROLE_ABANDONED)
+		fputs("actual:   the other side ended early\n", out);
+	else if (job->timed_out && was_killed(process))
+		fprintf(out, "actual:   still running after %g s\n",
+			(double)scaled(CASE_TIME_LIMIT) / SECOND);
+	else if (process->end.si_code == CLD_EXITED)
+		fprintf(out, "actual:   the process exited with status %d\n",
+			process->end.si_status);
+	else
+		fprintf(out, "actual:   the process died: %s\n", strsignal(process->end.si_status));
+}
+
+/* Whether the role ended only because the other one did. */
+static bool is_bystander(const struct job *job, int role)
+{
+	enum role_state state = job->records[role].state;
+
+	if (state == ROLE_FAILED || state == ROLE_SKIPPED)
+		return false;
+	return state == ROLE_ABANDONED || (!job->timed_out && was_killed(&job->processes[role]));
+}
+
+static enum verdict job_judge(const struct job *job, FILE *out)
+{
+	const char *skip_reason = NULL;
+	int passed = 0, failed = 0;
+
+	for (int role = 0; role < job->roles; role++) {
+		if (role_passed(job, role)) {
+			passed++;
+		} else if (job->records[role].state == ROLE_SKIPPED) {
+			skip_reason = job->records[role].detail;
+		} else if (!is_bystander(job, role)) {
+			explain_role(job, role, out);
+			failed++;
+		}
+	}
+	if (passed == job->roles)
+		return VERDICT_PASS;
+	if (!failed && skip_reason) {
+		fputs(skip_reason, out);
+		return VERDICT_SKIP;
+	}
+	for (int role = 0; !failed && role < job->roles; role++)
+		if (!role_passed(job, role))
+			explain_role(job, role, out);
+	return VERDICT_FAIL;
+}
+
+static void job_release(struct job *job)
+{
+	job_kill(job); /* whatever the case forked */
+	for (int role = 0; role < job->roles; role++)
+		waitpid(job->processes[role].pid, NULL, WNOHANG);
+	munmap(job->records, ROLES * sizeof(*job->records));
+	close(job->output);
+	job->test = NULL;
+}
+
+static void job_finish(struct job *job, result_handler *handle, void *context)
+{
+	char detail[ROLES * (sizeof(struct role_record) + 128)] = "", output[OUTPUT_KEPT + 1] = "";
+	struct result result = { .test = job->test,
+				 .microseconds = now() - job->started,
+				 .detail = detail,
+				 .output = output };
+	off_t size = lseek(job->output, 0, SEEK_END);
+	FILE *out = fmemopen(detail, sizeof(detail) - 1, "w");
+
+	if (!out || pread(job->output, output, OUTPUT_KEPT,
+			  size > OUTPUT_KEPT ? size - OUTPUT_KEPT : 0) < 0)
+		err(EXIT_CANNOT_RUN, "cannot collect the result of %s", job->test->name);
+	result.verdict = job_judge(job, out);
+	fclose(out);
+	job_release(job);
+	handle(&result, context);
+}
+
+/* Sleeps until a process ends or a time limit passes. An interrupt ends the run here. */
+static void await_change(struct job *jobs, const sigset_t *signals)
+{
+	uint64_t start = now(), deadline = UINT64_MAX;
+
+	for (unsigned int i = 0; i < settings.jobs; i++)
+		if (jobs[i].test && jobs[i].deadline < deadline)
+			deadline = jobs[i].deadline;
+
+	uint64_t left = deadline > start ? deadline - start : 0;
+	struct timespec timeout = { (time_t)(left / SECOND), (long)(left % SECOND) * 1000 };
+	int number = sigtimedwait(signals, NULL, &timeout);
+
+	if (number < 0 || number == SIGCHLD)
+		return;
+	for (unsigned int i = 0; i < settings.jobs; i++)
+		if (jobs[i].test)
+			job_release(&jobs[i]);
+	errx(EXIT_CANNOT_RUN, "stopped early: %s", strsignal(number));
+}
+
+void runner_run(const struct test_case *const *tests, size_t count, result_handler *handle,
+		void *context)
+{
+	struct job jobs[settings.jobs];
+	size_t started = 0, finished = 0;
+	sigset_t signals;
+
+	memset(jobs, 0, sizeof(jobs));
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, &original_mask);
+
+	while (finished < count) {
+		for (unsigned int i = 0; i < settings.jobs && started < count; i++)
+			if (!jobs[i].test)
+				job_start(&jobs[i], tests[started++]);
+		await_change(jobs, &signals);
+		for (unsigned int i = 0; i < settings.jobs; i++) {
+			if (jobs[i].test && job_is_over(&jobs[i])) {
+				job_finish(&jobs[i], handle, context);
+				finished++;
+			}
+		}
+	}
+	sigprocmask(SIG_SETMASK, &original_mask, NULL);
+}
