@@ -30,11 +30,17 @@ datconform_SOURCES = \
 	test/conformance/cases/arguments.c \
 	test/conformance/cases/cases.h \
 	test/conformance/cases/cno.c \
+	test/conformance/cases/connection.c \
+	test/conformance/cases/ep.c \
 	test/conformance/cases/evd.c \
+	test/conformance/cases/flags.c \
 	test/conformance/cases/ia.c \
 	test/conformance/cases/listen.c \
 	test/conformance/cases/memory.c \
+	test/conformance/cases/process.c \
+	test/conformance/cases/protection.c \
 	test/conformance/cases/registry.c \
+	test/conformance/cases/transfer.c \
 	test/conformance/main.c
 
 EXTRA_DIST += test/conformance/known-failures/rxe.txt test/conformance/known-failures/siw.txt

@@ -1,0 +1,405 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Making and ending connections, with their private data and the flush that follows. */
+#include "test/conformance/cases/cases.h"
+
+enum {
+	PRIVATE_SEED = 77,
+	SHORT_TIMEOUT = 200 * MILLISECOND
+};
+
+static const struct private_size {
+	struct row row;
+	DAT_COUNT size; /* or, if negative, the most that both providers allow */
+} private_sizes[] = { { ROW("1"), 1 }, { ROW("33"), 33 }, { ROW("maximum"), -1 } };
+
+/* Fills the buffer with the private data, and gives its size. */
+static DAT_COUNT make_private_data(struct side *s, const struct private_size *row)
+{
+	DAT_COUNT own = s->provider_attr.max_private_data_size,
+		  other = (DAT_COUNT)peer_swap(s, (uint64_t)own);
+	DAT_COUNT size = row->size >= 0 ? row->size : own < other ? own : other;
+
+	side_grow_buffer(s, (size_t)size);
+	pattern_fill(s->buffer->bytes, (size_t)size, PRIVATE_SEED);
+	return size;
+}
+
+/* The provider must have copied it during the call. */
+static void spoil_private_data(struct side *s)
+{
+	memset(s->buffer->bytes, 0, s->buffer->size);
+}
+
+static void expect_private_data(const void *data, DAT_COUNT reported_size, DAT_COUNT size)
+{
+	expect_ge(reported_size, size); /* it may be padded */
+	expect_pattern(data, (size_t)size, PRIVATE_SEED);
+}
+
+static DAT_CR_PARAM request_with_data(struct side *s, DAT_COUNT size, DAT_CR_HANDLE *cr)
+{
+	DAT_CR_PARAM param = { 0 };
+
+	pair_listen(s);
+	if (s->active) {
+		must(side_connect(s, s->ep, DAT_TIMEOUT_INFINITE, size, s->buffer->bytes));
+		spoil_private_data(s);
+	} else {
+		*cr = next_request(s);
+		must(dat_cr_query(*cr, DAT_CR_FIELD_ALL, &param));
+		expect_private_data(param.private_data, param.private_data_size, size);
+	}
+	return param;
+}
+
+TABLE(private_data, connect, private_sizes, PAIR, REQUIRED,
+      "A connect's private data is copied during the call and arrives whole.")
+{
+	DAT_CR_HANDLE cr = DAT_HANDLE_NULL;
+
+	request_with_data(s, make_private_data(s, row), &cr);
+	pair_accept(s, cr);
+}
+
+TABLE(private_data, accept, private_sizes, PAIR, REQUIRED,
+      "An accept's private data reaches only the active side, and stays readable there.")
+{
+	DAT_COUNT size = make_private_data(s, row);
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (!s->active)
+		must(dat_cr_accept(cr, s->ep, size, s->buffer->bytes));
+	spoil_private_data(s);
+
+	DAT_CONNECTION_EVENT_DATA event = expect_established(s);
+
+	pair_ping(s);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	if (s->active)
+		expect_private_data(event.private_data, event.private_data_size, size);
+	else
+		expect_eq(event.private_data_size, 0);
+}
+
+TABLE(private_data, reject, private_sizes, PAIR, REQUIRED,
+      "A reject's private data arrives whole with PEER_REJECTED.")
+{
+	DAT_COUNT size = make_private_data(s, row);
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (!s->active)
+		must(dat_cr_reject(cr, size, s->buffer->bytes));
+	spoil_private_data(s);
+	if (s->active) {
+		DAT_CONNECTION_EVENT_DATA event =
+			expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
+
+		expect_private_data(event.private_data, event.private_data_size, size);
+	}
+}
+
+CASE(private_data, too_long, PAIR, REQUIRED,
+     "Private data above the maximum gives INVALID_PARAMETER, and spares the EP and the request.")
+{
+	DAT_COUNT size = s->provider_attr.max_private_data_size + 1;
+
+	side_grow_buffer(s, (size_t)size);
+	pair_listen(s);
+	if (s->active)
+		expect_status(side_connect(s, s->ep, patience(), size, s->buffer->bytes),
+			      DAT_INVALID_PARAMETER);
+
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (!s->active) {
+		expect_status(dat_cr_accept(cr, s->ep, size, s->buffer->bytes),
+			      DAT_INVALID_PARAMETER);
+		expect_status(dat_cr_reject(cr, size, s->buffer->bytes), DAT_INVALID_PARAMETER);
+	}
+	pair_accept(s, cr);
+}
+
+CASE(private_data, own_buffer, PAIR, RELIED_ON,
+     "A request's private data may be written to and passed back to the accept.")
+{
+	enum {
+		SIZE = 40
+	};
+	DAT_CR_HANDLE cr = DAT_HANDLE_NULL;
+
+	pattern_fill(s->buffer->bytes, SIZE, PRIVATE_SEED);
+
+	DAT_CR_PARAM param = request_with_data(s, SIZE, &cr);
+
+	if (!s->active) {
+		pattern_fill(param.private_data, SIZE, PRIVATE_SEED + 1);
+		must(dat_cr_accept(cr, s->ep, SIZE, param.private_data));
+	}
+
+	DAT_CONNECTION_EVENT_DATA event = expect_established(s);
+
+	if (s->active)
+		expect_pattern(event.private_data, SIZE, PRIVATE_SEED + 1);
+}
+
+CASE(connect, timeout, PAIR, REQUIRED,
+     "An unanswered connect gives TIMED_OUT, once and not before its time, and flushes the receives.")
+{
+	pair_listen(s);
+	if (!s->active)
+		return;
+
+	uint64_t start = now();
+
+	post_many(s, RECV, 2, 8);
+	must(side_connect(s, s->ep, scaled(SHORT_TIMEOUT), 0, NULL));
+	expect_connection(s, DAT_CONNECTION_EVENT_TIMED_OUT);
+	expect_ge(now() - start, scaled(SHORT_TIMEOUT) - MILLISECOND);
+	expect_flushed(s, RECV, 0);
+	expect_flushed(s, RECV, 1);
+	expect_quiet(s->conn_evd);
+}
+
+CASE(connect, timeout_ends_with_setup, PAIR, REQUIRED,
+     "A connect's timeout has no effect once the connection is made.")
+{
+	DAT_TIMEOUT timeout = scaled(SECOND / 2);
+	DAT_EVENT event;
+	DAT_COUNT more;
+
+	pair_listen(s);
+	if (s->active)
+		must(side_connect(s, s->ep, timeout, 0, NULL));
+	pair_accept(s, s->active ? DAT_HANDLE_NULL : next_request(s));
+	expect_status(dat_evd_wait(s->conn_evd, timeout + QUIET_TIME, 1, &event, &more),
+		      DAT_TIMEOUT_EXPIRED);
+	pair_ping(s);
+}
+
+CASE(connect, port_ignored, PAIR, RELIED_ON,
+     "The port field of the address passed to connect is ignored.")
+{
+	pair_listen(s);
+	s->contact.address.ipv4.sin_port = htons(9);
+	if (s->active)
+		start_connect(s, s->ep);
+	pair_accept(s, s->active ? DAT_HANDLE_NULL : next_request(s));
+}
+
+CASE(connect, to_self, SIDE, RELIED_ON,
+     "One thread connects two EPs of one IA, and waiting on either never stalls the other.")
+{
+	side_grow_buffer(s, 2 * MIB);
+	pattern_fill(s->buffer->bytes, MIB, 1);
+	post(s, RECV, .offset = MIB, .length = MIB);
+
+	DAT_EP_HANDLE other = connect_to_self(s);
+
+	post(s, SEND, .ep = other, .length = MIB);
+	expect_done(s, RECV, 0, MIB);
+	expect_pattern(s->buffer->bytes + MIB, MIB, 1);
+}
+
+CASE(connect, passive_sends_first, PAIR, RELIED_ON,
+     "The passive side may send as soon as it has ESTABLISHED.")
+{
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (s->active)
+		post(s, RECV, .length = 8);
+	peer_sync(s);
+	if (!s->active)
+		must(dat_cr_accept(cr, s->ep, 0, NULL));
+	expect_established(s);
+	if (!s->active)
+		post(s, SEND, .length = 8);
+	expect_done(s, s->active ? RECV : SEND, 0, 8);
+}
+
+CASE(connect, several, PAIR, RELIED_ON,
+     "Two processes hold several connections, and ending one spares the others.")
+{
+	DAT_EP_HANDLE eps[4];
+
+	for (size_t i = 0; i < COUNT_OF(eps); i++) {
+		eps[i] = s->ep = ep_new(s);
+		pair_connect(s);
+	}
+	for (size_t i = 0; i < COUNT_OF(eps); i++) {
+		s->ep = eps[i];
+		pair_ping(s);
+		pair_disconnect(s, DAT_CLOSE_ABRUPT_FLAG);
+	}
+}
+
+CASE(connect, crossed, PAIR, RELIED_ON,
+     "When connects cross, the side that is rejected resets its EP and accepts with it.")
+{
+	side_listen(s);
+	s->contact = pair_swap_contacts(s);
+	start_connect(s, s->ep);
+
+	DAT_CR_HANDLE cr = next_request(s);
+
+	if (s->active) {
+		must(dat_cr_reject(cr, 0, NULL));
+	} else {
+		expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
+		must(dat_ep_reset(s->ep));
+	}
+	pair_accept(s, cr);
+	pair_ping(s);
+}
+
+static const struct {
+	struct row row;
+	bool by_active, by_passive;
+} enders[] = { { ROW("active"), true, false },
+	       { ROW("passive"), false, true },
+	       { ROW("both"), true, true } };
+
+static const struct {
+	struct row row;
+	DAT_CLOSE_FLAGS how;
+} manners[] = { { ROW("graceful"), DAT_CLOSE_GRACEFUL_FLAG },
+		{ ROW("abrupt"), DAT_CLOSE_ABRUPT_FLAG } };
+
+MATRIX(disconnect, by, enders, manners, CONNECTED, RELIED_ON,
+       "After a disconnect each end gets one DISCONNECTED, and its receives are flushed in order.")
+{
+	pair_ping(s);
+	post_many(s, RECV, 5, 8);
+	peer_sync(s);
+	if (s->active ? row->by_active : row->by_passive) {
+		must(dat_ep_disconnect(s->ep, column->how));
+		expect_disconnected(s);
+	} else if (column->how == DAT_CLOSE_GRACEFUL_FLAG) {
+		expect_disconnected(s);
+	} else {
+		expect_closed(s);
+	}
+	for (uint64_t i = 0; i < 5; i++)
+		expect_flushed(s, RECV, i);
+	expect_quiet(s->conn_evd);
+	expect_empty(s->recv_evd);
+}
+
+CASE(disconnect, by_free, CONNECTED, REQUIRED,
+     "Freeing a connected EP ends the connection at the peer.")
+{
+	if (s->active) {
+		expect_closed(s);
+		expect_quiet(s->conn_evd);
+	} else {
+		must(dat_ep_free(s->ep));
+	}
+}
+
+enum {
+	BURST = 16,
+	BURST_SIZE = 32768
+};
+
+/* The active role posts a burst of requests, and the passive one the receives for them. */
+static void start_burst(struct side *s, enum op op)
+{
+	size_t total = (size_t)BURST * BURST_SIZE;
+
+	side_grow_buffer(s, total);
+	pair_expose(s, s->buffer);
+	if (is_source(s, op))
+		pattern_fill(s->buffer->bytes, total, op);
+	if (!s->active)
+		post_many(s, RECV, BURST, BURST_SIZE);
+	peer_sync(s);
+	if (s->active)
+		post_many(s, op, BURST, BURST_SIZE);
+}
+
+TABLE(disconnect, graceful_drains, requests, CONNECTED, REQUIRED,
+      "A graceful disconnect first finishes every posted request, and all the data arrives.")
+{
+	start_burst(s, row->op);
+	if (s->active)
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	expect_disconnected(s);
+	if (s->active)
+		expect_many_done(s, row->op, BURST, BURST_SIZE);
+	else if (row->op == SEND)
+		expect_many_done(s, RECV, BURST, BURST_SIZE);
+	expect_pattern(s->buffer->bytes, (size_t)BURST * BURST_SIZE, row->op);
+}
+
+TABLE(disconnect, abrupt_flushes, requests, CONNECTED, REQUIRED,
+      "After an abrupt disconnect each DTO completes once, in order, and none succeeds after a failure.")
+{
+	start_burst(s, row->op);
+	if (s->active) {
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+		expect_disconnected(s);
+		expect_many_ended(s, row->op, BURST);
+	} else {
+		expect_closed(s);
+		if (row->op != WRITE_IMMED)
+			expect_many_ended(s, RECV, BURST);
+	}
+}
+
+CASE(disconnect, pending, CONNECTED, REQUIRED,
+     "While a graceful disconnect waits for a send, requests are refused and an abrupt one ends it.",
+     .needs = LATE_RECEIVE)
+{
+	DAT_EVENT event;
+
+	if (!s->active)
+		return;
+	post(s, SEND, .length = BUFFER_SIZE);
+	must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	usleep(QUIET_TIME);
+	if (dat_evd_dequeue(s->request_evd, &event) == DAT_SUCCESS)
+		role_skip(
+			"a send completes without a receive, so nothing keeps a disconnect pending");
+	expect_state(s->ep, DAT_EP_STATE_DISCONNECT_PENDING);
+	expect_status(try_post(s, SEND, .length = 8), DAT_INVALID_STATE);
+	expect_status(dat_ep_reset(s->ep), DAT_INVALID_STATE);
+	expect_status(side_connect(s, s->ep, patience(), 0, NULL), DAT_INVALID_STATE);
+	post(s, RECV, .length = 8);
+	must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect_disconnected(s);
+	expect_flushed(s, SEND, 0);
+	expect_flushed(s, RECV, 0);
+	expect_quiet(s->conn_evd);
+}
+
+CASE(disconnect, attempt_flushes, PAIR, REQUIRED,
+     "Whether an attempt is rejected or given up, its receives are flushed.")
+{
+	for (int rejected = 0; rejected < 2; rejected++) {
+		DAT_CR_HANDLE cr = pair_request(s);
+
+		if (s->active)
+			post(s, RECV, .length = 8);
+		peer_sync(s);
+		if (s->active) {
+			if (!rejected)
+				must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+			expect_connection(s, rejected ? DAT_CONNECTION_EVENT_PEER_REJECTED
+						      : DAT_CONNECTION_EVENT_DISCONNECTED);
+			expect_flushed(s, RECV, 0);
+			must(dat_ep_reset(s->ep));
+		} else if (rejected) {
+			must(dat_cr_reject(cr, 0, NULL));
+		}
+	}
+}
+
+CASE(disconnect, drain_marker, CONNECTED, RELIED_ON,
+     "A receive posted after the closing event is flushed behind all the earlier ones.")
+{
+	post_many(s, RECV, DEPTH - 1, 8);
+	pair_disconnect(s, DAT_CLOSE_ABRUPT_FLAG);
+	post(s, RECV, .length = 8, .cookie = DEPTH - 1);
+	for (uint64_t i = 0; i < DEPTH; i++)
+		expect_flushed(s, RECV, i);
+}

@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Completion flags. */
+#include "test/conformance/cases/cases.h"
+
+#define SUPPRESS DAT_COMPLETION_SUPPRESS_FLAG
+#define UNSIGNALLED DAT_COMPLETION_UNSIGNALLED_FLAG
+#define SOLICITED DAT_COMPLETION_SOLICITED_WAIT_FLAG
+
+/* The EP gets EVDs of its own, since these flags concern all EPs on an EVD. */
+static void connect_with_flags(struct side *s, DAT_COMPLETION_FLAGS receives,
+			       DAT_COMPLETION_FLAGS sends)
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+
+	s->recv_evd = evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG);
+	s->request_evd = evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG);
+	attr.recv_completion_flags = receives;
+	attr.request_completion_flags = sends;
+	side_replace_ep(s, &attr);
+	pair_connect(s);
+}
+
+TABLE(flags, suppress, requests, CONNECTED, OPTIONAL,
+      "SUPPRESS hides a request's success, and the data still moves.", .needs = SUPPRESS_FLAG)
+{
+	if (is_source(s, row->op))
+		pattern_fill(s->buffer->bytes, 2000, 1);
+	if (!s->active)
+		post_many(s, RECV, 2, 1000);
+	peer_sync(s);
+	if (s->active) {
+		post(s, row->op, .length = 1000, .flags = SUPPRESS);
+		post(s, row->op, .offset = 1000, .length = 1000, .cookie = 1);
+		expect_done(s, row->op, 1, 1000);
+		expect_empty(s->request_evd);
+	}
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	expect_pattern(s->buffer->bytes, 2000, 1);
+}
+
+CASE(flags, suppress_frees_slots, CONNECTED, RELIED_ON,
+     "A suppressed request's slot is free once a later completion has been collected.",
+     .needs = SUPPRESS_FLAG)
+{
+	for (uint64_t round = 0; s->active && round < 10; round++) {
+		for (int i = 1; i < DEPTH; i++)
+			post(s, WRITE, .length = 8, .flags = SUPPRESS);
+		post(s, WRITE, .length = 8, .cookie = round + 1);
+		expect_done(s, WRITE, round + 1, 8);
+	}
+	pair_run(s, SEND);
+}
+
+CASE(flags, suppress_then_disconnect, CONNECTED, OPTIONAL,
+     "A graceful disconnect finishes suppressed requests, and raises no event for them.",
+     .needs = SUPPRESS_FLAG)
+{
+	if (!s->active)
+		post_many(s, RECV, 3, 1000);
+	peer_sync(s);
+	for (int i = 0; s->active && i < 3; i++)
+		post(s, SEND, .length = 1000, .flags = SUPPRESS);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	if (!s->active)
+		expect_many_done(s, RECV, 3, 1000);
+	expect_quiet(s->request_evd);
+}
+
+TABLE(flags, suppress_shows_flush, requests, CONNECTED, OPTIONAL,
+      "A suppressed request that is flushed is reported.", .needs = SUPPRESS_FLAG)
+{
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	post(s, row->op, .length = 8, .cookie = 4, .flags = SUPPRESS);
+	expect_flushed(s, row->op, 4);
+}
+
+CASE(flags, suppress_shows_error, CONNECTED, OPTIONAL,
+     "A suppressed request that fails is reported, with its cookie.", .needs = SUPPRESS_FLAG)
+{
+	if (!s->active)
+		return;
+	post(s, READ, .length = 8, .cookie = 3, .flags = SUPPRESS);
+	s->remote.virtual_address += 2 * MIB;
+	post(s, READ, .length = 8, .cookie = 4, .flags = SUPPRESS);
+
+	DAT_EVENT event;
+	const DAT_DTO_COMPLETION_EVENT_DATA *completion =
+		&event.event_data.dto_completion_event_data;
+
+	/* The good read may be caught up in the failure. */
+	do {
+		event = expect_event(s->request_evd, DAT_DTO_COMPLETION_EVENT);
+		check_dto_status(&event, ANY_OF(DAT_DTO_ERR_REMOTE_ACCESS, CONNECTION_ERRORS));
+	} while (completion->user_cookie.as_64 == 3);
+	expect_eq(completion->user_cookie.as_64, 4);
+}
+
+CASE(flags, unsignalled_needs_ep, CONNECTED, OPTIONAL,
+     "UNSIGNALLED on an EP that was not set up for it gives INVALID_PARAMETER.",
+     .needs = UNSIGNALLED_FLAG)
+{
+	expect_status(try_post(s, WRITE, .length = 8, .flags = UNSIGNALLED), DAT_INVALID_PARAMETER);
+}
+
+CASE(flags, unsignalled_queues, PAIR, OPTIONAL,
+     "An UNSIGNALLED completion is queued, and wakes nobody until a signalled one follows.",
+     .needs = UNSIGNALLED_FLAG)
+{
+	connect_with_flags(s, 0, UNSIGNALLED);
+	if (!s->active)
+		return;
+
+	struct waiter waiter = { .evd = s->request_evd };
+
+	waiter_start(&waiter);
+	post(s, WRITE, .length = 8, .cookie = 1, .flags = UNSIGNALLED);
+	expect_still_waiting(&waiter);
+	post(s, WRITE, .length = 8, .cookie = 2);
+	must(waiter_join(&waiter));
+	expect_eq(waiter.event.event_data.dto_completion_event_data.user_cookie.as_64, 1);
+	expect_done(s, WRITE, 2, 8);
+}
+
+CASE(flags, unsignalled_and_suppress, PAIR, RELIED_ON,
+     "On an UNSIGNALLED EP, SUPPRESS with UNSIGNALLED raises no event, and a default post completes.",
+     .needs = SUPPRESS_FLAG)
+{
+	connect_with_flags(s, 0, UNSIGNALLED);
+	if (s->active)
+		post(s, WRITE, .offset = 1000, .length = 8, .cookie = 1,
+		     .flags = SUPPRESS | UNSIGNALLED);
+	pair_ping(s);
+	expect_empty(s->request_evd);
+}
+
+CASE(flags, solicited_wait, PAIR, OPTIONAL,
+     "On an EP set up for SOLICITED_WAIT, only a solicited message wakes the receiver.",
+     .needs = SOLICITED_FLAG)
+{
+	connect_with_flags(s, SOLICITED, 0);
+
+	struct waiter waiter = { .evd = s->recv_evd };
+
+	if (!s->active) {
+		post_many(s, RECV, 2, 8);
+		waiter_start(&waiter);
+	}
+	for (uint64_t i = 0; i < 2; i++) {
+		peer_sync(s);
+		if (s->active) {
+			post(s, SEND, .length = 8, .cookie = i, .flags = i ? SOLICITED : 0);
+			expect_done(s, SEND, i, 8);
+		}
+		peer_sync(s);
+		if (!s->active && i == 0)
+			expect_still_waiting(&waiter);
+	}
+	if (!s->active) {
+		must(waiter_join(&waiter));
+		expect_eq(waiter.event.event_data.dto_completion_event_data.user_cookie.as_64, 0);
+		expect_done(s, RECV, 1, 8);
+	}
+}
+
+static const struct {
+	struct row row;
+	DAT_COMPLETION_FLAGS receives, sends;
+} selective[] = {
+	{ ROW("unsignalled", .needs = UNSIGNALLED_FLAG), 0, UNSIGNALLED },
+	{ ROW("solicited", .needs = SOLICITED_FLAG), SOLICITED, 0 },
+};
+
+TABLE(flags, threshold, selective, PAIR, OPTIONAL,
+      "An EVD whose EP chooses which completions wake it allows only a threshold of 1.")
+{
+	DAT_EVENT event;
+	DAT_COUNT more;
+
+	connect_with_flags(s, row->receives, row->sends);
+	expect_status(dat_evd_wait(row->sends ? s->request_evd : s->recv_evd, 0, 2, &event, &more),
+		      DAT_INVALID_STATE);
+}
+
+static const struct {
+	struct row row;
+	size_t size;
+} fenced[] = { { ROW("small"), 16 }, { ROW("large"), 20000 } };
+
+TABLE(flags, fence, fenced, CONNECTED, OPTIONAL,
+      "BARRIER_FENCE holds a send, even the reading of its buffer, until earlier reads finish.",
+      .needs = FENCE_FLAG)
+{
+	enum {
+		HALF = BUFFER_SIZE / 2
+	};
+
+	if (!s->active) {
+		pattern_fill(s->buffer->bytes, HALF, 1);
+		post(s, RECV, .offset = HALF, .length = row->size);
+	}
+	peer_sync(s);
+	if (s->active) {
+		post(s, READ, .length = HALF);
+		post(s, SEND, .offset = HALF - row->size, .length = row->size, .cookie = 1,
+		     .flags = DAT_COMPLETION_BARRIER_FENCE_FLAG);
+		expect_done(s, READ, 0, HALF);
+		expect_done(s, SEND, 1, row->size);
+	} else {
+		expect_done(s, RECV, 0, row->size);
+		expect_bytes(s->buffer->bytes + HALF, s->buffer->bytes + HALF - row->size,
+			     row->size);
+	}
+}

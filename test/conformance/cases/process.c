@@ -1,0 +1,301 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The provider as part of a process: threads, peer death, fork, exit and leaks. */
+#include "test/conformance/cases/cases.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/wait.h>
+
+enum {
+	THREADS = 4
+};
+
+struct worker {
+	pthread_t thread;
+	struct side *side;
+	uintptr_t index;
+	void (*work)(struct side *s, uintptr_t index);
+};
+
+static void *worker_main(void *argument)
+{
+	const struct worker *worker = argument;
+
+	worker->work(worker->side, worker->index);
+	return NULL;
+}
+
+static void in_threads(struct side *s, void (*work)(struct side *s, uintptr_t index))
+{
+	struct worker workers[THREADS];
+
+	for (uintptr_t i = 0; i < THREADS; i++) {
+		workers[i] = (struct worker){ .side = s, .index = i, .work = work };
+		expect_eq(pthread_create(&workers[i].thread, NULL, worker_main, &workers[i]), 0);
+	}
+	for (size_t i = 0; i < THREADS; i++)
+		expect_eq(pthread_join(workers[i].thread, NULL), 0);
+}
+
+static void churn_objects(struct side *s, uintptr_t index)
+{
+	for (int round = 0; round < 20; round++) {
+		struct region region = { .bytes = s->buffer->bytes, .size = 100 };
+		DAT_EVD_HANDLE evd = evd_new(s, 8, DAT_EVD_SOFTWARE_FLAG);
+		DAT_PZ_HANDLE pz = pz_new(s);
+		DAT_EP_HANDLE ep = ep_new(s);
+
+		region_register(s, &region, pz, DAT_MEM_PRIV_ALL_FLAG);
+		must(post_number(evd, index));
+		expect_number(evd, index);
+		must(dat_ep_free(ep));
+		must(dat_lmr_free(region.lmr));
+		must(dat_pz_free(pz));
+		must(dat_evd_free(evd));
+	}
+}
+
+CASE(thread, objects, SIDE, RELIED_ON, "Threads create and free objects of one IA at once.")
+{
+	in_threads(s, churn_objects);
+}
+
+static void open_and_close(struct side *s, uintptr_t index)
+{
+	struct side own = { 0 };
+
+	(void)s;
+	for (uintptr_t round = 0; round <= index; round++) {
+		side_open(&own);
+		side_close(&own);
+	}
+}
+
+CASE(thread, open_close, NONE, RELIED_ON, "Threads open and close one name at once.")
+{
+	in_threads(s, open_and_close);
+}
+
+enum {
+	PER_THREAD = 500
+};
+
+static void produce_or_consume(struct side *s, uintptr_t index)
+{
+	uintptr_t next[THREADS] = { 0 };
+
+	for (uintptr_t i = 0; index && i < PER_THREAD; i++)
+		while (!expect_status(post_number(s->conn_evd, i * THREADS + index), DAT_SUCCESS,
+				      DAT_QUEUE_FULL))
+			sched_yield();
+	for (int i = 0; !index && i < (THREADS - 1) * PER_THREAD; i++) {
+		DAT_EVENT event = expect_event(s->conn_evd, DAT_SOFTWARE_EVENT);
+		uintptr_t number = (uintptr_t)event.event_data.software_event_data.pointer;
+
+		expect_eq(number / THREADS, next[number % THREADS]++);
+	}
+}
+
+CASE(thread, software_events, SIDE, RELIED_ON,
+     "Events that threads post at once reach the waiter once each, in each thread's order.")
+{
+	s->conn_evd = evd_new(s, EVD_LENGTH, DAT_EVD_SOFTWARE_FLAG);
+	in_threads(s, produce_or_consume);
+}
+
+static void send_share(struct side *s, uintptr_t index)
+{
+	for (size_t slot = index; slot < DEPTH; slot += THREADS) {
+		s->buffer->bytes[slot] = (uint8_t)slot;
+		post(s, SEND, .offset = slot, .length = 1, .cookie = slot);
+	}
+}
+
+static void dequeue_share(struct side *s, uintptr_t index)
+{
+	DAT_EVENT event;
+
+	(void)index;
+	for (int i = 0; i < DEPTH / THREADS; i++) {
+		expect_eventually(dat_evd_dequeue(s->active ? s->request_evd : s->recv_evd,
+						  &event) == DAT_SUCCESS);
+		check_dto_status(&event, ANY_OF(DAT_DTO_SUCCESS));
+
+		uint64_t slot = event.event_data.dto_completion_event_data.user_cookie.as_64;
+
+		expect(slot < DEPTH && s->buffer->bytes[slot] < DEPTH);
+		s->buffer->bytes[DEPTH + s->buffer->bytes[slot]] = 0;
+	}
+}
+
+CASE(thread, one_ep, CONNECTED, RELIED_ON,
+     "Threads post to one EP and dequeue from one EVD at once, and each message counts once.")
+{
+	static const uint8_t all_seen[DEPTH];
+
+	for (int round = 0; round < 5; round++) {
+		memset(s->buffer->bytes, BLANK, BUFFER_SIZE);
+		if (!s->active)
+			post_many(s, RECV, DEPTH, 1);
+		peer_sync(s);
+		if (s->active)
+			in_threads(s, send_share);
+		in_threads(s, dequeue_share);
+		expect_bytes(s->buffer->bytes + DEPTH, all_seen, DEPTH);
+	}
+}
+
+static const struct {
+	struct row row;
+	void (*end)(void);
+} deaths[] = { { ROW("killed"), role_kill_self }, { ROW("exits"), role_exit } };
+
+TABLE(peer, idle, deaths, CONNECTED, RELIED_ON,
+      "When the peer's process ends, there is one closing event and the receives are flushed.")
+{
+	post_many(s, RECV, 4, 8);
+	peer_sync(s);
+	if (!s->active)
+		row->end();
+	expect_closed(s);
+	for (uint64_t i = 0; i < 4; i++)
+		expect_flushed(s, RECV, i);
+	expect_quiet(s->conn_evd);
+	must(dat_ep_free(s->ep));
+}
+
+TABLE(peer, dies_in_transfer, requests, CONNECTED, RELIED_ON,
+      "When the peer dies under traffic, each request completes once and no signal is raised.")
+{
+	if (!s->active)
+		post_many(s, RECV, DEPTH, BUFFER_SIZE / DEPTH);
+	peer_sync(s);
+	if (!s->active)
+		role_kill_self();
+	post_many(s, row->op, DEPTH, BUFFER_SIZE / DEPTH);
+	expect_closed(s);
+	expect_many_ended(s, row->op, DEPTH);
+	expect_empty(s->conn_evd);
+}
+
+CASE(peer, dies_with_request, PAIR, RELIED_ON,
+     "A connect ends when the listener dies without answering.")
+{
+	pair_request(s);
+	if (!s->active)
+		role_kill_self();
+	expect_connection(s, DAT_CONNECTION_EVENT_NON_PEER_REJECTED,
+			  DAT_CONNECTION_EVENT_UNREACHABLE);
+}
+
+CASE(peer, qualifier_released, PAIR, RELIED_ON, "A dead process's qualifier is usable again.")
+{
+	pair_listen(s);
+	if (!s->active)
+		role_kill_self();
+	peer_finish(s);
+	/* The kernel closes a dead process's descriptors in no particular order. */
+	expect_eventually(dat_psp_create(s->ia, s->contact.qualifier, s->cr_evd,
+					 DAT_PSP_CONSUMER_FLAG, &s->psp) == DAT_SUCCESS);
+}
+
+CASE(process, fork, CONNECTED, RELIED_ON,
+     "A forked child that makes no DAT call exits, and its parent's connection is unharmed.")
+{
+	int status = -1;
+	pid_t child;
+
+	pair_ping(s);
+	child = fork();
+	if (!child)
+		exit(EXIT_SUCCESS);
+	expect(child > 0);
+	expect_eventually(waitpid(child, &status, WNOHANG) == child);
+	expect_eq(status, 0);
+	pair_ping(s);
+	pair_transfer(s, READ, .length = BUFFER_SIZE);
+	expect_quiet(s->conn_evd);
+}
+
+static bool survives_exec(int descriptor)
+{
+	return !(fcntl(descriptor, F_GETFD) & FD_CLOEXEC);
+}
+
+/* Counts the numbered entries of a directory in /proc, or those that pass a test. */
+static int count_entries(const char *path, bool (*counts)(int number))
+{
+	DIR *directory = opendir(path);
+	int count = 0;
+
+	if (!directory)
+		role_skip("%s cannot be read", path);
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		count += entry->d_name[0] != '.' &&
+			 (!counts || counts((int)strtol(entry->d_name, NULL, 10)));
+	closedir(directory);
+	return count;
+}
+
+#define DESCRIPTORS "/proc/self/fd"
+#define TASKS "/proc/self/task"
+
+/* Leaves the side with a CNO, a PSP, a connection and a pending request. */
+static void use_everything(struct side *s)
+{
+	side_open(s);
+	must(dat_evd_modify_cno(s->recv_evd, cno_new(s)));
+	connect_to_self(s);
+	start_connect(s, ep_new(s));
+	next_request(s);
+}
+
+CASE(process, close_on_exec, NONE, RELIED_ON, "No descriptor of the provider survives exec.")
+{
+	int before = count_entries(DESCRIPTORS, survives_exec);
+
+	use_everything(s);
+	expect_eq(count_entries(DESCRIPTORS, survives_exec), before);
+}
+
+static const struct {
+	struct row row;
+	const char *directory;
+} resources[] = { { ROW("descriptors"), DESCRIPTORS }, { ROW("threads"), TASKS } };
+
+TABLE(process, close_returns, resources, NONE, RELIED_ON,
+      "Closing an IA gives back every descriptor and thread that it took.")
+{
+	/* Libraries under a provider keep some things from their first use on. */
+	use_everything(s);
+	side_close(s);
+
+	int before = count_entries(row->directory, NULL);
+
+	for (int round = 0; round < 3; round++) {
+		use_everything(s);
+		side_close(s);
+	}
+	/* A joined thread stays in /proc for a moment. */
+	expect_eventually(count_entries(row->directory, NULL) <= before);
+}
+
+static void cycle_connection(struct side *s)
+{
+	pair_connect(s);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	side_replace_ep(s, NULL);
+}
+
+CASE(process, connections_leak_nothing, PAIR, RELIED_ON,
+     "Connections that have come and gone hold no descriptor.")
+{
+	cycle_connection(s);
+
+	int before = count_entries(DESCRIPTORS, NULL);
+
+	for (int round = 0; round < 8; round++)
+		cycle_connection(s);
+	expect_eventually(count_entries(DESCRIPTORS, NULL) <= before);
+}

@@ -1,0 +1,395 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Sends, receives, RDMA writes and reads: sizes, segments, queues and order. */
+#include "test/conformance/cases/cases.h"
+
+/* Each row tries the sizes just below, at and just above its own. */
+static const struct {
+	struct row row;
+	size_t size;
+} sizes[] = {
+	{ ROW("1"), 1 },	{ ROW("64"), 64 },	  { ROW("256"), 256 }, { ROW("1k"), KIB },
+	{ ROW("4k"), 4 * KIB }, { ROW("64k"), 64 * KIB }, { ROW("1m"), MIB },
+};
+
+MATRIX(transfer, size, requests, sizes, CONNECTED, REQUIRED,
+       "Exactly the bytes named are moved, and the completions give their length.")
+{
+	size_t limit = row->op == SEND ? s->ia_attr.max_message_size : s->ia_attr.max_rdma_size;
+
+	if (column->size >= limit)
+		role_skip("the IA moves at most %zu bytes at once", limit);
+	side_grow_buffer(s, column->size + 8);
+	pair_expose(s, s->buffer);
+	for (size_t step = 0; step < 3; step++)
+		pair_transfer(s, row->op, .offset = 3 * step, .length = column->size - 1 + step,
+			      .cookie = UINT64_MAX - step, .immediate = 0x81020304);
+}
+
+TABLE(transfer, empty, requests, CONNECTED, REQUIRED,
+      "No segments and a null vector make a valid, empty transfer.")
+{
+	pair_transfer(s, row->op, .no_iov = true, .cookie = 1);
+	pair_ping(s);
+}
+
+TABLE(transfer, from_passive, requests, CONNECTED, REQUIRED,
+      "The passive side posts requests just as the active one does.")
+{
+	pair_ping(s);
+	s->active = !s->active;
+	pair_transfer(s, row->op, .length = BUFFER_SIZE);
+}
+
+static const struct layout {
+	struct row row;
+	size_t lengths[SEGMENTS];
+} layouts[] = {
+	{ ROW("small"), { 1, 7, 3, 20 } },
+	{ ROW("large"), { 4097, 1, 9000, 2047 } },
+	{ ROW("with_empty"), { 0, 300, 0, 700 } },
+};
+
+/* Unaligned segments, each in an LMR of its own and allocated last first. Gives the total. */
+static size_t scatter(struct side *s, const struct layout *layout, DAT_LMR_TRIPLET iov[SEGMENTS])
+{
+	size_t total = 0;
+
+	for (size_t i = SEGMENTS; i-- > 0;) {
+		size_t length = layout->lengths[i];
+
+		iov[i] =
+			segment(region_new(s, length + 1, s->pz, DAT_MEM_PRIV_ALL_FLAG), 1, length);
+		total += length;
+	}
+	return total;
+}
+
+static uint8_t *bytes_of(DAT_LMR_TRIPLET part)
+{
+	return (uint8_t *)(uintptr_t)part.virtual_address;
+}
+
+/* The first `length` bytes of the pattern are in the segments, and the rest is untouched. */
+static void expect_scattered(const struct side *s, const DAT_LMR_TRIPLET iov[SEGMENTS],
+			     size_t length)
+{
+	const uint8_t *expected = s->buffer->bytes;
+
+	pattern_fill(s->buffer->bytes, length, 1);
+	for (size_t i = 0; i < SEGMENTS; i++) {
+		size_t room = iov[i].segment_length, used = length < room ? length : room;
+
+		expect_bytes(bytes_of(iov[i]), expected, used);
+		expect_blank(bytes_of(iov[i]) + used, room - used);
+		expected += used;
+		length -= used;
+	}
+}
+
+static const struct request_kind gatherers[] = {
+	{ ROW("send"), SEND },
+	{ ROW("write"), WRITE },
+	{ ROW("write_immed", .needs = IMMEDIATE_DATA), WRITE_IMMED },
+};
+
+MATRIX(transfer, gather, gatherers, layouts, CONNECTED, REQUIRED,
+       "Segments are gathered in the order of the vector.")
+{
+	DAT_LMR_TRIPLET iov[SEGMENTS];
+	size_t total = scatter(s, column, iov), done = 0;
+
+	for (size_t i = 0; i < SEGMENTS; i++)
+		for (size_t at = 0; at < iov[i].segment_length; at++)
+			bytes_of(iov[i])[at] = pattern_byte(1, done++);
+	pair_run(s, row->op, .iov = iov, .segments = SEGMENTS, .length = total);
+	if (!s->active)
+		expect_pattern(s->buffer->bytes, total, 1);
+}
+
+TABLE(transfer, scatter_recv, layouts, CONNECTED, REQUIRED,
+      "A message fills a receive's segments in order, and leaves the rest untouched.")
+{
+	DAT_LMR_TRIPLET iov[SEGMENTS];
+	size_t length = scatter(s, row, iov) - 10;
+
+	if (!s->active)
+		post(s, RECV, .iov = iov, .segments = SEGMENTS);
+	peer_sync(s);
+	if (s->active) {
+		pattern_fill(s->buffer->bytes, length, 1);
+		post(s, SEND, .length = length);
+		expect_done(s, SEND, 0, length);
+	} else {
+		expect_done(s, RECV, 0, length);
+		expect_scattered(s, iov, length);
+	}
+}
+
+TABLE(transfer, scatter_read, layouts, CONNECTED, REQUIRED, "A read fills its segments in order.",
+      .needs = SCATTERED_READ)
+{
+	DAT_LMR_TRIPLET iov[SEGMENTS];
+	size_t total = scatter(s, row, iov);
+
+	if (!s->active)
+		pattern_fill(s->buffer->bytes, total, 1);
+	pair_run(s, READ, .iov = iov, .segments = SEGMENTS, .length = total);
+	if (s->active)
+		expect_scattered(s, iov, total);
+}
+
+static const struct request_kind every_post[] = {
+	{ ROW("recv"), RECV },
+	{ ROW("send"), SEND },
+	{ ROW("write"), WRITE },
+	{ ROW("read"), READ },
+};
+
+TABLE(transfer, bad_vector, every_post, CONNECTED, REQUIRED,
+      "A null vector, or a negative or excessive count of segments, is refused and leaves no trace.")
+{
+	DAT_COUNT excess = s->ia_attr.max_iov_segments_per_dto +
+			   s->ia_attr.max_iov_segments_per_rdma_write +
+			   s->ia_attr.max_iov_segments_per_rdma_read;
+	DAT_LMR_TRIPLET iov[excess];
+
+	for (DAT_COUNT i = 0; i < excess; i++)
+		iov[i] = segment(s->buffer, 0, 1);
+	expect_status(try_post(s, row->op, .no_iov = true, .segments = 1), DAT_INVALID_PARAMETER);
+	expect_status(try_post(s, row->op, .iov = iov, .segments = -1), DAT_INVALID_PARAMETER);
+	expect_status(
+		try_post(s, row->op, .iov = iov, .segments = excess, .length = (size_t)excess),
+		DAT_INVALID_PARAMETER, DAT_LENGTH_ERROR);
+	pair_ping(s);
+}
+
+CASE(transfer, null_remote, CONNECTED, REQUIRED,
+     "A write or read with no remote buffer gives INVALID_PARAMETER.")
+{
+	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, 8);
+	DAT_DTO_COOKIE cookie = { 0 };
+
+	expect_status(dat_ep_post_rdma_write(s->ep, 1, &iov, cookie, NULL, 0),
+		      DAT_INVALID_PARAMETER);
+	expect_status(dat_ep_post_rdma_read(s->ep, 1, &iov, cookie, NULL, 0),
+		      DAT_INVALID_PARAMETER);
+}
+
+TABLE(transfer, full_depth, requests, CONNECTED, RELIED_ON,
+      "Every slot asked for is the consumer's, again and again, and completes in order.")
+{
+	enum {
+		SIZE = 700,
+		TOTAL = DEPTH * SIZE
+	};
+	bool takes_receives = row->op == SEND || row->op == WRITE_IMMED;
+
+	for (uint64_t round = 0; round < 3; round++) {
+		if (is_source(s, row->op))
+			pattern_fill(s->buffer->bytes, TOTAL, round);
+		if (!s->active && takes_receives)
+			post_many(s, RECV, DEPTH, SIZE);
+		peer_sync(s);
+		if (s->active) {
+			post_many(s, row->op, DEPTH, SIZE);
+			expect_many_done(s, row->op, DEPTH, SIZE);
+		} else if (row->op == SEND) {
+			expect_many_done(s, RECV, DEPTH, SIZE);
+		}
+		for (uint64_t i = 0; !s->active && row->op == WRITE_IMMED && i < DEPTH; i++)
+			expect_immediate(s, i, SIZE, 0);
+		pair_run(s, SEND, .offset = TOTAL);
+		expect_pattern(s->buffer->bytes, TOTAL, round);
+	}
+}
+
+CASE(recv, queue_full, SIDE, REQUIRED, "A receive that does not fit gives INSUFFICIENT_RESOURCES.")
+{
+	DAT_COUNT posted = DEPTH;
+
+	post_many(s, RECV, DEPTH, 8);
+	while (expect_status(try_post(s, RECV, .length = 8), DAT_SUCCESS,
+			     DAT_INSUFFICIENT_RESOURCES))
+		expect_le(++posted, 2 * (int64_t)s->ia_attr.max_dto_per_ep);
+}
+
+CASE(recv, too_short, CONNECTED, REQUIRED,
+     "A message longer than its receive gives LENGTH_ERROR there and ends the connection.")
+{
+	if (!s->active) {
+		post(s, RECV, .length = 100);
+		post(s, RECV, .offset = 200, .length = 200, .cookie = 1);
+	}
+	peer_sync(s);
+	if (s->active) {
+		memset(s->buffer->bytes, 0, 101);
+		post(s, SEND, .length = 101);
+		expect_end(s, SEND, 0, DAT_DTO_SUCCESS, DAT_DTO_ERR_REMOTE_ACCESS,
+			   CONNECTION_ERRORS);
+	} else {
+		expect_end(s, RECV, 0, DAT_DTO_ERR_LOCAL_LENGTH);
+		expect_flushed(s, RECV, 1);
+		expect_blank(s->buffer->bytes + 100, 300);
+	}
+	expect_closed(s);
+}
+
+CASE(send, late_receive, CONNECTED, RELIED_ON, "A send waits for a receive that is posted late.",
+     .needs = LATE_RECEIVE)
+{
+	if (s->active) {
+		pattern_fill(s->buffer->bytes, 3000, 1);
+		post_many(s, SEND, 3, 1000);
+	}
+	peer_sync(s);
+	if (!s->active) {
+		expect_quiet(s->recv_evd);
+		post_many(s, RECV, 3, 1000);
+	}
+	expect_many_done(s, s->active ? SEND : RECV, 3, 1000);
+	expect_pattern(s->buffer->bytes, 3000, 1);
+}
+
+CASE(send, order, CONNECTED, RELIED_ON, "Small sends never overtake large ones.")
+{
+	static const size_t lengths[] = { 256 * KIB, 1, 70000, 0, 8, 256 * KIB, 2 };
+	enum op op = s->active ? SEND : RECV;
+
+	side_grow_buffer(s, COUNT_OF(lengths) * lengths[0]);
+	if (s->active)
+		peer_sync(s);
+	for (size_t i = 0; i < COUNT_OF(lengths); i++)
+		post(s, op, .offset = i * lengths[0], .length = lengths[s->active ? i : 0],
+		     .cookie = i);
+	if (!s->active)
+		peer_sync(s);
+	for (size_t i = 0; i < COUNT_OF(lengths); i++)
+		expect_done(s, op, i, lengths[i]);
+}
+
+CASE(send, both_ways, CONNECTED, REQUIRED, "Large messages cross without blocking each other.")
+{
+	side_grow_buffer(s, 2 * MIB);
+	pattern_fill(s->buffer->bytes, MIB, s->active);
+	post(s, RECV, .offset = MIB, .length = MIB);
+	peer_sync(s);
+	post(s, SEND, .length = MIB);
+	expect_done(s, SEND, 0, MIB);
+	expect_done(s, RECV, 0, MIB);
+	expect_pattern(s->buffer->bytes + MIB, MIB, !s->active);
+}
+
+/* The device, or a thread of the provider, stores here: that race is what the case is about. */
+__attribute__((no_sanitize("thread"))) static bool has_landed(const volatile uint8_t *byte,
+							      uint8_t value)
+{
+	bool landed = *byte == value;
+
+	atomic_signal_fence(memory_order_acquire);
+	return landed;
+}
+
+static const struct request_kind pushes[] = { { ROW("send"), SEND }, { ROW("write"), WRITE } };
+
+TABLE(transfer, last_byte_last, pushes, CONNECTED, RELIED_ON,
+      "Data lands while the target makes no DAT call, and its last byte lands last.")
+{
+	uint8_t *bytes = s->buffer->bytes;
+
+	for (uint8_t round = 1; round <= 8; round++) {
+		if (s->active)
+			memset(bytes, round, BUFFER_SIZE);
+		else if (row->op == SEND)
+			post(s, RECV, .length = BUFFER_SIZE);
+		peer_sync(s);
+		if (s->active) {
+			post(s, row->op, .length = BUFFER_SIZE);
+			expect_done(s, row->op, 0, BUFFER_SIZE);
+			continue;
+		}
+		for (uint64_t deadline = now() + patience();
+		     !has_landed(bytes + BUFFER_SIZE - 1, round);)
+			if (now() > deadline)
+				role_fail("the last byte", "to land", "it did not");
+
+		size_t missing = BUFFER_SIZE;
+
+		while (missing && has_landed(bytes + missing - 1, round))
+			missing--;
+		expect_eq(missing, 0);
+		if (row->op == SEND)
+			expect_done(s, RECV, 0, BUFFER_SIZE);
+	}
+	pair_run(s, SEND);
+}
+
+CASE(write, before_read, CONNECTED, RELIED_ON,
+     "A write is in place before a later read is served, and the two complete in order.")
+{
+	enum {
+		HALF = BUFFER_SIZE / 2
+	};
+	DAT_LMR_TRIPLET back = segment(s->buffer, HALF, HALF);
+
+	if (!s->active)
+		return;
+	pattern_fill(s->buffer->bytes, HALF, 1);
+	post(s, WRITE, .length = HALF);
+	post(s, READ, .iov = &back, .segments = 1, .length = HALF, .cookie = 1);
+	post(s, WRITE, .offset = HALF, .no_iov = true, .cookie = 2);
+	expect_done(s, WRITE, 0, HALF);
+	expect_done(s, READ, 1, HALF);
+	expect_done(s, WRITE, 2, 0);
+	expect_pattern(s->buffer->bytes + HALF, HALF, 1);
+}
+
+CASE(write, local_length, CONNECTED, REQUIRED,
+     "A write moves the local length, however long the remote buffer is.")
+{
+	pair_transfer(s, WRITE, .length = 100, .remote = &s->remote);
+}
+
+CASE(read, unequal_lengths, CONNECTED, RELIED_ON,
+     "A read into a shorter local buffer gives LENGTH_ERROR or moves the local length.")
+{
+	if (!s->active)
+		pattern_fill(s->buffer->bytes, BUFFER_SIZE, 1);
+	peer_sync(s);
+	if (s->active && expect_status(try_post(s, READ, .length = 100, .remote = &s->remote),
+				       DAT_SUCCESS, DAT_LENGTH_ERROR)) {
+		expect_done(s, READ, 0, 100);
+		expect_pattern(s->buffer->bytes, 100, 1);
+		expect_blank(s->buffer->bytes + 100, BUFFER_SIZE - 100);
+	}
+}
+
+CASE(read, remote_length, CONNECTED, REQUIRED,
+     "A read moves the remote length, however long the local buffer is.")
+{
+	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, BUFFER_SIZE);
+
+	pair_transfer(s, READ, .iov = &iov, .segments = 1, .length = 100);
+}
+
+CASE(write_immed, uses_a_receive, CONNECTED, OPTIONAL,
+     "A write with immediate data uses up a receive, leaves its buffer untouched, and is in place first.",
+     .needs = IMMEDIATE_DATA)
+{
+	enum {
+		SIZE = 30000
+	};
+
+	if (!s->active)
+		post(s, RECV, .offset = SIZE, .length = 16, .cookie = 3);
+	peer_sync(s);
+	if (s->active) {
+		pattern_fill(s->buffer->bytes, SIZE, 1);
+		post(s, WRITE_IMMED, .length = SIZE, .immediate = 0xfffefdfc);
+		expect_done(s, WRITE_IMMED, 0, SIZE);
+	} else {
+		expect_immediate(s, 3, SIZE, 0xfffefdfc);
+		expect_pattern(s->buffer->bytes, SIZE, 1);
+		expect_blank(s->buffer->bytes + SIZE, 16);
+	}
+	pair_ping(s);
+}
