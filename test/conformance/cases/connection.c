@@ -340,8 +340,7 @@ TABLE(disconnect, abrupt_flushes, requests, CONNECTED, REQUIRED,
 		expect_many_ended(s, row->op, BURST);
 	} else {
 		expect_closed(s);
-		if (row->op != WRITE_IMMED)
-			expect_many_ended(s, RECV, BURST);
+		expect_many_ended(s, RECV, BURST);
 	}
 }
 

@@ -32,6 +32,38 @@ TABLE(transfer, empty, requests, CONNECTED, REQUIRED,
 	pair_ping(s);
 }
 
+static void expect_operation(DAT_EVENT event, enum op op, bool immediate)
+{
+	static const uint32_t operations[] = {
+		[RECV] = DAT_DTO_RECEIVE,
+		[SEND] = DAT_DTO_SEND,
+		[WRITE] = DAT_DTO_RDMA_WRITE,
+		[READ] = DAT_DTO_RDMA_READ,
+		[WRITE_IMMED] = DAT_IB_DTO_RDMA_WRITE_IMMED,
+	};
+	uint32_t operation = op == RECV && immediate ? DAT_IB_DTO_RECV_IMMED : operations[op];
+
+	if (event.event_data.dto_completion_event_data.operation != operation)
+		role_fail("the completion's operation", dto_operation_name(operation),
+			  describe_event(&event).text);
+}
+
+TABLE(transfer, operation, requests, CONNECTED, REQUIRED,
+      "A completion names its operation, at both ends.")
+{
+	if (!s->active)
+		post(s, RECV, .length = 8);
+	peer_sync(s);
+	if (s->active) {
+		post(s, row->op, .length = 8);
+		expect_operation(expect_done(s, row->op, 0, 8), row->op, false);
+	} else if (row->op == SEND) {
+		expect_operation(expect_done(s, RECV, 0, 8), RECV, false);
+	} else if (row->op == WRITE_IMMED) {
+		expect_operation(expect_immediate(s, 0, 8, 0), RECV, true);
+	}
+}
+
 TABLE(transfer, from_passive, requests, CONNECTED, REQUIRED,
       "The passive side posts requests just as the active one does.")
 {
@@ -161,6 +193,19 @@ TABLE(transfer, bad_vector, every_post, CONNECTED, REQUIRED,
 		try_post(s, row->op, .iov = iov, .segments = excess, .length = (size_t)excess),
 		DAT_INVALID_PARAMETER, DAT_LENGTH_ERROR);
 	pair_ping(s);
+}
+
+TABLE(transfer, flushed_event, every_post, CONNECTED, REQUIRED,
+      "A flushed DTO is still a DTO_COMPLETION_EVENT that names its operation.")
+{
+	if (row->op == RECV)
+		post(s, RECV, .length = 8);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	if (row->op != RECV)
+		post(s, row->op, .length = 8);
+	expect_operation(expect_event(row->op == RECV ? s->recv_evd : s->request_evd,
+				      DAT_DTO_COMPLETION_EVENT),
+			 row->op, false);
 }
 
 CASE(transfer, null_remote, CONNECTED, REQUIRED,
