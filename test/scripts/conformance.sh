@@ -7,9 +7,12 @@
 conformance() {
 	local known=test/conformance/known-failures/${device%%[0-9_]*}.txt options=(-P "$ia")
 	[ ! -f "$known" ] || options+=(--known-failures "$known")
-	[ -z "${CASES:-}" ] || options+=(--filter "$CASES")
+	if [ -n "${CASES:-}" ]; then
+		options+=(--filter "$CASES")
+		"$prefix/bin/datconform" --list --filter "$CASES" &>/dev/null || return 0
+	fi
 	# An emulated processor is slow, and another guest may be using the same cores.
-	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 10)
+	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 10 --jobs 2)
 	use_stack ours
 	tally env "${stack_env[@]}" "$prefix/bin/datconform" "${options[@]}"
 }
