@@ -179,8 +179,13 @@ CASE(connect, timeout_ends_with_setup, PAIR, REQUIRED,
 CASE(connect, port_ignored, PAIR, RELIED_ON,
      "The port field of the address passed to connect is ignored.")
 {
+	/* The port is that of a second PSP, whose requests go to another EVD. */
+	struct side decoy = *s;
+
+	decoy.cr_evd = evd_new(s, 8, DAT_EVD_CR_FLAG);
+	pair_listen(&decoy);
 	pair_listen(s);
-	s->contact.address.ipv4.sin_port = htons(9);
+	s->contact.address.ipv4.sin_port = htons((uint16_t)decoy.contact.qualifier);
 	if (s->active)
 		start_connect(s, s->ep);
 	pair_accept(s, s->active ? DAT_HANDLE_NULL : next_request(s));

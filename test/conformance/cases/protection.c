@@ -122,7 +122,7 @@ static void check_local_access(struct side *s, enum op op, enum flaw flaw)
 
 	if (s->active)
 		expect_end(s, op, 0, DAT_DTO_ERR_LOCAL_PROTECTION, DAT_DTO_ERR_LOCAL_LENGTH,
-			   DAT_DTO_ERR_LOCAL_EP);
+			   CONNECTION_ERRORS);
 	else if (op == RECV)
 		post(s, SEND, .length = SIZE);
 	expect_closed(s);
