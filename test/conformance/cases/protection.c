@@ -77,7 +77,7 @@ MATRIX(protection, remote, remote_accesses, flaws, CONNECTED, REQUIRED,
 		target = flawed_region(s, column->flaw,
 				       row->op == READ ? DAT_MEM_PRIV_REMOTE_READ_FLAG
 						       : DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
-		post(s, RECV, .no_iov = true);
+		post(s, RECV, .length = 1);
 	}
 	pair_expose(s, &target);
 

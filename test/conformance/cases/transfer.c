@@ -248,6 +248,15 @@ TABLE(transfer, full_depth, requests, CONNECTED, RELIED_ON,
 	}
 }
 
+CASE(recv, no_segments, CONNECTED, REQUIRED,
+     "A receive with no segments and a null vector takes an empty message.")
+{
+	post(s, RECV, .no_iov = true);
+	peer_sync(s);
+	post(s, SEND, .no_iov = true);
+	expect_done(s, RECV, 0, 0);
+}
+
 CASE(recv, queue_full, SIDE, REQUIRED, "A receive that does not fit gives INSUFFICIENT_RESOURCES.")
 {
 	DAT_COUNT posted = DEPTH;
