@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A consumer notification object: one place to wait for many EVDs. */
+#ifndef DAPL_CORE_CNO_H
+#define DAPL_CORE_CNO_H
+
+#include "dapl/core/evd.h"
+
+struct cno {
+	struct object obj;
+	struct list evds; /* under the IA's lock */
+	int fd;		  /* readable while triggered, for dat_cno_fd_create(); else -1 */
+
+	/* Under lock. */
+	struct lock lock;
+	struct list triggered; /* EVDs, each once, until a wait takes them */
+	struct waiters waiters;
+	unsigned releases; /* times that its last EVD was freed */
+	DAT_OS_WAIT_PROXY_AGENT agent;
+	DAT_OS_WAIT_PROXY_AGENT due_agent; /* triggered, and about to be called */
+	struct evd *due_evd;
+
+	struct task agent_task;
+};
+
+void cno_destroy(struct cno *cno);
+/* Under the EVD's lock. */
+void cno_notify(struct cno *cno, struct evd *evd);
+/* Under the IA's lock and the EVD's. Either CNO may be NULL. */
+void cno_move_evd(struct evd *evd, struct cno *from, struct cno *to);
+/* Has the present waiters return with no EVD. */
+void cno_release_waiters(struct cno *cno);
+
+#endif

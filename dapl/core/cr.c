@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The passive side of a connection. */
+#include <string.h>
+
+#include "dapl/core/api.h"
+#include "dapl/core/sp.h"
+#include "dat/common/log.h"
+
+static const uint8_t reject_header[REJECT_HEADER_SIZE] = { 2, 0, 2, 0 };
+
+void ep_report_rejection(struct ep *ep, struct private_data data)
+{
+	/* DAPL's last two bytes are its provider's version, which has varied. */
+	if (data.size < REJECT_HEADER_SIZE || memcmp(data.bytes, reject_header, 2) != 0) {
+		ep_report(ep, EP_REFUSED,
+			  "the listener refused; its backlog, the length of its EVD, may be full");
+		return;
+	}
+	data.bytes = (const uint8_t *)data.bytes + REJECT_HEADER_SIZE;
+	data.size -= REJECT_HEADER_SIZE;
+	ep_report_with_data(ep, EP_PEER_REJECTED, data);
+}
+
+static bool backlog_is_full(struct evd *evd)
+{
+	evd_lock(evd);
+	const bool full = evd_count(evd) >= evd->length;
+
+	evd_unlock(evd);
+	return full;
+}
+
+static void note_peer(struct ep *ep, const struct cr *cr)
+{
+	ep->remote = cr->remote;
+	ep->remote_qualifier = address_port(&cr->remote);
+	ep->local_qualifier = cr->qualifier;
+}
+
+DAT_RETURN cr_arrive(struct sp *sp, void *connection, const union address *remote,
+		     struct private_data data)
+{
+	struct ia *ia = sp->obj.ia;
+
+	if (sp->spent)
+		return BAD_STATE(EP_RESERVED);
+	if (backlog_is_full(sp->evd)) {
+		ia->tallies[TALLY_BACKLOG_FULL]++;
+		log_warn(
+			"%s: refusing %s: the EVD for qualifier %llu is full; make it longer or dequeue sooner",
+			ia_name(ia), address_describe(remote).text,
+			(unsigned long long)sp->qualifier);
+		return DAT_ERROR(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_TEVD);
+	}
+
+	struct cr *cr = object_new(ia, DAT_HANDLE_TYPE_CR);
+	DAT_RETURN ret = DAT_SUCCESS;
+	DAT_HANDLE handle;
+
+	if (!cr)
+		return NO_MEMORY;
+	cr->connection = connection;
+	cr->qualifier = sp->qualifier;
+	cr->remote = *remote;
+	cr->private_data_size = private_data_copy(cr->private_data, data);
+	cr->ep = sp->ep;
+	if (sp->flags == DAT_PSP_PROVIDER_FLAG)
+		ret = ep_new(ia, &(struct ep_links){ 0 }, NULL, NULL, &cr->ep);
+	if (object_finish(&cr->obj, DAT_HANDLE_TYPE_CR, ret, &handle) != DAT_SUCCESS)
+		return ret;
+	sp->spent = sp->ep != NULL;
+	if (cr->ep) {
+		note_peer(cr->ep, cr);
+		ep_apply(cr->ep, EP_REQUESTED);
+	}
+
+	const DAT_EVENT_DATA event = { .cr_arrival_event_data = {
+					       .sp_handle.psp_handle = sp,
+					       .local_ia_address_ptr = &ia->address.any,
+					       .conn_qual = sp->qualifier,
+					       .cr_handle = cr,
+				       } };
+
+	evd_post(sp->evd, DAT_CONNECTION_REQUEST_EVENT, &event);
+	return DAT_SUCCESS;
+}
+
+/* For a request that was not accepted: its EP goes back to whoever made it. */
+static void cr_destroy(struct cr *cr)
+{
+	if (cr->ep && cr->ep->state == DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING) {
+		ep_destroy(cr->ep);
+	} else if (cr->ep) {
+		ep_apply(cr->ep, EP_RELEASE);
+		ep_forget_peer(cr->ep);
+	}
+	object_free(&cr->obj, DAT_HANDLE_TYPE_CR);
+}
+
+void cr_abandon(struct cr *cr)
+{
+	transport.reject(cr->obj.ia, cr->connection, (struct private_data){ 0 });
+	cr_destroy(cr);
+}
+
+DAT_RETURN cr_query(DAT_CR_HANDLE cr_handle, DAT_CR_PARAM_MASK mask, DAT_CR_PARAM *out)
+{
+	struct ia *ia LOCKED = ia_enter(cr_handle, DAT_HANDLE_TYPE_CR);
+	struct cr *cr = cr_handle;
+
+	(void)mask;
+	if (!ia)
+		return BAD_HANDLE(CR);
+	if (!out)
+		return BAD_ARGUMENT(3);
+	*out = (DAT_CR_PARAM){
+		.remote_ia_address_ptr = &cr->remote.any,
+		.remote_port_qual = address_port(&cr->remote),
+		.private_data_size = (DAT_COUNT)cr->private_data_size,
+		.private_data = cr->private_data,
+		.local_ep_handle = cr->ep,
+	};
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN cr_accept(DAT_CR_HANDLE cr_handle, DAT_EP_HANDLE ep_handle, DAT_COUNT size,
+		     DAT_PVOID data)
+{
+	struct ia *ia LOCKED = ia_enter(cr_handle, DAT_HANDLE_TYPE_CR);
+	struct cr *cr = cr_handle;
+
+	if (!ia)
+		return BAD_HANDLE(CR);
+
+	struct ep *ep = ep_handle ? ep_handle : cr->ep;
+	const enum ep_input input = cr->ep ? EP_ACCEPT_OWN : EP_ACCEPT;
+
+	if (!object_belongs(ep, DAT_HANDLE_TYPE_EP, ia))
+		return BAD_HANDLE(EP);
+	if (cr->ep && ep != cr->ep)
+		return BAD_ARGUMENT(2);
+
+	const DAT_EP_STATE former = ep->state;
+	DAT_RETURN ret = private_data_check(ia, size, data, 3);
+
+	if (ret == DAT_SUCCESS)
+		ret = ep_check(ep, input);
+	if (ret != DAT_SUCCESS)
+		return ret;
+	if (!ep->pz)
+		return BAD_STATE(EP_PZ);
+
+	note_peer(ep, cr);
+	ep_apply(ep, input);
+	ep->private_data_size = 0;
+	ret = transport.ep_accept(ep, cr->connection, (struct private_data){ data, (size_t)size });
+	if (ret != DAT_SUCCESS) {
+		ep_set_state(ep, former);
+		return ret;
+	}
+	ia->tallies[TALLY_ACCEPTED]++;
+	object_free(&cr->obj, DAT_HANDLE_TYPE_CR);
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN cr_reject(DAT_CR_HANDLE cr_handle, DAT_COUNT size, DAT_PVOID data)
+{
+	struct ia *ia LOCKED = ia_enter(cr_handle, DAT_HANDLE_TYPE_CR);
+	uint8_t message[REJECT_HEADER_SIZE + PRIVATE_DATA_MAX];
+	struct cr *cr = cr_handle;
+
+	if (!ia)
+		return BAD_HANDLE(CR);
+
+	const DAT_RETURN ret = private_data_check(ia, size, data, 2);
+
+	if (ret != DAT_SUCCESS)
+		return ret;
+	memcpy(message, reject_header, REJECT_HEADER_SIZE);
+	private_data_copy(message + REJECT_HEADER_SIZE,
+			  (struct private_data){ data, (size_t)size });
+	transport.reject(ia, cr->connection,
+			 (struct private_data){ message, REJECT_HEADER_SIZE + (size_t)size });
+	ia->tallies[TALLY_REJECTED]++;
+	cr_destroy(cr);
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN cr_handoff(DAT_CR_HANDLE cr_handle, DAT_CONN_QUAL qualifier)
+{
+	struct ia *ia LOCKED = ia_enter(cr_handle, DAT_HANDLE_TYPE_CR);
+	struct cr *cr = cr_handle;
+
+	if (!ia)
+		return BAD_HANDLE(CR);
+
+	struct sp *sp = sp_find(ia, qualifier);
+
+	if (!sp || sp->spent)
+		return BAD_ARGUMENT(2);
+
+	const DAT_RETURN ret =
+		cr_arrive(sp, cr->connection, &cr->remote,
+			  (struct private_data){ cr->private_data, cr->private_data_size });
+
+	if (ret == DAT_SUCCESS)
+		cr_destroy(cr);
+	return ret;
+}

@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The active side of a connection, and its end. */
+#include <string.h>
+
+#include "dapl/core/api.h"
+#include "dapl/core/ep.h"
+
+/* Programs tell their peer to connect just before they listen, and DAPL was slow enough for it. */
+#define RETRY_TIME (500 * MILLISECONDS)
+#define FIRST_RETRY_DELAY (2 * MILLISECONDS)
+#define LONGEST_RETRY_DELAY (64 * MILLISECONDS)
+
+DAT_RETURN private_data_check(const struct ia *ia, DAT_COUNT size, const void *bytes,
+			      unsigned size_position)
+{
+	if ((uint32_t)size > ia->features.private_data_max)
+		return BAD_ARGUMENT(1) + size_position - 1;
+	if (size && !bytes)
+		return BAD_ARGUMENT(1) + size_position;
+	return DAT_SUCCESS;
+}
+
+size_t private_data_copy(uint8_t buffer[PRIVATE_DATA_MAX], struct private_data data)
+{
+	const size_t size = MIN(data.size, PRIVATE_DATA_MAX);
+
+	if (size)
+		memmove(buffer, data.bytes, size);
+	memset(buffer + size, 0, PRIVATE_DATA_MAX - size);
+	return size;
+}
+
+static void connect_timed_out(struct timer *timer)
+{
+	ep_report(container_of(timer, struct ep, connect_timer), EP_TIMED_OUT,
+		  "no answer within the timeout; is the peer's program accepting connections?");
+}
+
+static DAT_RETURN attempt(struct ep *ep)
+{
+	if (ep->connect_deadline != NEVER)
+		timer_start(&ep_ia(ep)->timers, &ep->connect_timer,
+			    ep->connect_deadline - clock_now(), connect_timed_out);
+	return transport.ep_connect(
+		ep, (struct private_data){ ep->private_data, ep->private_data_size });
+}
+
+static void retry(struct timer *timer)
+{
+	struct ep *ep = container_of(timer, struct ep, connect_timer);
+
+	if (attempt(ep) != DAT_SUCCESS)
+		ep_report(ep, EP_REFUSED,
+			  "nothing listened there, and a second try could not start");
+}
+
+bool ep_retry_connect(struct ep *ep)
+{
+	/* The last try needs time for its own refusal, or it would be reported as a timeout. */
+	const int64_t now = clock_now();
+	const int64_t last_chance =
+		MIN(ep->connect_start + RETRY_TIME,
+		    ep->connect_start + (ep->connect_deadline - ep->connect_start) / 2);
+
+	if (now + ep->retry_delay > last_chance)
+		return false;
+	ep_lock_queues(ep);
+	ep_close(ep);
+	ep_unlock_queues(ep);
+	timer_start(&ep_ia(ep)->timers, &ep->connect_timer, ep->retry_delay, retry);
+	ep->retry_delay = MIN(2 * ep->retry_delay, LONGEST_RETRY_DELAY);
+	return true;
+}
+
+static DAT_RETURN connect_to(struct ep *ep, const union address *remote, DAT_CONN_QUAL qualifier,
+			     DAT_TIMEOUT timeout, struct private_data data)
+{
+	DAT_RETURN ret = ep_check(ep, EP_CONNECT);
+
+	if (ret != DAT_SUCCESS)
+		return ret;
+	ep->remote = address_with_port(remote, qualifier_to_port(qualifier, transport.lowest_port));
+	ep->remote_qualifier = qualifier;
+	ep->private_data_size = private_data_copy(ep->private_data, data);
+	ep->connect_start = clock_now();
+	/* DAPL ignores the timeout, so its programs may pass 0 and mean none. */
+	ep->connect_deadline = !timeout || timeout == DAT_TIMEOUT_INFINITE
+				       ? NEVER
+				       : ep->connect_start + timeout * MICROSECONDS;
+	ep->retry_delay = FIRST_RETRY_DELAY;
+
+	ep_apply(ep, EP_CONNECT);
+	ret = attempt(ep);
+	if (ret != DAT_SUCCESS) {
+		timer_stop(&ep_ia(ep)->timers, &ep->connect_timer);
+		ep_set_state(ep, DAT_EP_STATE_UNCONNECTED);
+		return ret;
+	}
+	ep->connects++;
+	ep_ia(ep)->tallies[TALLY_REQUESTED]++;
+	return DAT_SUCCESS;
+}
+
+static DAT_RETURN read_address(const struct ia *ia, const struct sockaddr *given,
+			       union address *out)
+{
+	if (!given)
+		return DAT_ERROR(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED);
+	if (given->sa_family != ia->address.any.sa_family)
+		return DAT_ERROR(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNSUPPORTED);
+	address_set(out, given);
+	if (address_is_wildcard(out))
+		return DAT_ERROR(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED);
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN ep_connect(DAT_EP_HANDLE ep_handle, DAT_IA_ADDRESS_PTR address, DAT_CONN_QUAL qualifier,
+		      DAT_TIMEOUT timeout, DAT_COUNT size, DAT_PVOID data, DAT_QOS qos,
+		      DAT_CONNECT_FLAGS flags)
+{
+	struct ia *ia LOCKED = ia_enter(ep_handle, DAT_HANDLE_TYPE_EP);
+	union address remote;
+
+	if (!ia)
+		return BAD_HANDLE(EP);
+	if (flags &
+	    ~(unsigned)(DAT_CONNECT_MULTIPATH_REQUESTED_FLAG | DAT_CONNECT_MULTIPATH_REQUIRED_FLAG))
+		return BAD_ARGUMENT(8);
+	if (qos != DAT_QOS_BEST_EFFORT || (flags & DAT_CONNECT_MULTIPATH_REQUIRED_FLAG))
+		return NOT_SUPPORTED;
+
+	DAT_RETURN ret = read_address(ia, address, &remote);
+
+	if (ret == DAT_SUCCESS)
+		ret = private_data_check(ia, size, data, 5);
+	if (ret != DAT_SUCCESS)
+		return ret;
+	return connect_to(ep_handle, &remote, qualifier, timeout,
+			  (struct private_data){ data, (size_t)size });
+}
+
+DAT_RETURN ep_common_connect(DAT_EP_HANDLE ep_handle, DAT_IA_ADDRESS_PTR address,
+			     DAT_TIMEOUT timeout, DAT_COUNT size, DAT_PVOID data)
+{
+	struct ia *ia LOCKED = ia_enter(ep_handle, DAT_HANDLE_TYPE_EP);
+	union address remote;
+
+	if (!ia)
+		return BAD_HANDLE(EP);
+
+	DAT_RETURN ret = read_address(ia, address, &remote);
+
+	if (ret == DAT_SUCCESS)
+		ret = private_data_check(ia, size, data, 4);
+	if (ret != DAT_SUCCESS)
+		return ret;
+	return connect_to(ep_handle, &remote, address_port(&remote), timeout,
+			  (struct private_data){ data, (size_t)size });
+}
+
+DAT_RETURN ep_dup_connect(DAT_EP_HANDLE ep_handle, DAT_EP_HANDLE model_handle, DAT_TIMEOUT timeout,
+			  DAT_COUNT size, DAT_PVOID data, DAT_QOS qos)
+{
+	struct ia *ia LOCKED = ia_enter(ep_handle, DAT_HANDLE_TYPE_EP);
+	const struct ep *model = model_handle;
+
+	if (!ia || !object_belongs(model_handle, DAT_HANDLE_TYPE_EP, ia))
+		return BAD_HANDLE(EP);
+	if (qos != DAT_QOS_BEST_EFFORT)
+		return NOT_SUPPORTED;
+
+	const DAT_RETURN ret = private_data_check(ia, size, data, 4);
+
+	if (ret != DAT_SUCCESS)
+		return ret;
+	if (model->state != DAT_EP_STATE_CONNECTED)
+		return ep_state_error(model->state);
+	return connect_to(ep_handle, &model->remote, model->remote_qualifier, timeout,
+			  (struct private_data){ data, (size_t)size });
+}
+
+DAT_RETURN ep_disconnect(DAT_EP_HANDLE ep_handle, DAT_CLOSE_FLAGS flags)
+{
+	struct ia *ia LOCKED = ia_enter(ep_handle, DAT_HANDLE_TYPE_EP);
+	struct ep *ep = ep_handle;
+
+	if (!ia)
+		return BAD_HANDLE(EP);
+	if (flags != DAT_CLOSE_ABRUPT_FLAG && flags != DAT_CLOSE_GRACEFUL_FLAG)
+		return BAD_ARGUMENT(2);
+
+	const enum ep_input input = flags == DAT_CLOSE_GRACEFUL_FLAG ? EP_DISCONNECT_GRACEFULLY
+								     : EP_DISCONNECT_ABRUPTLY;
+	const bool was_connected = ep->state == DAT_EP_STATE_CONNECTED;
+	const DAT_RETURN ret = ep_check(ep, input);
+
+	if (ret != DAT_SUCCESS)
+		return ret;
+	ep->disconnects++;
+	ia->tallies[TALLY_DISCONNECTS_ASKED] += was_connected;
+	ep_apply(ep, input);
+	if (was_connected && input == EP_DISCONNECT_GRACEFULLY)
+		transport.ep_drain(ep);
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN ep_reset(DAT_EP_HANDLE ep_handle)
+{
+	struct ia *ia LOCKED = ia_enter(ep_handle, DAT_HANDLE_TYPE_EP);
+	struct ep *ep = ep_handle;
+
+	if (!ia)
+		return BAD_HANDLE(EP);
+
+	const DAT_RETURN ret = ep_check(ep, EP_RESET);
+
+	if (ret != DAT_SUCCESS)
+		return ret;
+	ep_apply(ep, EP_RESET);
+	ep_forget_peer(ep);
+	return DAT_SUCCESS;
+}

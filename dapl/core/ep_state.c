@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The connection state machine. Nothing else decides an EP's state or its connection events. */
+#include <string.h>
+
+#include "dapl/core/complete.h"
+#include "dat/common/log.h"
+
+#define STATES (DAT_EP_STATE_COMPLETION_PENDING + 1)
+
+struct transition {
+	bool allowed;
+	DAT_EP_STATE next;
+	DAT_EVENT_NUMBER event; /* 0 for none */
+};
+
+#define TO(state)                             \
+	{                                     \
+		true, DAT_EP_STATE_##state, 0 \
+	}
+#define ANNOUNCE(state, event)                                           \
+	{                                                                \
+		true, DAT_EP_STATE_##state, DAT_CONNECTION_EVENT_##event \
+	}
+#define END(event) ANNOUNCE(DISCONNECTED, event)
+
+/* A call with no entry gives INVALID_STATE. A report with no entry is out of date, and dropped. */
+/* clang-format off */
+static const struct transition transitions[STATES][EP_INPUTS] = {
+	[DAT_EP_STATE_UNCONNECTED] = {
+		[EP_CONNECT]			= TO(ACTIVE_CONNECTION_PENDING),
+		[EP_ACCEPT]			= TO(COMPLETION_PENDING),
+		[EP_RESERVE]			= TO(RESERVED),
+		[EP_REQUESTED]			= TO(TENTATIVE_CONNECTION_PENDING),
+		[EP_RESET]			= TO(UNCONNECTED),
+		[EP_MODIFY]			= TO(UNCONNECTED),
+		[EP_FREE]			= TO(UNCONNECTED),
+	},
+	[DAT_EP_STATE_RESERVED] = {
+		[EP_REQUESTED]			= TO(PASSIVE_CONNECTION_PENDING),
+		[EP_RELEASE]			= TO(UNCONNECTED),
+		[EP_MODIFY]			= TO(RESERVED),
+	},
+	[DAT_EP_STATE_PASSIVE_CONNECTION_PENDING] = {
+		[EP_ACCEPT_OWN]			= TO(COMPLETION_PENDING),
+		[EP_RELEASE]			= TO(UNCONNECTED),
+		[EP_MODIFY]			= TO(PASSIVE_CONNECTION_PENDING),
+	},
+	[DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING] = {
+		[EP_ACCEPT_OWN]			= TO(COMPLETION_PENDING),
+		[EP_MODIFY]			= TO(TENTATIVE_CONNECTION_PENDING),
+	},
+	[DAT_EP_STATE_ACTIVE_CONNECTION_PENDING] = {
+		[EP_ESTABLISHED]		= ANNOUNCE(CONNECTED, ESTABLISHED),
+		[EP_PEER_REJECTED]		= END(PEER_REJECTED),
+		[EP_NO_LISTENER]		= END(NON_PEER_REJECTED),
+		[EP_REFUSED]			= END(NON_PEER_REJECTED),
+		[EP_CLOSED]			= END(NON_PEER_REJECTED),
+		[EP_FAILED]			= END(NON_PEER_REJECTED),
+		[EP_UNREACHABLE]		= END(UNREACHABLE),
+		[EP_TIMED_OUT]			= END(TIMED_OUT),
+		[EP_DISCONNECT_GRACEFULLY]	= END(DISCONNECTED),
+		[EP_DISCONNECT_ABRUPTLY]	= END(DISCONNECTED),
+		[EP_FREE]			= TO(DISCONNECTED),
+	},
+	[DAT_EP_STATE_COMPLETION_PENDING] = {
+		[EP_ESTABLISHED]		= ANNOUNCE(CONNECTED, ESTABLISHED),
+		[EP_CLOSED]			= END(ACCEPT_COMPLETION_ERROR),
+		[EP_FAILED]			= END(ACCEPT_COMPLETION_ERROR),
+		[EP_DISCONNECT_GRACEFULLY]	= END(DISCONNECTED),
+		[EP_DISCONNECT_ABRUPTLY]	= END(DISCONNECTED),
+		[EP_FREE]			= TO(DISCONNECTED),
+	},
+	[DAT_EP_STATE_CONNECTED] = {
+		[EP_CLOSED]			= END(DISCONNECTED),
+		[EP_FAILED]			= END(BROKEN),
+		[EP_DISCONNECT_GRACEFULLY]	= TO(DISCONNECT_PENDING),
+		[EP_DISCONNECT_ABRUPTLY]	= END(DISCONNECTED),
+		[EP_FREE]			= TO(DISCONNECTED),
+	},
+	[DAT_EP_STATE_DISCONNECT_PENDING] = {
+		[EP_CLOSED]			= END(DISCONNECTED),
+		[EP_FAILED]			= END(BROKEN),
+		[EP_DISCONNECT_GRACEFULLY]	= TO(DISCONNECT_PENDING),
+		[EP_DISCONNECT_ABRUPTLY]	= END(DISCONNECTED),
+		[EP_FREE]			= TO(DISCONNECTED),
+	},
+	[DAT_EP_STATE_DISCONNECTED] = {
+		[EP_DISCONNECT_GRACEFULLY]	= TO(DISCONNECTED),
+		[EP_DISCONNECT_ABRUPTLY]	= TO(DISCONNECTED),
+		[EP_RESET]			= TO(UNCONNECTED),
+		[EP_FREE]			= TO(DISCONNECTED),
+	},
+};
+/* clang-format on */
+
+DAT_RETURN ep_state_error(DAT_EP_STATE state)
+{
+	static const DAT_RETURN errors[STATES] = {
+		[DAT_EP_STATE_UNCONNECTED] = BAD_STATE(EP_UNCONNECTED),
+		[DAT_EP_STATE_RESERVED] = BAD_STATE(EP_RESERVED),
+		[DAT_EP_STATE_PASSIVE_CONNECTION_PENDING] = BAD_STATE(EP_PASSCONNPENDING),
+		[DAT_EP_STATE_ACTIVE_CONNECTION_PENDING] = BAD_STATE(EP_ACTCONNPENDING),
+		[DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING] = BAD_STATE(EP_TENTCONNPENDING),
+		[DAT_EP_STATE_CONNECTED] = BAD_STATE(EP_CONNECTED),
+		[DAT_EP_STATE_DISCONNECT_PENDING] = BAD_STATE(EP_DISCPENDING),
+		[DAT_EP_STATE_DISCONNECTED] = BAD_STATE(EP_DISCONNECTED),
+		[DAT_EP_STATE_COMPLETION_PENDING] = BAD_STATE(EP_COMPLPENDING),
+	};
+
+	return errors[state];
+}
+
+DAT_RETURN ep_check(const struct ep *ep, enum ep_input input)
+{
+	return transitions[ep->state][input].allowed ? DAT_SUCCESS : ep_state_error(ep->state);
+}
+
+void ep_set_state(struct ep *ep, DAT_EP_STATE state)
+{
+	ep_lock_queues(ep);
+	ep->state = state;
+	ep_unlock_queues(ep);
+}
+
+static void log_outcome(const struct ep *ep, DAT_EVENT_NUMBER event, const char *reason)
+{
+	const struct address_text peer = address_describe(&ep->remote);
+	const char *name = ia_name(ep_ia(ep));
+
+	if (!reason)
+		reason = "no reason was given";
+	switch (event) {
+	case DAT_CONNECTION_EVENT_BROKEN:
+		log_warn("%s: the connection with %s broke: %s", name, peer.text, reason);
+		break;
+	case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
+	case DAT_CONNECTION_EVENT_UNREACHABLE:
+	case DAT_CONNECTION_EVENT_TIMED_OUT:
+		log_warn("%s: cannot connect to %s (qualifier %llu): %s", name, peer.text,
+			 (unsigned long long)ep->remote_qualifier, reason);
+		break;
+	case DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR:
+		log_info("%s: cannot finish accepting %s: %s", name, peer.text, reason);
+		break;
+	case DAT_CONNECTION_EVENT_PEER_REJECTED:
+		log_info("%s: the program at %s rejected the connection", name, peer.text);
+		break;
+	default:
+		log_debug("%s: %s %s", name,
+			  event == DAT_CONNECTION_EVENT_ESTABLISHED ? "connected with"
+								    : "disconnected from",
+			  peer.text);
+	}
+}
+
+static void tally_outcome(struct ia *ia, DAT_EP_STATE former, DAT_EVENT_NUMBER event)
+{
+	if (event == DAT_CONNECTION_EVENT_ESTABLISHED)
+		ia->tallies[former == DAT_EP_STATE_COMPLETION_PENDING ? TALLY_PASSIVE_ESTABLISHED
+								      : TALLY_ACTIVE_ESTABLISHED]++;
+	else if (event == DAT_CONNECTION_EVENT_PEER_REJECTED)
+		ia->tallies[TALLY_PEER_REJECTED]++;
+	else if (event == DAT_CONNECTION_EVENT_NON_PEER_REJECTED)
+		ia->tallies[TALLY_REFUSED]++;
+	else if (event == DAT_CONNECTION_EVENT_TIMED_OUT)
+		ia->tallies[TALLY_TIMED_OUT]++;
+	else if (event != DAT_CONNECTION_EVENT_DISCONNECTED)
+		ia->tallies[TALLY_BROKEN]++;
+}
+
+void ep_close(struct ep *ep)
+{
+	transport.ep_close(ep);
+	thread_cancel(ep_ia(ep), &ep->failure_task);
+}
+
+/* Ends the connection and flushes. Returns the first failure among the work, or FLUSHED. */
+static DAT_DTO_COMPLETION_STATUS enter_disconnected(struct ep *ep)
+{
+	ep_lock_queues(ep);
+	ep_close(ep);
+	ep_revoke_rmrs(ep);
+	ep->state = DAT_EP_STATE_DISCONNECTED;
+
+	const DAT_DTO_COMPLETION_STATUS failure = ep_first_failure(ep);
+
+	ep_flush(ep);
+	ep_unlock_queues(ep);
+	return failure;
+}
+
+static void transit(struct ep *ep, enum ep_input input, const char *reason)
+{
+	const DAT_EP_STATE former = ep->state;
+	const bool was_connected =
+		former == DAT_EP_STATE_CONNECTED || former == DAT_EP_STATE_DISCONNECT_PENDING;
+	const struct transition *transition = &transitions[former][input];
+	DAT_EVENT_NUMBER event = transition->event;
+	struct ia *ia = ep_ia(ep);
+
+	if (!transition->allowed || transition->next == former)
+		return;
+	timer_stop(&ia->timers, &ep->connect_timer);
+	if (transition->next != DAT_EP_STATE_DISCONNECTED) {
+		ep_set_state(ep, transition->next);
+	} else {
+		const DAT_DTO_COMPLETION_STATUS failure = enter_disconnected(ep);
+
+		/* The peer's disconnect may get here before the error that caused it. */
+		if (was_connected && input >= EP_CLOSED && failure != DAT_DTO_ERR_FLUSHED) {
+			event = DAT_CONNECTION_EVENT_BROKEN;
+			reason = input == EP_FAILED && reason ? reason : failure_describe(failure);
+		}
+	}
+	if (!event)
+		return;
+
+	DAT_EVENT_DATA data = { .connect_event_data = { ep, 0, ep->private_data } };
+
+	if (event == DAT_CONNECTION_EVENT_ESTABLISHED ||
+	    event == DAT_CONNECTION_EVENT_PEER_REJECTED)
+		data.connect_event_data.private_data_size = (DAT_COUNT)ep->private_data_size;
+	log_outcome(ep, event, reason);
+	tally_outcome(ia, former, event);
+	/* It tells an SRQ's owner that the EP will take no more buffers. */
+	if (was_connected && ep->srq)
+		ia_post_async(ia, DAT_ASYNC_ERROR_EP_BROKEN, ep, DAT_EP_TRANSFER_TO_ERROR);
+	evd_post(ep->connect_evd, event, &data);
+}
+
+void ep_apply(struct ep *ep, enum ep_input input)
+{
+	transit(ep, input, NULL);
+}
+
+void ep_report(struct ep *ep, enum ep_input input, const char *reason)
+{
+	/* Only a requester can tell the ways of failing apart. */
+	if (ep->state != DAT_EP_STATE_ACTIVE_CONNECTION_PENDING && input > EP_ESTABLISHED &&
+	    input < EP_CLOSED)
+		input = EP_FAILED;
+	if (input != EP_NO_LISTENER || !ep_retry_connect(ep))
+		transit(ep, input, reason);
+}
+
+void ep_report_with_data(struct ep *ep, enum ep_input input, struct private_data data)
+{
+	if (ep->state == DAT_EP_STATE_ACTIVE_CONNECTION_PENDING)
+		ep->private_data_size = private_data_copy(ep->private_data, data);
+	ep_report(ep, input, NULL);
+}
+
+static void fail_now(struct task *task)
+{
+	struct ep *ep = container_of(task, struct ep, failure_task);
+
+	ep_report(ep, EP_FAILED, ep->failure_reason);
+}
+
+void ep_fail_later(struct ep *ep, const char *lasting_reason)
+{
+	ep->failure_reason = lasting_reason;
+	thread_defer(ep_ia(ep), &ep->failure_task, fail_now);
+}

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * An event dispatcher: a queue of events, fed by the core and by the transport's completions.
+ * A queue that overflows grows, so no event is lost; the overflow is announced all the same.
+ */
+#ifndef DAPL_CORE_EVD_H
+#define DAPL_CORE_EVD_H
+
+#include <dat2/udat.h>
+#include <dat2/dat_ib_extensions.h>
+
+#include "dapl/core/waiter.h"
+
+#define EVD_COMPLETION_FLAGS (DAT_EVD_DTO_FLAG | DAT_EVD_RMR_BIND_FLAG)
+
+/* A DAT_EVENT, cut down to one cache line. */
+struct event {
+	uint32_t number;
+	bool has_more; /* the fields after data matter */
+	DAT_EVENT_DATA data;
+	uint32_t srq_ep_serial; /* if the buffer came from an SRQ, else 0 */
+	uint32_t immediate;
+	DAT_IB_EXT_TYPE extension_type;
+};
+
+struct evd {
+	struct object obj;
+	struct lock *lock; /* own_lock or the IA's */
+	DAT_EVD_FLAGS flags;
+
+	/* Under lock. */
+	struct event *ring;
+	uint32_t mask;
+	uint32_t head, tail;
+	uint32_t length; /* what the consumer asked for */
+	struct cno *cno; /* changed under the IA's lock too */
+	struct waiters waiters;
+	uint32_t threshold; /* the waiter's; 0 without one */
+	bool notified;	    /* an event that may wake the waiter has come since it began */
+	bool wait_ended;    /* made unwaitable since the waiter began, if only for a moment */
+	bool disabled, unwaitable, discards;
+	unsigned urgency; /* reasons to notice completions even though nobody asks for them */
+	/* Work queues that feed the EVD, and those of them whose completions may wake nobody. */
+	unsigned streams, solicited_streams, unsignalled_streams;
+	uint64_t counters[DCNT_EVD_ALL_COUNTERS];
+
+	/* Under the IA's lock. */
+	unsigned users;
+	uint64_t *counters_at_reset;
+	struct list attached; /* to the CNO */
+
+	struct list triggered; /* under the CNO's lock */
+	struct lock own_lock;
+};
+
+DAT_RETURN evd_new(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct evd **out);
+void evd_destroy(struct evd *evd);
+bool evd_is_providers(const struct ia *ia, const struct object *evd);
+
+/* Under the IA's lock, these take the EVD's. */
+void evd_lock(struct evd *evd);
+void evd_unlock(struct evd *evd);
+void evd_post(struct evd *evd, DAT_EVENT_NUMBER number, const DAT_EVENT_DATA *data);
+void evd_add_urgency(struct evd *evd, int change);
+void evd_refresh(struct evd *evd);
+
+/* The rest run under the EVD's lock. */
+void evd_push(struct evd *evd, DAT_EVENT_NUMBER number, const DAT_EVENT_DATA *data);
+DAT_RETURN evd_tell_transport(struct evd *evd); /* under the IA's lock too */
+void evd_poll(struct evd *evd);
+bool evd_reserve(struct evd *evd, uint32_t length);
+void evd_notify(struct evd *evd);
+void evd_make_room(struct evd *evd) COLD;
+void evd_pop_more(const struct event *event, DAT_EVENT *out);
+
+static inline bool evd_takes_completions(const struct evd *evd)
+{
+	return evd->flags & EVD_COMPLETION_FLAGS;
+}
+
+static inline uint32_t evd_count(const struct evd *evd)
+{
+	return evd->tail - evd->head;
+}
+
+/* Returns the next event, to be filled in before evd_announce(). */
+static ALWAYS_INLINE struct event *evd_append(struct evd *evd, uint32_t number)
+{
+	if (unlikely(evd_count(evd) >= evd->length))
+		evd_make_room(evd);
+
+	struct event *event = &evd->ring[evd->tail++ & evd->mask];
+
+	event->number = number;
+	event->has_more = false;
+	return event;
+}
+
+static ALWAYS_INLINE void evd_announce(struct evd *evd)
+{
+	if (evd->threshold || evd->cno)
+		evd_notify(evd);
+}
+
+static ALWAYS_INLINE void evd_pop(struct evd *evd, DAT_EVENT *out)
+{
+	const struct event *event = &evd->ring[evd->head++ & evd->mask];
+
+	out->event_number = event->number;
+	out->evd_handle = evd;
+	out->event_data = event->data;
+	/* Starting again at the front keeps a long queue to the few lines that it uses. */
+	if (evd->head == evd->tail) {
+		evd->head = 0;
+		evd->tail = 0;
+	}
+	if (unlikely(event->has_more))
+		evd_pop_more(event, out);
+}
+
+DAT_RETURN evd_dequeue_refusal(const struct evd *evd, const DAT_EVENT *out) COLD;
+
+/* dat_evd_dequeue(), around the transport's poll. */
+static ALWAYS_INLINE DAT_RETURN evd_dequeue(DAT_EVD_HANDLE evd_handle, DAT_EVENT *out,
+					    void (*poll)(struct evd *evd))
+{
+	struct evd *evd = evd_handle;
+	DAT_RETURN ret = DAT_SUCCESS;
+
+	if (!object_is(evd_handle, DAT_HANDLE_TYPE_EVD))
+		return DAT_ERROR(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE1);
+
+	struct lock *lock = evd->lock;
+
+	lock_acquire(lock);
+	if (unlikely(!object_alive(&evd->obj) || evd->threshold || !out)) {
+		ret = evd_dequeue_refusal(evd, out);
+	} else {
+		if (!evd_count(evd) && evd_takes_completions(evd))
+			poll(evd);
+		if (!evd_count(evd)) {
+			evd->counters[DCNT_EVD_DEQUEUE_NOT_FOUND]++;
+			lock_release_and_give_way(lock);
+			return DAT_QUEUE_EMPTY; /* bare: programs compare it with == */
+		}
+		evd->counters[DCNT_EVD_DEQUEUE_FOUND]++;
+		evd_pop(evd, out);
+	}
+	lock_release(lock);
+	return ret;
+}
+
+#endif

@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "dapl/core/ia.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "dapl/core/api.h"
+#include "dapl/core/cno.h"
+#include "dapl/core/ep.h"
+#include "dapl/core/memory.h"
+#include "dapl/core/provider.h"
+#include "dapl/core/sp.h"
+#include "dapl/core/srq.h"
+#include "dat/common/log.h"
+
+enum {
+	ASYNC_LENGTH_DEFAULT = 8,
+	SINK_LENGTH = 1
+};
+
+struct ia *ia_enter(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
+{
+	if (!object_is(handle, type))
+		return NULL;
+
+	struct ia *ia = ((struct object *)handle)->ia;
+
+	lock_acquire(&ia->lock);
+	if (object_belongs(handle, type, ia) && !ia->closing)
+		return ia;
+	lock_release(&ia->lock);
+	return NULL;
+}
+
+struct ia *ia_enter_any(DAT_HANDLE handle)
+{
+	DAT_HANDLE_TYPE type;
+
+	return object_type(handle, &type) ? ia_enter(handle, type) : NULL;
+}
+
+void ia_leave(struct ia **ia)
+{
+	if (*ia)
+		lock_release(&(*ia)->lock);
+}
+
+DAT_IA_HANDLE ia_public_handle(struct ia *ia)
+{
+	DAT_IA_HANDLE handle;
+
+	return dats_get_ia_handle(ia, &handle) == DAT_SUCCESS ? handle : ia;
+}
+
+void ia_post_async(struct ia *ia, DAT_EVENT_NUMBER number, DAT_HANDLE subject, DAT_COUNT reason)
+{
+	const DAT_EVENT_DATA data = { .asynch_error_event_data = { subject, reason } };
+	struct evd *evd = ia->async_evd;
+
+	ia->async_errors++;
+	if (!evd || !object_survives(&evd->obj, ia->async_serial))
+		return;
+
+	struct lock *lock = evd->lock;
+
+	lock_acquire(lock);
+	if (object_survives(&evd->obj, ia->async_serial))
+		evd_push(evd, number, &data);
+	lock_release(lock);
+}
+
+DAT_RETURN ia_open_failure(const struct ia *ia, const char *format, ...)
+{
+	char reason[3072];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(reason, sizeof(reason), format, args);
+	va_end(args);
+	/* Never withheld: programs try dozens of entries in a row, each failing in its own way. */
+	log_print(NULL, LOG_LEVEL_ERROR, "cannot open %s: %s", ia_name(ia), reason);
+	return DAT_ERROR(DAT_PROVIDER_NOT_FOUND, DAT_RESOURCE_DEVICE);
+}
+
+static void destroy_object(struct object *object, DAT_HANDLE_TYPE type)
+{
+	switch (type) {
+	case DAT_HANDLE_TYPE_CR:
+		cr_abandon((struct cr *)object);
+		break;
+	case DAT_HANDLE_TYPE_EP:
+		ep_destroy((struct ep *)object);
+		break;
+	case DAT_HANDLE_TYPE_RMR:
+		rmr_destroy((struct rmr *)object);
+		break;
+	case DAT_HANDLE_TYPE_SRQ:
+		srq_destroy((struct srq *)object);
+		break;
+	case DAT_HANDLE_TYPE_LMR:
+		lmr_destroy((struct lmr *)object);
+		break;
+	case DAT_HANDLE_TYPE_CNO:
+		cno_destroy((struct cno *)object);
+		break;
+	case DAT_HANDLE_TYPE_EVD:
+		evd_destroy((struct evd *)object);
+		break;
+	case DAT_HANDLE_TYPE_PZ:
+		pz_destroy((struct pz *)object);
+		break;
+	default:
+		sp_destroy((struct sp *)object);
+	}
+}
+
+/* Users come before what they use. */
+static const DAT_HANDLE_TYPE destruction_order[] = {
+	DAT_HANDLE_TYPE_PSP, DAT_HANDLE_TYPE_RSP, DAT_HANDLE_TYPE_CSP, DAT_HANDLE_TYPE_CR,
+	DAT_HANDLE_TYPE_EP,  DAT_HANDLE_TYPE_RMR, DAT_HANDLE_TYPE_SRQ, DAT_HANDLE_TYPE_LMR,
+	DAT_HANDLE_TYPE_EVD, DAT_HANDLE_TYPE_CNO, DAT_HANDLE_TYPE_PZ,
+};
+
+/* Undoes ia_start(), however far it got beyond opening the transport. */
+static void ia_stop(struct ia *ia)
+{
+	ia->closing = true;
+	thread_stop(ia);
+	for (size_t i = 0; i < ARRAY_SIZE(destruction_order); i++) {
+		struct list *objects = &ia->objects[destruction_order[i]];
+
+		while (!list_empty(objects))
+			destroy_object(list_first(objects, struct object, link),
+				       destruction_order[i]);
+	}
+	transport.ia_close(ia);
+}
+
+static void ia_release(struct ia *ia)
+{
+	timers_fini(&ia->timers);
+	poller_fini(&ia->poller);
+	fd_close(&ia->thread.bell);
+	free(ia->counters_at_reset);
+	object_withdraw(&ia->obj);
+	lock_release(&ia->lock);
+	object_free(&ia->obj, DAT_HANDLE_TYPE_IA);
+}
+
+static DAT_RETURN ia_start(struct ia *ia, DAT_COUNT async_length, DAT_EVD_HANDLE async_handle)
+{
+	struct parameters parameters;
+	int error;
+
+	if (!parameters_parse(ia_name(ia), provider_of(&ia->obj)->parameters, transport.options, ia,
+			      &parameters))
+		return BAD_ARGUMENT(1);
+	error = poller_init(&ia->poller);
+	if (!error)
+		error = timers_init(&ia->timers, &ia->poller);
+	if (error)
+		return system_failure(error, "open %s", ia_name(ia));
+
+	DAT_RETURN ret = transport.ia_open(ia, &parameters);
+
+	if (ret != DAT_SUCCESS)
+		return ret;
+	ia_describe(ia);
+
+	if (!async_handle)
+		ret = evd_new(ia, async_length ? async_length : ASYNC_LENGTH_DEFAULT,
+			      DAT_EVD_ASYNC_FLAG, &ia->async_evd);
+	else if (async_handle != DAT_EVD_ASYNC_EXISTS)
+		ia->async_evd = async_handle;
+	if (ia->async_evd)
+		ia->async_serial = ia->async_evd->obj.serial;
+
+	error = ret == DAT_SUCCESS ? thread_start(ia) : 0;
+	if (error)
+		ret = system_failure(error, "start the thread of %s", ia_name(ia));
+	if (ret != DAT_SUCCESS)
+		ia_stop(ia);
+	return ret;
+}
+
+/* A consumer may have several opens of one name share an asynchronous EVD. */
+static bool usable_as_async_evd(DAT_EVD_HANDLE handle, const struct provider *provider)
+{
+	const struct evd *evd = handle;
+
+	return object_is(handle, DAT_HANDLE_TYPE_EVD) && evd->obj.provider == &provider->table &&
+	       (evd->flags & DAT_EVD_ASYNC_FLAG);
+}
+
+DAT_RETURN ia_open(DAT_NAME_PTR name, DAT_COUNT async_length, DAT_EVD_HANDLE *async_handle,
+		   DAT_IA_HANDLE *out)
+{
+	struct provider *provider = name ? provider_find(name) : NULL;
+
+	if (!provider)
+		return DAT_ERROR(DAT_PROVIDER_NOT_FOUND, DAT_NAME_NOT_REGISTERED);
+	if (!async_handle)
+		return BAD_ARGUMENT(3);
+	if (!out)
+		return BAD_ARGUMENT(4);
+	if (!*async_handle && async_length < 0)
+		return BAD_ARGUMENT(2);
+	if (*async_handle && *async_handle != DAT_EVD_ASYNC_EXISTS &&
+	    !usable_as_async_evd(*async_handle, provider))
+		return BAD_HANDLE(EVD_ASYNC);
+
+	struct ia *ia = object_alloc(&provider->table, DAT_HANDLE_TYPE_IA);
+
+	if (!ia)
+		return NO_MEMORY;
+	for (size_t i = 0; i < ARRAY_SIZE(ia->objects); i++)
+		list_init(&ia->objects[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(ia->bound_rmrs); i++)
+		list_init(&ia->bound_rmrs[i]);
+	list_init(&ia->thread.tasks);
+	ia->thread.bell = -1;
+	ia->timers.watch.fd = -1;
+	ia->poller.fd = -1;
+
+	lock_acquire(&ia->lock);
+	ia->obj.ia = ia;
+	object_publish(&ia->obj, DAT_HANDLE_TYPE_IA);
+
+	const DAT_RETURN ret = ia_start(ia, async_length, *async_handle);
+
+	if (ret != DAT_SUCCESS) {
+		ia_release(ia);
+		return ret;
+	}
+	*async_handle = ia->async_evd ? ia->async_evd : DAT_EVD_OUT_OF_SCOPE;
+	*out = ia;
+	lock_release(&ia->lock);
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN ia_need_sink(struct ia *ia)
+{
+	if (ia->sink)
+		return DAT_SUCCESS;
+
+	struct evd *sink;
+	DAT_RETURN ret = evd_new(ia, SINK_LENGTH, DAT_EVD_DEFAULT_FLAG, &sink);
+
+	if (ret != DAT_SUCCESS)
+		return ret;
+	sink->discards = true;
+	evd_add_urgency(sink, 1);
+	ia->sink = sink;
+	return DAT_SUCCESS;
+}
+
+static bool made_by_provider(const struct ia *ia, const struct object *object, DAT_HANDLE_TYPE type)
+{
+	if (type == DAT_HANDLE_TYPE_EP)
+		return ((const struct ep *)object)->state ==
+		       DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING;
+	return type == DAT_HANDLE_TYPE_CR || evd_is_providers(ia, object);
+}
+
+static bool has_consumer_objects(const struct ia *ia)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(destruction_order); i++)
+		list_for_each(const struct object, object, &ia->objects[destruction_order[i]], link)
+			if (!made_by_provider(ia, object, destruction_order[i]))
+				return true;
+	return false;
+}
+
+DAT_RETURN ia_close(DAT_IA_HANDLE ia_handle, DAT_CLOSE_FLAGS flags)
+{
+	struct ia *ia = ia_enter(ia_handle, DAT_HANDLE_TYPE_IA);
+	DAT_RETURN ret = DAT_SUCCESS;
+
+	if (!ia)
+		return BAD_HANDLE(IA);
+	if (flags != DAT_CLOSE_ABRUPT_FLAG && flags != DAT_CLOSE_GRACEFUL_FLAG)
+		ret = BAD_ARGUMENT(2);
+	/* The thread is the caller inside a proxy agent, and cannot wait for its own end. */
+	else if ((flags == DAT_CLOSE_GRACEFUL_FLAG && has_consumer_objects(ia)) ||
+		 thread_is_caller(ia))
+		ret = BAD_STATE(IA_IN_USE);
+	if (ret != DAT_SUCCESS) {
+		ia_leave(&ia);
+		return ret;
+	}
+	ia_stop(ia);
+	ia_release(ia);
+	return DAT_SUCCESS;
+}
+
+/* No IA of ours takes over from another. */
+DAT_RETURN ia_ha_related(DAT_IA_HANDLE ia_handle, DAT_NAME_PTR name, DAT_BOOLEAN *out)
+{
+	if (!object_is(ia_handle, DAT_HANDLE_TYPE_IA))
+		return BAD_HANDLE(IA);
+	if (!name)
+		return BAD_ARGUMENT(2);
+	if (!out)
+		return BAD_ARGUMENT(3);
+	*out = DAT_FALSE;
+	return DAT_SUCCESS;
+}

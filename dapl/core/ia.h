@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * An open interface adapter, which owns every other object.
+ *
+ * Lock order: the IA's, an EP's request queue's, its receive queue's, an EVD's, an SRQ's, the
+ * asynchronous EVD's; then a CNO's, rmr_lock, tasks_lock or the slabs'.
+ */
+#ifndef DAPL_CORE_IA_H
+#define DAPL_CORE_IA_H
+
+#include "dapl/core/address.h"
+#include "dapl/core/lock.h"
+#include "dapl/core/object.h"
+#include "dapl/core/poller.h"
+#include "dapl/core/sys.h"
+#include "dapl/core/thread.h"
+#include "dapl/core/timer.h"
+#include "dapl/core/transport.h"
+
+enum {
+	PRIVATE_DATA_MAX = 256,
+	EVD_LENGTH_MAX = 1 << 22,
+	RMR_BUCKETS = 64,
+	NAMED_ATTRIBUTES = 9,
+};
+
+/* What a device can do, beyond DAT_IA_ATTR. */
+struct features {
+	const char *fabric;
+	uint32_t mtu;
+	uint32_t private_data_max;
+	DAT_COUNT srq_segments_max;
+	bool immediate_data;
+	bool atomics;
+	bool ep_scoped_rmrs;
+	bool invalidate;
+	bool late_receive; /* a send waits for its receive */
+	bool read_needs_remote_write;
+};
+
+/* What connections have come to, for the counters. */
+enum tally {
+	TALLY_PUBLIC_ANY,
+	TALLY_REQUESTED,
+	TALLY_ACCEPTED,
+	TALLY_REJECTED,
+	TALLY_BACKLOG_FULL,
+	TALLY_ACTIVE_ESTABLISHED,
+	TALLY_PASSIVE_ESTABLISHED,
+	TALLY_PEER_REJECTED,
+	TALLY_REFUSED,
+	TALLY_TIMED_OUT,
+	TALLY_BROKEN,
+	TALLY_DISCONNECTS_ASKED,
+	TALLIES,
+};
+
+struct ia {
+	struct object obj;
+	struct lock lock;
+
+	/* Fixed once open. */
+	union address address;
+	DAT_IA_ATTR attr;
+	struct features features;
+	DAT_NAMED_ATTR named[NAMED_ATTRIBUTES];
+	char mtu_text[12];
+	struct evd *async_evd; /* may be NULL, or another IA's and so be gone */
+	uint32_t async_serial;
+	struct evd *sink; /* stands in for the EVDs that an EP was not given */
+
+	/* Under lock. */
+	bool closing;
+	struct list objects[OBJECT_TYPES];
+	struct poller poller;
+	struct timers timers;
+	struct thread thread;
+	uint64_t created[OBJECT_TYPES], freed[OBJECT_TYPES], tallies[TALLIES];
+	uint64_t *counters_at_reset;
+
+	_Atomic uint64_t async_errors;
+	_Atomic int64_t spin_time; /* how long polling is likely to beat going to sleep */
+
+	/* Completions unbind RMRs, so their bindings have a lock of their own. */
+	struct lock rmr_lock;
+	struct list bound_rmrs[RMR_BUCKETS]; /* by key */
+};
+
+/*
+ * Locks and returns the IA of a live object of that type, or returns NULL. A variable declared
+ * LOCKED releases the lock when it goes out of scope.
+ */
+struct ia *ia_enter(DAT_HANDLE handle, DAT_HANDLE_TYPE type);
+struct ia *ia_enter_any(DAT_HANDLE handle);
+void ia_leave(struct ia **ia);
+#define LOCKED __attribute__((cleanup(ia_leave)))
+
+static inline const char *ia_name(const struct ia *ia)
+{
+	return ia->obj.provider->device_name;
+}
+
+/* The handle that the consumer holds, which the registry made. */
+DAT_IA_HANDLE ia_public_handle(struct ia *ia);
+
+/* Refuses once the IA has limit objects of the type. */
+static inline bool ia_has_room(const struct ia *ia, DAT_HANDLE_TYPE type, DAT_COUNT limit)
+{
+	return ia->created[type] - ia->freed[type] < (uint64_t)limit;
+}
+
+/* Callable under any lock that precedes the asynchronous EVD's. */
+void ia_post_async(struct ia *ia, DAT_EVENT_NUMBER number, DAT_HANDLE subject, DAT_COUNT reason);
+
+/* For transport.ia_open(): logs why the adapter is not there, and returns the status for that. */
+DAT_RETURN ia_open_failure(const struct ia *ia, const char *format, ...) PRINTF_LIKE(2, 3) COLD;
+
+/* Makes ia->sink, the first time that one is needed. */
+DAT_RETURN ia_need_sink(struct ia *ia);
+
+/* Completes ia->attr and the named attributes from what the transport reported. */
+void ia_describe(struct ia *ia);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* This host's network interfaces and their addresses. */
+#ifndef DAPL_CORE_INTERFACE_H
+#define DAPL_CORE_INTERFACE_H
+
+#include <net/if.h>
+
+#include "dapl/core/address.h"
+
+struct interface {
+	char name[IF_NAMESIZE];
+	unsigned flags; /* IFF_* */
+	union address address;
+};
+
+/* One item for each address, in the kernel's order, IPv4 before IPv6 before link-local IPv6. */
+struct interfaces {
+	struct interface *items;
+	size_t count;
+};
+
+DAT_RETURN interfaces_read(struct interfaces *interfaces);
+void interfaces_free(struct interfaces *interfaces);
+
+/* Finds what an interface name, an address or a host name means on this host. */
+bool interfaces_find(const struct interfaces *interfaces, const char *name, union address *out);
+/* Lists the names of the interfaces, for a message. */
+void interfaces_describe(const struct interfaces *interfaces, char *list, size_t size);
+
+#endif

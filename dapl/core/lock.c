@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "dapl/core/lock.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "dapl/core/sys.h"
+
+enum {
+	SPINS_BEFORE_SLEEP = 100,
+	YIELDS_TO_CONTENDERS = 64
+};
+
+static void futex(atomic_uint *word, int operation, unsigned value)
+{
+	const int saved_errno = errno;
+
+	syscall(SYS_futex, word, operation | FUTEX_PRIVATE_FLAG, value, NULL, NULL, 0);
+	errno = saved_errno;
+}
+
+static bool lock_spin(struct lock *lock)
+{
+	for (int spin = 0; spin < SPINS_BEFORE_SLEEP; spin++) {
+		unsigned expected = LOCK_FREE;
+
+		if (atomic_load_explicit(&lock->state, memory_order_relaxed) == LOCK_FREE &&
+		    atomic_compare_exchange_strong(&lock->state, &expected, LOCK_HELD))
+			return true;
+		cpu_relax();
+	}
+	return false;
+}
+
+void lock_acquire_contended(struct lock *lock)
+{
+	lock->contenders++;
+	if (!lock_spin(lock))
+		while (atomic_exchange(&lock->state, LOCK_HELD_WITH_SLEEPERS) != LOCK_FREE)
+			futex(&lock->state, FUTEX_WAIT, LOCK_HELD_WITH_SLEEPERS);
+	lock->contenders--;
+}
+
+void lock_wake_sleeper(struct lock *lock)
+{
+	futex(&lock->state, FUTEX_WAKE, 1);
+}
+
+void lock_wait_for_contenders(struct lock *lock)
+{
+	for (int yields = 0; yields < YIELDS_TO_CONTENDERS; yields++) {
+		if (!lock->contenders || lock->state != LOCK_FREE)
+			return;
+		sched_yield();
+	}
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A mutex that is ready when zeroed and needs no destroying, so that a stale handle can still
+ * take the lock of the object it named, and find out there that the object is gone.
+ */
+#ifndef DAPL_CORE_LOCK_H
+#define DAPL_CORE_LOCK_H
+
+#include <stdatomic.h>
+
+#include "dat/common/util.h"
+
+enum lock_state {
+	LOCK_FREE,
+	LOCK_HELD,
+	LOCK_HELD_WITH_SLEEPERS
+};
+
+struct lock {
+	atomic_uint state;
+	atomic_uint contenders;
+};
+
+void lock_acquire_contended(struct lock *lock);
+void lock_wake_sleeper(struct lock *lock);
+void lock_wait_for_contenders(struct lock *lock);
+
+static inline void lock_acquire(struct lock *lock)
+{
+	unsigned expected = LOCK_FREE;
+
+	if (unlikely(!atomic_compare_exchange_strong_explicit(&lock->state, &expected, LOCK_HELD,
+							      memory_order_acquire,
+							      memory_order_relaxed)))
+		lock_acquire_contended(lock);
+}
+
+static inline void lock_release(struct lock *lock)
+{
+	if (unlikely(atomic_exchange_explicit(&lock->state, LOCK_FREE, memory_order_release) !=
+		     LOCK_HELD))
+		lock_wake_sleeper(lock);
+}
+
+/* For a thread that polls, and would otherwise have the lock again before anyone else could. */
+static inline void lock_release_and_give_way(struct lock *lock)
+{
+	lock_release(lock);
+	if (unlikely(atomic_load_explicit(&lock->contenders, memory_order_relaxed)))
+		lock_wait_for_contenders(lock);
+}
+
+/* Takes inner while holding outer; a transport may have made the two one lock. */
+static inline void lock_acquire_inner(struct lock *inner, const struct lock *outer)
+{
+	if (inner != outer)
+		lock_acquire(inner);
+}
+
+static inline void lock_release_inner(struct lock *inner, const struct lock *outer)
+{
+	if (inner != outer)
+		lock_release(inner);
+}
+
+#endif

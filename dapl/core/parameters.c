@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "dapl/core/parameters.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "dat/common/log.h"
+
+#define BLANKS " \t"
+
+void word_list_add(char *list, size_t size, const char *word)
+{
+	const size_t used = strlen(list);
+
+	snprintf(list + used, size - used, "%s%s", used ? ", " : "", word);
+}
+
+static bool parse_number(const char *text, int lowest, int highest, int *out)
+{
+	char *end;
+
+	errno = 0;
+	const long value = strtol(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+
+	if (errno || end == text || *end || value < lowest || value > highest)
+		return false;
+	*out = (int)value;
+	return true;
+}
+
+static int *option_value(const struct option *option, void *settings)
+{
+	return (void *)((char *)settings + option->offset);
+}
+
+static bool option_set(const char *ia_name, const struct option *option, const char *value,
+		       void *settings)
+{
+	char allowed[128] = "";
+
+	if (!option->words) {
+		if (parse_number(value, option->lowest, option->highest,
+				 option_value(option, settings)))
+			return true;
+		snprintf(allowed, sizeof(allowed), "a number from %d to %d", option->lowest,
+			 option->highest);
+	}
+	for (int i = 0; option->words && option->words[i]; i++) {
+		if (!strcasecmp(value, option->words[i])) {
+			*option_value(option, settings) = i;
+			return true;
+		}
+		word_list_add(allowed, sizeof(allowed), option->words[i]);
+	}
+	log_print(NULL, LOG_LEVEL_ERROR, "%s: bad value \"%s\" for %s; it takes %s", ia_name, value,
+		  option->key, allowed);
+	return false;
+}
+
+static bool parse_option(const char *ia_name, char *word, const struct option *options,
+			 void *settings)
+{
+	char *value = strchr(word, '=');
+	char known[256] = "";
+
+	*value++ = '\0';
+	for (const struct option *option = options; option->key; option++) {
+		if (!strcasecmp(word, option->key))
+			return option_set(ia_name, option, value, settings);
+		word_list_add(known, sizeof(known), option->key);
+	}
+	log_print(NULL, LOG_LEVEL_ERROR, "%s: unknown option \"%s\"; the options are %s", ia_name,
+		  word, known);
+	return false;
+}
+
+bool parameters_parse(const char *ia_name, const char *text, const struct option *options,
+		      void *settings, struct parameters *out)
+{
+	int plain_words = 0;
+
+	*out = (struct parameters){ 0 };
+	for (const struct option *option = options; option->key; option++)
+		*option_value(option, settings) = option->initial;
+
+	for (text += strspn(text, BLANKS); *text; text += strspn(text, BLANKS)) {
+		const size_t length = strcspn(text, BLANKS);
+		char word[sizeof(out->name)];
+
+		if (length >= sizeof(word)) {
+			log_print(NULL, LOG_LEVEL_ERROR,
+				  "%s: a word of the adapter parameters is over %zu bytes long",
+				  ia_name, sizeof(word) - 1);
+			return false;
+		}
+		memcpy(word, text, length);
+		word[length] = '\0';
+		text += length;
+
+		if (strchr(word, '=')) {
+			if (!parse_option(ia_name, word, options, settings))
+				return false;
+		} else if (++plain_words == 1) {
+			memcpy(out->name, word, length + 1);
+		} else if (plain_words > 2 || !parse_number(word, 0, UINT8_MAX, &out->number)) {
+			log_print(
+				NULL, LOG_LEVEL_ERROR,
+				"%s: unexpected \"%s\" in the adapter parameters; write \"name [port] [key=value ...]\"",
+				ia_name, word);
+			return false;
+		}
+	}
+	return true;
+}

@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The checks that every post passes, inline so that a transport's post is one function. A post
+ * is: post_enter(), *_prepare(), the transport's part, post_commit(), lock_release().
+ */
+#ifndef DAPL_CORE_POST_H
+#define DAPL_CORE_POST_H
+
+#include "dapl/core/ep.h"
+
+#define COMPLETION_FLAGS_KNOWN 0x3fU
+#define QUEUE_IS_FULL DAT_ERROR(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_TEP)
+
+/* The arguments of any post. */
+struct request {
+	enum op op;
+	DAT_COUNT count;
+	const DAT_LMR_TRIPLET *segments;
+	DAT_DTO_COOKIE cookie;
+	uint32_t flags;
+	const DAT_RMR_TRIPLET *remote;
+	bool invalidate;
+	uint32_t word; /* the immediate data, or the key to invalidate */
+	uint64_t operand, compare;
+	struct rmr *rmr;
+};
+
+#define REQUEST(op_, count_, segments_, cookie_, flags_, remote_) \
+	((struct request){ .op = (op_),                           \
+			   .count = (count_),                     \
+			   .segments = (segments_),               \
+			   .cookie = (cookie_),                   \
+			   .flags = (flags_),                     \
+			   .remote = (remote_) })
+
+/* Finds out why a post failed the quick checks, and flushes it if that is what is due. */
+DAT_RETURN post_refusal(struct ep *ep, struct work_queue *queue, struct request request) COLD;
+
+static inline bool op_is_atomic(enum op op)
+{
+	return op == OP_FETCH_ADD || op == OP_COMPARE_SWAP;
+}
+
+/* Does it bring data back? */
+static inline bool op_fetches(enum op op)
+{
+	return op == OP_READ || op_is_atomic(op);
+}
+
+static inline bool op_is_remote(enum op op)
+{
+	return op != OP_SEND && op != OP_RECEIVE && op != OP_BIND;
+}
+
+/* Takes the queue's lock, unless the EP has just been freed. */
+static ALWAYS_INLINE bool post_enter(struct ep *ep, struct lock *lock)
+{
+	lock_acquire(lock);
+	if (likely(object_alive(&ep->obj)))
+		return true;
+	lock_release(lock);
+	return false;
+}
+
+static ALWAYS_INLINE uint64_t segments_length(const DAT_LMR_TRIPLET *segments, DAT_COUNT count)
+{
+	uint64_t length = 0;
+
+	if (likely(count == 1))
+		return segments[0].segment_length;
+	for (DAT_COUNT i = 0; i < count; i++)
+		length += segments[i].segment_length;
+	return length;
+}
+
+static ALWAYS_INLINE bool post_is_well_formed(const struct work_queue *queue,
+					      const struct request *request)
+{
+	return (uint32_t)request->count <= queue->max_segments &&
+	       (likely(request->segments) || !request->count) &&
+	       !(request->flags & queue->refused_flags) &&
+	       (!op_is_remote(request->op) || request->remote);
+}
+
+/* The bytes that a well-formed request moves. */
+static ALWAYS_INLINE uint64_t request_length(const struct request *request)
+{
+	const uint64_t local = segments_length(request->segments, request->count);
+
+	if (op_is_atomic(request->op))
+		return sizeof(uint64_t);
+	if (request->op == OP_READ && request->remote->segment_length)
+		return MIN(local, request->remote->segment_length);
+	return local;
+}
+
+/* All but the segments, which a transport keeps only if it needs them later. */
+static ALWAYS_INLINE void work_fill(struct work *work, struct ep *ep, const struct request *request,
+				    uint32_t length)
+{
+	work->cookie = request->cookie;
+	work->ep = ep;
+	work->length = length;
+	work->op = (uint8_t)request->op;
+	work->flags = (uint8_t)(request->flags | (request->invalidate ? WORK_INVALIDATE : 0));
+	work->failure = DAT_DTO_ERR_FLUSHED;
+	work->count = (uint8_t)request->count;
+	if (op_is_remote(request->op)) {
+		work->remote_address = request->remote->virtual_address;
+		work->key = request->remote->rmr_context;
+	}
+	if (request->invalidate)
+		work->key = request->word;
+	if (request->op == OP_WRITE_IMMEDIATE)
+		work->immediate = request->word;
+	if (op_is_atomic(request->op)) {
+		work->operand = request->operand;
+		work->compare = request->compare;
+	}
+	if (request->op == OP_BIND)
+		work->rmr = request->rmr;
+}
+
+/* These return the work, filled in but not yet queued; or NULL, with the call's result in *ret. */
+static ALWAYS_INLINE struct work *request_prepare(struct ep *ep, const struct request *request,
+						  DAT_RETURN *ret)
+{
+	struct work_queue *queue = &ep->requests;
+
+	if (likely(ep->state == DAT_EP_STATE_CONNECTED && post_is_well_formed(queue, request) &&
+		   queue_count(queue) < queue->depth)) {
+		const uint64_t length = request_length(request);
+		struct work *work = queue_vacant(queue);
+
+		if (likely(length <= ep->size_limit)) {
+			work_fill(work, ep, request, (uint32_t)length);
+			return work;
+		}
+	}
+	*ret = post_refusal(ep, queue, *request);
+	return NULL;
+}
+
+static ALWAYS_INLINE void receive_fill(struct work *work, struct ep *ep, struct request request)
+{
+	const uint64_t length = segments_length(request.segments, request.count);
+
+	request.flags &= DAT_COMPLETION_UNSIGNALLED_FLAG;
+	work_fill(work, ep, &request, (uint32_t)MIN(length, UINT32_MAX));
+	work_keep_segments(work, request.segments);
+}
+
+static ALWAYS_INLINE struct work *receive_prepare(struct ep *ep, const struct request *request,
+						  DAT_RETURN *ret)
+{
+	struct work_queue *queue = &ep->receives;
+
+	if (likely(ep->state != DAT_EP_STATE_DISCONNECTED && post_is_well_formed(queue, request) &&
+		   queue_count(queue) < queue->depth)) {
+		struct work *work = queue_vacant(queue);
+
+		receive_fill(work, ep, *request);
+		return work;
+	}
+	*ret = post_refusal(ep, queue, *request);
+	return NULL;
+}
+
+static ALWAYS_INLINE void post_commit(struct ep *ep, struct work_queue *queue, enum op op,
+				      uint32_t length)
+{
+	ep->posted[op].operations++;
+	ep->posted[op].bytes += length;
+	queue_push(queue);
+}
+
+#endif

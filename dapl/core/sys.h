@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The clock, descriptors and errno. Nothing here is a cancellation point, so locks may be held. */
+#ifndef DAPL_CORE_SYS_H
+#define DAPL_CORE_SYS_H
+
+#include <stdatomic.h>
+#include <time.h>
+
+#include "dat/common/util.h"
+
+/* Times are nanoseconds on the monotonic clock. */
+#define MICROSECONDS INT64_C(1000)
+#define MILLISECONDS INT64_C(1000000)
+#define SECONDS INT64_C(1000000000)
+#define NEVER INT64_MAX
+
+static inline int64_t clock_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * SECONDS + now.tv_nsec;
+}
+
+static inline struct timespec timespec_from(int64_t time)
+{
+	return (struct timespec){ .tv_sec = time / SECONDS, .tv_nsec = time % SECONDS };
+}
+
+static inline uint32_t power_of_two_at_least(uint32_t value)
+{
+	return value <= 1 ? 1 : UINT32_C(1) << (32 - __builtin_clz(value - 1));
+}
+
+static inline void cpu_relax(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("yield");
+#endif
+}
+
+/*
+ * Marks a descriptor as one that a forked child closes, so that the child cannot keep its
+ * parent's connections or ports alive. Returns fd; a negative one passes through.
+ */
+int fd_own(int fd);
+void fd_disown(int fd);
+/* Closes an owned descriptor, if there is one, and sets *fd to -1. */
+void fd_close(int *fd);
+int fd_set_nonblocking(int fd);
+
+/* A bell is an eventfd: readable from a ring until the next clear. */
+int bell_create(void);
+void bell_ring(int bell);
+void bell_clear(int bell);
+
+/* Logs "cannot <action>: <cause>", with the cure where there is one, and returns the status. */
+DAT_RETURN system_failure(int error, const char *action_format, ...) PRINTF_LIKE(2, 3) COLD;
+
+#endif

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "dapl/core/thread.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+
+#include "dapl/core/ia.h"
+
+static struct task *next_task(struct thread *thread, void (**run)(struct task *))
+{
+	struct task *task = NULL;
+
+	lock_acquire(&thread->tasks_lock);
+	if (!list_empty(&thread->tasks)) {
+		task = list_first(&thread->tasks, struct task, link);
+		list_remove(&task->link);
+		*run = task->run;
+	}
+	lock_release(&thread->tasks_lock);
+	return task;
+}
+
+static void *thread_main(void *argument)
+{
+	struct ia *ia = argument;
+
+	pthread_setname_np(pthread_self(), "dapple");
+	lock_acquire(&ia->lock);
+	while (!ia->closing) {
+		void (*run)(struct task *);
+		struct task *task = next_task(&ia->thread, &run);
+
+		if (task)
+			run(task);
+		else
+			transport.serve(ia);
+	}
+	lock_release(&ia->lock);
+	return NULL;
+}
+
+int thread_start(struct ia *ia)
+{
+	struct thread *thread = &ia->thread;
+	sigset_t all, saved;
+
+	thread->bell = bell_create();
+	if (thread->bell < 0)
+		return errno;
+
+	/* Signals are the program's: the thread inherits a full mask. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &saved);
+	const int error = pthread_create(&thread->id, NULL, thread_main, ia);
+
+	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	thread->started = !error;
+	return error;
+}
+
+void thread_stop(struct ia *ia)
+{
+	if (!ia->thread.started)
+		return;
+	thread_wake(ia);
+	lock_release(&ia->lock);
+	pthread_join(ia->thread.id, NULL);
+	lock_acquire(&ia->lock);
+	ia->thread.started = false;
+}
+
+bool thread_is_caller(const struct ia *ia)
+{
+	return ia->thread.started && pthread_equal(ia->thread.id, pthread_self());
+}
+
+void thread_wake(struct ia *ia)
+{
+	bell_ring(ia->thread.bell);
+}
+
+void thread_defer(struct ia *ia, struct task *task, void (*run)(struct task *task))
+{
+	struct thread *thread = &ia->thread;
+
+	lock_acquire(&thread->tasks_lock);
+	const bool was_idle = list_empty(&thread->tasks);
+
+	task->run = run;
+	if (!list_linked(&task->link))
+		list_append(&thread->tasks, &task->link);
+	lock_release(&thread->tasks_lock);
+	if (was_idle)
+		thread_wake(ia);
+}
+
+void thread_cancel(struct ia *ia, struct task *task)
+{
+	lock_acquire(&ia->thread.tasks_lock);
+	list_remove(&task->link);
+	lock_release(&ia->thread.tasks_lock);
+}
+
+void thread_sleep(struct ia *ia, bool on_poller, int64_t timeout)
+{
+	const struct timespec limit = timespec_from(timeout);
+	struct pollfd fds[] = {
+		{ .fd = ia->thread.bell, .events = POLLIN },
+		{ .fd = on_poller ? ia->poller.fd : -1, .events = POLLIN },
+	};
+
+	lock_release_and_give_way(&ia->lock);
+	ppoll(fds, ARRAY_SIZE(fds), timeout == NEVER ? NULL : &limit, NULL);
+	if (fds[0].revents)
+		bell_clear(ia->thread.bell);
+	lock_acquire(&ia->lock);
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "dapl/core/waiter.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+
+#define ABORTED DAT_ERROR(DAT_ABORT, DAT_NO_SUBTYPE)
+#define INTERRUPTED DAT_ERROR(DAT_INTERRUPTED_CALL, DAT_SUB_INTERRUPTED)
+#define TIMED_OUT DAT_ERROR(DAT_TIMEOUT_EXPIRED, DAT_NO_SUBTYPE)
+
+/* What a wait has changed about its thread. */
+struct sleep {
+	struct waiter *waiter;
+	int cancel_state;
+	unsigned count;
+	bool signals_held;
+	sigset_t signal_mask;
+};
+
+void waiters_init(struct waiters *waiters)
+{
+	list_init(&waiters->list);
+	waiters->spare_bell = -1;
+}
+
+static void waiter_wake(struct waiter *waiter)
+{
+	if (atomic_exchange(&waiter->state, WAITER_WOKEN) == WAITER_ASLEEP)
+		bell_ring(waiter->bell);
+}
+
+void waiters_wake(struct waiters *waiters)
+{
+	list_for_each(struct waiter, waiter, &waiters->list, link)
+		waiter_wake(waiter);
+}
+
+void waiters_abort(struct waiters *waiters)
+{
+	list_for_each(struct waiter, waiter, &waiters->list, link) {
+		if (waiter->armed)
+			transport.wait_end(waiter);
+		waiter->aborted = true;
+		list_remove(&waiter->link);
+		waiter_wake(waiter);
+	}
+	fd_close(&waiters->spare_bell);
+}
+
+static void waiter_join(struct waiter *waiter)
+{
+	lock_acquire_inner(waiter->waiters_lock, waiter->lock);
+	list_append(&waiter->waiters->list, &waiter->link);
+	waiter->bell = waiter->waiters->spare_bell;
+	waiter->waiters->spare_bell = -1;
+	lock_release_inner(waiter->waiters_lock, waiter->lock);
+}
+
+static void waiter_leave(struct waiter *waiter)
+{
+	if (!waiter->aborted) {
+		if (waiter->armed)
+			transport.wait_end(waiter);
+		if (waiter->leave)
+			waiter->leave(waiter);
+		lock_acquire_inner(waiter->waiters_lock, waiter->lock);
+		list_remove(&waiter->link);
+		if (waiter->waiters->spare_bell < 0) {
+			waiter->waiters->spare_bell = waiter->bell;
+			waiter->bell = -1;
+		}
+		lock_release_inner(waiter->waiters_lock, waiter->lock);
+	}
+	fd_close(&waiter->bell);
+}
+
+static void sleep_cancelled(void *argument)
+{
+	struct waiter *waiter = argument;
+
+	lock_acquire(waiter->lock);
+	waiter_leave(waiter);
+	lock_release(waiter->lock);
+}
+
+/*
+ * A waiter that is woken again and again to serve the transport would miss the signals that come
+ * while it does so. From its second sleep on they are held, and let in only by ppoll().
+ */
+static const sigset_t *mask_for_sleep(struct sleep *sleep)
+{
+	if (++sleep->count == 2) {
+		sigset_t all;
+
+		sigfillset(&all);
+		sigdelset(&all, SIGSEGV);
+		sigdelset(&all, SIGBUS);
+		sigdelset(&all, SIGSYS);
+		pthread_sigmask(SIG_BLOCK, &all, &sleep->signal_mask);
+		sleep->signals_held = true;
+	}
+	return sleep->signals_held ? &sleep->signal_mask : NULL;
+}
+
+/* The one place where the thread can be cancelled or interrupted. False if it was interrupted. */
+static bool block(struct sleep *sleep, struct pollfd fds[2], int64_t timeout)
+{
+	enum {
+		SLEEPS_PER_SIGNAL_CHECK = 16
+	};
+	const struct timespec limit = timespec_from(timeout);
+	const sigset_t *mask = mask_for_sleep(sleep);
+	volatile bool interrupted;
+
+	pthread_cleanup_push(sleep_cancelled, sleep->waiter);
+	pthread_setcancelstate(sleep->cancel_state, NULL);
+	/* ppoll() overlooks signals while a descriptor is ready, which may be all the time. */
+	interrupted = sleep->count % SLEEPS_PER_SIGNAL_CHECK == 0 &&
+		      ppoll(NULL, 0, &(struct timespec){ 0 }, mask) < 0;
+	if (!interrupted)
+		interrupted =
+			ppoll(fds, 2, timeout == NEVER ? NULL : &limit, mask) < 0 && errno == EINTR;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	pthread_cleanup_pop(0);
+	return !interrupted;
+}
+
+static DAT_RETURN waiter_sleep(struct sleep *sleep, int64_t timeout)
+{
+	struct waiter *waiter = sleep->waiter;
+	enum waiter_state awake = WAITER_AWAKE;
+
+	if (waiter->bell < 0)
+		waiter->bell = bell_create();
+	if (waiter->bell < 0)
+		return system_failure(errno, "wait for an event");
+
+	struct pollfd fds[2] = {
+		{ .fd = waiter->bell, .events = POLLIN },
+		{ .fd = transport.wait_arm(waiter), .events = POLLIN },
+	};
+
+	waiter->armed = true;
+	waiter->transport_ready = false;
+	/* Fails if anything has woken the waiter since it last looked, arming included. */
+	if (!atomic_compare_exchange_strong(&waiter->state, &awake, WAITER_ASLEEP))
+		return DAT_SUCCESS;
+
+	lock_release_and_give_way(waiter->lock);
+	const bool slept = block(sleep, fds, timeout);
+
+	if (fds[0].revents)
+		bell_clear(waiter->bell);
+	lock_acquire(waiter->lock);
+	waiter->transport_ready = fds[1].revents != 0;
+	return slept ? DAT_SUCCESS : INTERRUPTED;
+}
+
+static DAT_RETURN waiter_loop(struct sleep *sleep, DAT_TIMEOUT timeout)
+{
+	struct waiter *waiter = sleep->waiter;
+	int64_t now = clock_now();
+	const int64_t deadline =
+		timeout == DAT_TIMEOUT_INFINITE ? NEVER : now + timeout * MICROSECONDS;
+	const int64_t spin_end = now + (waiter->for_completions ? waiter->ia->spin_time : 0);
+
+	/* Something may have come between the caller's look and joining the list. */
+	while (!waiter->satisfied(waiter)) {
+		DAT_RETURN ret = DAT_SUCCESS;
+
+		if (now >= deadline)
+			return TIMED_OUT;
+		if (now < spin_end) {
+			lock_release_and_give_way(waiter->lock);
+			lock_acquire(waiter->lock);
+		} else {
+			ret = waiter_sleep(sleep, deadline == NEVER ? NEVER : deadline - now);
+		}
+		if (waiter->aborted)
+			return ABORTED;
+		if (ret != DAT_SUCCESS)
+			return ret;
+		waiter->state = WAITER_AWAKE;
+		waiter->poll(waiter);
+		now = clock_now();
+	}
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN waiter_run(struct waiter *waiter, DAT_TIMEOUT timeout)
+{
+	struct sleep sleep;
+
+	sleep.waiter = waiter;
+	sleep.count = 0;
+	sleep.signals_held = false;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &sleep.cancel_state);
+	waiter_join(waiter);
+
+	const DAT_RETURN ret = waiter_loop(&sleep, timeout);
+
+	waiter_leave(waiter);
+	if (sleep.signals_held)
+		pthread_sigmask(SIG_SETMASK, &sleep.signal_mask, NULL);
+	pthread_setcancelstate(sleep.cancel_state, NULL);
+	return ret;
+}

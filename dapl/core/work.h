@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Posted operations, and the ring in which each waits for its turn to complete. */
+#ifndef DAPL_CORE_WORK_H
+#define DAPL_CORE_WORK_H
+
+#include "dapl/core/evd.h"
+
+enum {
+	SEGMENTS_MAX = 64
+};
+
+/* What a completion reports as its operation. */
+enum op {
+	OP_SEND = DAT_DTO_SEND,
+	OP_WRITE = DAT_DTO_RDMA_WRITE,
+	OP_READ = DAT_DTO_RDMA_READ,
+	OP_RECEIVE = DAT_DTO_RECEIVE,
+	OP_RECEIVE_INVALIDATE = DAT_DTO_RECEIVE_WITH_INVALIDATE,
+	OP_BIND = DAT_DTO_BIND_MW,
+	OP_WRITE_IMMEDIATE = DAT_IB_DTO_RDMA_WRITE_IMMED,
+	OP_RECEIVE_WRITE_IMMEDIATE = DAT_IB_DTO_RECV_IMMED,
+	OP_FETCH_ADD = DAT_IB_DTO_FETCH_ADD,
+	OP_COMPARE_SWAP = DAT_IB_DTO_CMP_SWAP,
+	OP_RECEIVE_SEND_IMMEDIATE = DAT_IB_DTO_RECV_MSG_IMMED,
+	OPS,
+};
+
+/* Beside the DAT_COMPLETION_* flags in work->flags. */
+enum {
+	WORK_INVALIDATE = 0x40, /* a send that kills the peer's key work->key */
+	WORK_TRANSPORT_FLAG = 0x80,
+};
+
+struct work {
+	DAT_DTO_COOKIE cookie;
+	struct ep *ep;
+	uint32_t length;
+	uint8_t op; /* enum op */
+	uint8_t flags;
+	uint8_t failure; /* the DAT_DTO_COMPLETION_STATUS that a flush will report */
+	uint8_t count;	 /* of segments */
+
+	/* Requests only. */
+	uint64_t remote_address;
+	uint32_t key;
+	uint32_t immediate;
+	union {
+		struct {
+			uint64_t operand, compare;
+		};
+		struct rmr *rmr;
+	};
+
+	DAT_LMR_TRIPLET segments[];
+};
+
+/* Posts move the tail, under lock. Completions move the head, under the EVD's lock. */
+struct work_queue {
+	struct lock *lock; /* own_lock or the IA's */
+	char *ring;
+	uint32_t stride, mask;
+	_Atomic uint32_t head, tail;
+	uint32_t depth;
+	uint32_t max_segments;
+	uint32_t refused_flags;
+	struct evd *evd;
+	struct lock own_lock;
+};
+
+/*
+ * Makes the ring large enough for this depth and this many segments, keeping what is posted.
+ * A queue starts zeroed.
+ */
+bool queue_reserve(struct work_queue *queue, uint32_t depth, uint32_t max_segments);
+bool queue_would_fit(const struct work_queue *queue, uint32_t depth, uint32_t max_segments);
+void queue_release(struct work_queue *queue);
+
+static inline uint32_t queue_head(const struct work_queue *queue)
+{
+	return atomic_load_explicit(&queue->head, memory_order_acquire);
+}
+
+static inline uint32_t queue_tail(const struct work_queue *queue)
+{
+	return atomic_load_explicit(&queue->tail, memory_order_relaxed);
+}
+
+static inline uint32_t queue_count(const struct work_queue *queue)
+{
+	return queue_tail(queue) - queue_head(queue);
+}
+
+static inline struct work *queue_at(const struct work_queue *queue, uint32_t position)
+{
+	return (void *)(queue->ring + (size_t)(position & queue->mask) * queue->stride);
+}
+
+static inline struct work *queue_oldest(const struct work_queue *queue)
+{
+	return queue_at(queue, queue_head(queue));
+}
+
+/* The slot that a post fills in, before queue_push(). */
+static inline struct work *queue_vacant(const struct work_queue *queue)
+{
+	return queue_at(queue, queue_tail(queue));
+}
+
+static inline void queue_push(struct work_queue *queue)
+{
+	atomic_store_explicit(&queue->tail, queue_tail(queue) + 1, memory_order_release);
+}
+
+static inline void queue_pop(struct work_queue *queue)
+{
+	/* Pairs with queue_head(): the slot is not reused until it has been read. */
+	atomic_store_explicit(&queue->head, queue_head(queue) + 1, memory_order_release);
+}
+
+static inline size_t work_size(uint32_t segments)
+{
+	return sizeof(struct work) + segments * sizeof(DAT_LMR_TRIPLET);
+}
+
+static ALWAYS_INLINE void work_keep_segments(struct work *work, const DAT_LMR_TRIPLET *segments)
+{
+	if (likely(work->count == 1))
+		work->segments[0] = segments[0];
+	else
+		for (uint32_t i = 0; i < work->count; i++)
+			work->segments[i] = segments[i];
+}
+
+#endif

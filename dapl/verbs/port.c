@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* From adapter parameters to an RDMA port and its address. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "dapl/core/interface.h"
+#include "dapl/verbs/verbs.h"
+
+enum {
+	LIST_BYTES = 1024
+};
+
+/* Leaves via->anchor bound to the address, if a device is behind it. */
+static bool anchor_at(struct verbs_ia *via, union address address)
+{
+	if (rdma_create_id(via->channel, &via->anchor, NULL, RDMA_PS_TCP)) {
+		via->anchor = NULL;
+		return false;
+	}
+	via->ia.address = address;
+	return !rdma_bind_addr(via->anchor, &address.any) && via->anchor->verbs;
+}
+
+static void drop_anchor(struct verbs_ia *via)
+{
+	if (via->anchor)
+		rdma_destroy_id(via->anchor);
+	via->anchor = NULL;
+}
+
+static const char *anchor_device(const struct verbs_ia *via)
+{
+	return ibv_get_device_name(via->anchor->verbs->device);
+}
+
+static bool anchor_is_active(const struct verbs_ia *via)
+{
+	struct ibv_port_attr port;
+
+	return !ibv_query_port(via->anchor->verbs, via->anchor->port_num, &port) &&
+	       port.state == IBV_PORT_ACTIVE;
+}
+
+/* An empty name or port 0 matches any. IPv6 is used only when it is asked for by address. */
+static DAT_RETURN bind_by_device(struct verbs_ia *via, const struct interfaces *interfaces,
+				 const char *name, int port, const char *devices)
+{
+	char down[LIST_BYTES] = "";
+
+	for (size_t i = 0; i < interfaces->count; i++) {
+		const struct interface *item = &interfaces->items[i];
+
+		if (item->address.any.sa_family != AF_INET || (item->flags & IFF_LOOPBACK))
+			continue;
+		if (anchor_at(via, item->address) &&
+		    (!*name || !strcmp(name, anchor_device(via))) &&
+		    (!port || port == via->anchor->port_num)) {
+			if (anchor_is_active(via))
+				return DAT_SUCCESS;
+			word_list_add(down, sizeof(down), item->name);
+		}
+		drop_anchor(via);
+	}
+	if (*down)
+		return ia_open_failure(
+			&via->ia,
+			"the RDMA port is down (%s); check the cable, the link and the subnet manager",
+			down);
+	if (port)
+		return ia_open_failure(
+			&via->ia,
+			"port %d of %s does not exist or has no IPv4 address; give its network interface one",
+			port, name);
+	return ia_open_failure(&via->ia,
+			       "no port of %s has an IPv4 address; give its network interface one",
+			       *name ? name : devices);
+}
+
+static DAT_RETURN bind_by_address(struct verbs_ia *via, const struct interfaces *interfaces,
+				  const char *name, const char *devices)
+{
+	union address address;
+
+	if (!interfaces_find(interfaces, name, &address)) {
+		char known[LIST_BYTES];
+
+		interfaces_describe(interfaces, known, sizeof(known));
+		return ia_open_failure(
+			&via->ia,
+			"no such device, interface with an address, or local address: \"%s\"; the RDMA devices are %s, and the interfaces %s",
+			name, devices, known);
+	}
+	if (!anchor_at(via, address))
+		return ia_open_failure(&via->ia,
+				       "no RDMA device is behind %s (%s); the RDMA devices are %s",
+				       name, address_describe(&address).text, devices);
+	if (!anchor_is_active(via))
+		return ia_open_failure(
+			&via->ia,
+			"the RDMA port is down (%s port %u); check the cable, the link and the subnet manager",
+			anchor_device(via), via->anchor->port_num);
+	return DAT_SUCCESS;
+}
+
+/* Lists the devices, and says whether one has this name. */
+static bool list_devices(const char *name, char *list, size_t size)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	bool found = false;
+
+	for (size_t i = 0; devices && devices[i]; i++) {
+		word_list_add(list, size, ibv_get_device_name(devices[i]));
+		found |= !strcmp(name, ibv_get_device_name(devices[i]));
+	}
+	if (devices)
+		ibv_free_device_list(devices);
+	return found;
+}
+
+DAT_RETURN port_bind(struct verbs_ia *via, const struct parameters *parameters)
+{
+	const char *name = parameters->name;
+	char devices[LIST_BYTES] = "";
+	const bool is_device = list_devices(name, devices, sizeof(devices));
+	struct interfaces interfaces;
+
+	if (!*devices)
+		return ia_open_failure(
+			&via->ia,
+			"no such device%s%s: this host has no RDMA device; load its driver, or use a software IA",
+			*name ? " as " : "", name);
+	via->channel = rdma_create_event_channel();
+	if (!via->channel && (errno == ENODEV || errno == ENOENT))
+		return ia_open_failure(&via->ia,
+				       "the RDMA connection manager is missing; modprobe rdma_ucm");
+	if (!via->channel)
+		return system_failure(errno, "open the RDMA connection manager");
+	fd_own(via->channel->fd);
+
+	DAT_RETURN ret = interfaces_read(&interfaces);
+
+	if (ret != DAT_SUCCESS)
+		return ret;
+	if (is_device || !*name)
+		ret = bind_by_device(via, &interfaces, name, parameters->number, devices);
+	else
+		ret = bind_by_address(via, &interfaces, name, devices);
+	interfaces_free(&interfaces);
+	return ret;
+}

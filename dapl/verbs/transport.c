@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "dapl/verbs/verbs.h"
+
+#define SETTING(member) offsetof(struct verbs_ia, options.member)
+
+static const struct option options[] = {
+	{ "tos", SETTING(type_of_service), UNSET, 0, 255, NULL },
+	{ "sl", SETTING(service_level), UNSET, 0, 15, NULL },
+	{ "retry", SETTING(retry_count), 7, 0, 7, NULL },
+	{ "rnr_retry", SETTING(rnr_retry_count), RETRY_FOR_EVER, 0, 7, NULL },
+	{ "ack_timeout", SETTING(ack_timeout), UNSET, 0, 31, NULL },
+	/* 0.64 ms. rdma_cm's own choice makes a send wait 655 ms for a receive that is barely late.
+	 */
+	{ "rnr_timer", SETTING(rnr_timer), 12, 0, 31, NULL },
+	{ "resolve_ms", SETTING(resolve_timeout_ms), 4000, 1, 600000, NULL },
+	{ "inline", SETTING(inline_size), 200, 0, 4096, NULL },
+	{ NULL },
+};
+
+static void serve(struct ia *ia)
+{
+	thread_sleep(ia, true, NEVER);
+	poller_dispatch(&ia->poller);
+}
+
+const struct transport transport = {
+	.name = "Dapple verbs",
+	.object_size = {
+		[DAT_HANDLE_TYPE_IA] = sizeof(struct verbs_ia),
+		[DAT_HANDLE_TYPE_PZ] = sizeof(struct verbs_pz),
+		[DAT_HANDLE_TYPE_LMR] = sizeof(struct verbs_lmr),
+		[DAT_HANDLE_TYPE_RMR] = sizeof(struct verbs_rmr),
+		[DAT_HANDLE_TYPE_EVD] = sizeof(struct verbs_evd),
+		[DAT_HANDLE_TYPE_CNO] = sizeof(struct verbs_cno),
+		[DAT_HANDLE_TYPE_PSP] = sizeof(struct verbs_sp),
+		[DAT_HANDLE_TYPE_RSP] = sizeof(struct verbs_sp),
+		[DAT_HANDLE_TYPE_CSP] = sizeof(struct verbs_sp),
+		[DAT_HANDLE_TYPE_CR] = sizeof(struct cr),
+		[DAT_HANDLE_TYPE_EP] = sizeof(struct verbs_ep),
+		[DAT_HANDLE_TYPE_SRQ] = sizeof(struct verbs_srq),
+	},
+	.options = options,
+	.lowest_port = 1,
+
+	.ia_open = device_open,
+	.ia_close = device_close,
+	.serve = serve,
+
+	.pz_init = pd_alloc,
+	.pz_fini = pd_free,
+	.lmr_init = mr_register,
+	.lmr_fini = mr_deregister,
+	.rmr_revoke = window_revoke,
+
+	.evd_init = cq_create,
+	.evd_fini = cq_destroy,
+	.evd_changed = cq_adjust,
+	.evd_poll = cq_drain,
+	.cno_init = cno_poller_create,
+	.cno_fini = cno_poller_destroy,
+	.cno_poll = cno_poller_dispatch,
+	.wait_arm = channel_borrow,
+	.wait_end = channel_return,
+
+	.sp_listen = cm_listen,
+	.sp_close = cm_stop_listening,
+	.ep_connect = cm_connect,
+	.ep_accept = cm_accept,
+	.reject = cm_reject,
+	.ep_drain = qp_drain,
+	.ep_close = cm_close,
+	.ep_sync = qp_sync,
+
+	.srq_init = shared_queue_create,
+	.srq_fini = shared_queue_destroy,
+	.srq_resize = shared_queue_resize,
+	.srq_available = shared_queue_available,
+	.srq_arm = shared_queue_arm,
+
+	.post_send = post_send,
+	.post_write = post_write,
+	.post_receive = post_receive,
+	.srq_post_receive = shared_queue_post,
+	.dequeue = cq_dequeue,
+	.post_request = post_request,
+	.post_bind = window_bind,
+};
