@@ -4,7 +4,8 @@ AM_CPPFLAGS = -include config.h -I$(srcdir)/dat/include -I$(srcdir)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 # The libraries and installed tools are held to more than the tests are.
 STRICT_CFLAGS = $(AM_CFLAGS) -Wconversion
-LIBRARY_CFLAGS = $(STRICT_CFLAGS) -fvisibility=hidden -fno-plt
+# Packing a few stores into vectors costs the data paths more instructions than it saves.
+LIBRARY_CFLAGS = $(STRICT_CFLAGS) -fvisibility=hidden -fno-plt -fno-tree-slp-vectorize
 
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =

@@ -55,8 +55,7 @@ void receive_event(struct ep *ep, const struct work *work, DAT_DTO_COMPLETION_ST
 		ep->srq->uncollected++;
 	}
 	if (!failed) {
-		ep->received[arrival.op].operations++;
-		ep->received[arrival.op].bytes += arrival.length;
+		traffic_add(&ep->received, arrival.op, arrival.length);
 		if (ep->counts_buffers)
 			ep_check_watermarks(ep,
 					    ep->srq ? ep->uncollected : queue_count(&ep->receives));

@@ -27,34 +27,49 @@ DAT_DTO_COMPLETION_STATUS ep_first_failure(const struct ep *ep);
 void ep_flush(struct ep *ep);
 const char *failure_describe(DAT_DTO_COMPLETION_STATUS status);
 
+static ALWAYS_INLINE void dto_describe(DAT_EVENT_DATA *data, struct ep *ep, const struct work *work,
+				       enum op op, DAT_DTO_COMPLETION_STATUS status,
+				       uint32_t length)
+{
+	DAT_DTO_COMPLETION_EVENT_DATA *completion = &data->dto_completion_event_data;
+
+	completion->ep_handle = ep;
+	completion->user_cookie = work->cookie;
+	completion->status = status;
+	completion->transfered_length = length;
+	completion->operation = (DAT_DTOS)op;
+	completion->rmr_context = 0;
+}
+
 static ALWAYS_INLINE struct event *dto_event(struct evd *evd, struct ep *ep,
 					     const struct work *work, enum op op,
 					     DAT_DTO_COMPLETION_STATUS status, uint32_t length)
 {
 	struct event *event = evd_append(evd, DAT_DTO_COMPLETION_EVENT);
 
-	event->data.dto_completion_event_data = (DAT_DTO_COMPLETION_EVENT_DATA){
-		.ep_handle = ep,
-		.user_cookie = work->cookie,
-		.status = status,
-		.transfered_length = length,
-		.operation = (DAT_DTOS)op,
-	};
+	dto_describe(&event->data, ep, work, op, status, length);
 	return event;
+}
+
+/* Plain work gives a DTO_COMPLETION_EVENT like any other, and nothing more. */
+static ALWAYS_INLINE bool request_is_plain(const struct work *work)
+{
+	return likely(work->op <= OP_READ && !work->flags);
+}
+
+static ALWAYS_INLINE bool receive_is_plain(const struct ep *ep, const struct work *work)
+{
+	return likely(!work->flags && !ep->receives_are_special);
 }
 
 /* Completes the oldest request. */
 static ALWAYS_INLINE void request_complete(struct ep *ep, const struct work *work)
 {
-	if (!(work->flags & DAT_COMPLETION_SUPPRESS_FLAG)) {
-		if (likely(work->op <= OP_READ &&
-			   !(work->flags & DAT_COMPLETION_UNSIGNALLED_FLAG))) {
-			dto_event(ep->requests.evd, ep, work, work->op, DAT_DTO_SUCCESS,
-				  work->length);
-			evd_announce(ep->requests.evd);
-		} else {
-			request_event(ep, work, DAT_DTO_SUCCESS);
-		}
+	if (request_is_plain(work)) {
+		dto_event(ep->requests.evd, ep, work, work->op, DAT_DTO_SUCCESS, work->length);
+		evd_announce(ep->requests.evd);
+	} else if (!(work->flags & DAT_COMPLETION_SUPPRESS_FLAG)) {
+		request_event(ep, work, DAT_DTO_SUCCESS);
 	}
 	queue_pop(&ep->requests);
 }
@@ -63,16 +78,24 @@ static ALWAYS_INLINE void request_complete(struct ep *ep, const struct work *wor
 static ALWAYS_INLINE void receive_complete(struct ep *ep, const struct work *work,
 					   struct arrival arrival)
 {
-	if (likely(arrival.op == OP_RECEIVE && !work->flags && !ep->counts_buffers &&
-		   !ep->solicited_only)) {
-		ep->received[OP_RECEIVE].operations++;
-		ep->received[OP_RECEIVE].bytes += arrival.length;
+	if (arrival.op == OP_RECEIVE && receive_is_plain(ep, work)) {
+		traffic_add(&ep->received, OP_RECEIVE, arrival.length);
 		dto_event(ep->receives.evd, ep, work, OP_RECEIVE, DAT_DTO_SUCCESS, arrival.length);
 		evd_announce(ep->receives.evd);
 	} else {
 		receive_event(ep, work, DAT_DTO_SUCCESS, arrival);
 	}
 	queue_pop(&ep->receives);
+}
+
+/* Describes plain work straight in the consumer's event, where evd_is_idle(). */
+static ALWAYS_INLINE void complete_directly(struct evd *evd, DAT_EVENT *out, struct ep *ep,
+					    const struct work *work, enum op op, uint32_t length)
+{
+	evd->counters[DCNT_EVD_DEQUEUE_FOUND]++;
+	out->event_number = DAT_DTO_COMPLETION_EVENT;
+	out->evd_handle = evd;
+	dto_describe(&out->event_data, ep, work, op, DAT_DTO_SUCCESS, length);
 }
 
 #endif

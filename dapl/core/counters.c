@@ -22,8 +22,8 @@ struct reading {
 #define SET_LIVES(kind)                                                     \
 	(SET(DCNT_IA_##kind##_CREATE, ia->created[DAT_HANDLE_TYPE_##kind]), \
 	 SET(DCNT_IA_##kind##_FREE, ia->freed[DAT_HANDLE_TYPE_##kind]))
-#define SET_TRAFFIC(counter, source) \
-	(SET(counter, (source).operations), SET(counter##_DATA, (source).bytes))
+#define SET_TRAFFIC(counter, traffic, op) \
+	(SET(counter, (traffic).operations[op]), SET(counter##_DATA, (traffic).bytes[op]))
 
 static void read_ia(struct ia *ia, struct reading *out)
 {
@@ -73,18 +73,18 @@ static void read_ep(struct ep *ep, struct reading *out)
 	evd_poll(ep->receives.evd);
 	SET(DCNT_EP_CONNECT, ep->connects);
 	SET(DCNT_EP_DISCONNECT, ep->disconnects);
-	SET_TRAFFIC(DCNT_EP_POST_SEND, ep->posted[OP_SEND]);
-	SET_TRAFFIC(DCNT_EP_POST_RECV, ep->posted[OP_RECEIVE]);
-	SET_TRAFFIC(DCNT_EP_POST_WRITE, ep->posted[OP_WRITE]);
-	SET_TRAFFIC(DCNT_EP_POST_WRITE_IMM, ep->posted[OP_WRITE_IMMEDIATE]);
-	SET_TRAFFIC(DCNT_EP_POST_READ, ep->posted[OP_READ]);
-	SET(DCNT_EP_POST_CMP_SWAP, ep->posted[OP_COMPARE_SWAP].operations);
-	SET(DCNT_EP_POST_FETCH_ADD, ep->posted[OP_FETCH_ADD].operations);
-	SET_TRAFFIC(DCNT_EP_RECV, ep->received[OP_RECEIVE]);
-	out->values[DCNT_EP_RECV] += ep->received[OP_RECEIVE_INVALIDATE].operations;
-	out->values[DCNT_EP_RECV_DATA] += ep->received[OP_RECEIVE_INVALIDATE].bytes;
-	SET_TRAFFIC(DCNT_EP_RECV_IMM, ep->received[OP_RECEIVE_SEND_IMMEDIATE]);
-	SET_TRAFFIC(DCNT_EP_RECV_RDMA_IMM, ep->received[OP_RECEIVE_WRITE_IMMEDIATE]);
+	SET_TRAFFIC(DCNT_EP_POST_SEND, ep->posted, OP_SEND);
+	SET_TRAFFIC(DCNT_EP_POST_RECV, ep->posted, OP_RECEIVE);
+	SET_TRAFFIC(DCNT_EP_POST_WRITE, ep->posted, OP_WRITE);
+	SET_TRAFFIC(DCNT_EP_POST_WRITE_IMM, ep->posted, OP_WRITE_IMMEDIATE);
+	SET_TRAFFIC(DCNT_EP_POST_READ, ep->posted, OP_READ);
+	SET(DCNT_EP_POST_CMP_SWAP, ep->posted.operations[OP_COMPARE_SWAP]);
+	SET(DCNT_EP_POST_FETCH_ADD, ep->posted.operations[OP_FETCH_ADD]);
+	SET_TRAFFIC(DCNT_EP_RECV, ep->received, OP_RECEIVE);
+	out->values[DCNT_EP_RECV] += ep->received.operations[OP_RECEIVE_INVALIDATE];
+	out->values[DCNT_EP_RECV_DATA] += ep->received.bytes[OP_RECEIVE_INVALIDATE];
+	SET_TRAFFIC(DCNT_EP_RECV_IMM, ep->received, OP_RECEIVE_SEND_IMMEDIATE);
+	SET_TRAFFIC(DCNT_EP_RECV_RDMA_IMM, ep->received, OP_RECEIVE_WRITE_IMMEDIATE);
 	evd_unlock(ep->receives.evd);
 	ep_unlock_queues(ep);
 }

@@ -19,6 +19,12 @@ void ep_unlock_queues(struct ep *ep)
 	lock_release_inner(ep->requests.lock, &ep_ia(ep)->lock);
 }
 
+void ep_gate_queues(struct ep *ep)
+{
+	ep->requests.open_depth = ep->state == DAT_EP_STATE_CONNECTED ? ep->requests.depth : 0;
+	ep->receives.open_depth = ep->state != DAT_EP_STATE_DISCONNECTED ? ep->receives.depth : 0;
+}
+
 void ep_forget_peer(struct ep *ep)
 {
 	ep->remote = (union address){ .v6 = { 0 } };
@@ -60,6 +66,8 @@ DAT_RETURN ep_new(struct ia *ia, const struct ep_links *links, struct srq *srq,
 	ep->state = DAT_EP_STATE_UNCONNECTED;
 	ep->requests.lock = transport.one_lock ? &ia->lock : &ep->requests.own_lock;
 	ep->receives.lock = transport.one_lock ? &ia->lock : &ep->receives.own_lock;
+	/* Not the EP's own maxima: DAPL's tools transfer more than they declare. */
+	ep->size_limit = ia->attr.max_message_size;
 	ep->srq = srq;
 	ep->counts_buffers = srq != NULL;
 	ep->soft_watermark = DAT_WATERMARK_INFINITE;
@@ -84,6 +92,7 @@ void ep_destroy(struct ep *ep)
 	object_withdraw(&ep->obj);
 	ep_apply(ep, EP_FREE);
 	ep_lock_queues(ep); /* waits out a post that was under way */
+	ep->receives.open_depth = 0;
 	ep_unlink(ep);
 	ep_unlock_queues(ep);
 	thread_cancel(ep_ia(ep), &ep->failure_task);

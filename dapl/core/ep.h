@@ -33,9 +33,15 @@ enum ep_input {
 	EP_INPUTS,
 };
 
-struct op_counter {
-	uint64_t operations, bytes;
+struct traffic {
+	uint64_t operations[OPS], bytes[OPS];
 };
+
+static inline void traffic_add(struct traffic *traffic, enum op op, uint32_t bytes)
+{
+	traffic->operations[op]++;
+	traffic->bytes[op] += bytes;
+}
 
 struct ep {
 	struct object obj;
@@ -47,14 +53,18 @@ struct ep {
 	struct work_queue requests, receives;
 
 	/* Under the receive EVD's lock. */
-	bool counts_buffers; /* it has an SRQ or a watermark */
-	bool solicited_only;
+	union {
+		struct {
+			bool counts_buffers; /* it has an SRQ or a watermark */
+			bool solicited_only;
+		};
+		uint16_t receives_are_special; /* either of those */
+	};
 	DAT_COUNT soft_watermark, hard_watermark;
 	uint32_t uncollected; /* SRQ buffers whose completions are still on the EVD */
 
 	/* Each under the lock of whoever posts or completes that operation. */
-	struct op_counter posted[OPS];
-	struct op_counter received[OPS];
+	struct traffic posted, received;
 
 	/* Under the IA's lock. */
 	DAT_EP_ATTR attr;
@@ -91,6 +101,8 @@ DAT_RETURN ep_new(struct ia *ia, const struct ep_links *links, struct srq *srq,
 void ep_destroy(struct ep *ep);
 void ep_lock_queues(struct ep *ep);
 void ep_unlock_queues(struct ep *ep);
+/* With the queues locked: opens or shuts them to posts, as the state demands. */
+void ep_gate_queues(struct ep *ep);
 void ep_forget_peer(struct ep *ep);
 
 /* Fills in the defaults, and checks the rest against the IA. */

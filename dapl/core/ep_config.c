@@ -119,7 +119,7 @@ static DAT_RETURN configure_locked(struct ep *ep, const struct ep_links *links,
 	/* An SRQ's EP takes no posts; its queue holds the buffer that it has taken. */
 	const DAT_COUNT receive_depth = ep->srq ? 0 : attr->max_recv_dtos;
 	const DAT_COUNT receive_segments =
-		ep->srq ? (DAT_COUNT)ep->srq->max_segments : attr->max_recv_iov;
+		ep->srq ? (DAT_COUNT)ep->srq->max_segments : MAX(attr->max_recv_iov, 1);
 
 	if (!queue_would_fit(&ep->receives, (uint32_t)receive_depth, (uint32_t)receive_segments) ||
 	    (queue_count(&ep->receives) &&
@@ -139,9 +139,9 @@ static DAT_RETURN configure_locked(struct ep *ep, const struct ep_links *links,
 	set_limits(&ep->requests, attr->max_request_dtos, request_segments,
 		   attr->request_completion_flags);
 	set_limits(&ep->receives, receive_depth, receive_segments, attr->recv_completion_flags);
-	ep->solicited_only = attr->recv_completion_flags & DAT_COMPLETION_SOLICITED_WAIT_FLAG;
-	/* Not the EP's own maxima: DAPL's tools transfer more than they declare. */
-	ep->size_limit = ia->attr.max_message_size;
+	ep->solicited_only = ia->features.solicited_wait &&
+			     (attr->recv_completion_flags & DAT_COMPLETION_SOLICITED_WAIT_FLAG);
+	ep_gate_queues(ep);
 	count_links(ep, 1);
 	return DAT_SUCCESS;
 }

@@ -119,6 +119,7 @@ void ep_set_state(struct ep *ep, DAT_EP_STATE state)
 {
 	ep_lock_queues(ep);
 	ep->state = state;
+	ep_gate_queues(ep);
 	ep_unlock_queues(ep);
 }
 
@@ -181,6 +182,7 @@ static DAT_DTO_COMPLETION_STATUS enter_disconnected(struct ep *ep)
 	ep_close(ep);
 	ep_revoke_rmrs(ep);
 	ep->state = DAT_EP_STATE_DISCONNECTED;
+	ep_gate_queues(ep);
 
 	const DAT_DTO_COMPLETION_STATUS failure = ep_first_failure(ep);
 

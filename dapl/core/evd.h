@@ -31,11 +31,12 @@ struct evd {
 	/* Under lock. */
 	struct event *ring;
 	uint32_t mask;
-	uint32_t head, tail;
-	uint32_t length; /* what the consumer asked for */
-	struct cno *cno; /* changed under the IA's lock too */
+	uint32_t head, tail; /* both 0 while the queue is empty */
+	uint32_t length;     /* what the consumer asked for */
+	struct cno *cno;     /* changed under the IA's lock too */
 	struct waiters waiters;
 	uint32_t threshold; /* the waiter's; 0 without one */
+	uint32_t indirect;  /* true if it has a CNO, takes no completions or has been freed */
 	bool notified;	    /* an event that may wake the waiter has come since it began */
 	bool wait_ended;    /* made unwaitable since the waiter began, if only for a moment */
 	bool disabled, unwaitable, discards;
@@ -118,36 +119,42 @@ static ALWAYS_INLINE void evd_pop(struct evd *evd, DAT_EVENT *out)
 		evd_pop_more(event, out);
 }
 
+/* No event is queued, and neither a waiter nor a CNO would hear of one. A freed EVD never is. */
+static ALWAYS_INLINE bool evd_is_idle(const struct evd *evd)
+{
+	return likely(!(evd->tail | evd->threshold | evd->indirect));
+}
+
 DAT_RETURN evd_dequeue_refusal(const struct evd *evd, const DAT_EVENT *out) COLD;
 
-/* dat_evd_dequeue(), around the transport's poll. */
-static ALWAYS_INLINE DAT_RETURN evd_dequeue(DAT_EVD_HANDLE evd_handle, DAT_EVENT *out,
-					    void (*poll)(struct evd *evd))
+/* The end of dat_evd_dequeue(), after any poll: releases the lock. */
+static ALWAYS_INLINE DAT_RETURN evd_dequeue_polled(struct evd *evd, struct lock *lock,
+						   DAT_EVENT *out)
 {
-	struct evd *evd = evd_handle;
-	DAT_RETURN ret = DAT_SUCCESS;
-
-	if (!object_is(evd_handle, DAT_HANDLE_TYPE_EVD))
-		return DAT_ERROR(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE1);
-
-	struct lock *lock = evd->lock;
-
-	lock_acquire(lock);
-	if (unlikely(!object_alive(&evd->obj) || evd->threshold || !out)) {
-		ret = evd_dequeue_refusal(evd, out);
-	} else {
-		if (!evd_count(evd) && evd_takes_completions(evd))
-			poll(evd);
-		if (!evd_count(evd)) {
-			evd->counters[DCNT_EVD_DEQUEUE_NOT_FOUND]++;
-			lock_release_and_give_way(lock);
-			return DAT_QUEUE_EMPTY; /* bare: programs compare it with == */
-		}
-		evd->counters[DCNT_EVD_DEQUEUE_FOUND]++;
-		evd_pop(evd, out);
+	if (!evd_count(evd)) {
+		evd->counters[DCNT_EVD_DEQUEUE_NOT_FOUND]++;
+		lock_release_and_give_way(lock);
+		return DAT_QUEUE_EMPTY; /* bare: programs compare it with == */
 	}
+	evd->counters[DCNT_EVD_DEQUEUE_FOUND]++;
+	evd_pop(evd, out);
 	lock_release(lock);
-	return ret;
+	return DAT_SUCCESS;
+}
+
+/* All of dat_evd_dequeue() once it has the lock, around the transport's poll. */
+static ALWAYS_INLINE DAT_RETURN evd_dequeue_locked(struct evd *evd, struct lock *lock,
+						   DAT_EVENT *out, void (*poll)(struct evd *evd))
+{
+	if (unlikely(!object_alive(&evd->obj) || evd->threshold || !out)) {
+		const DAT_RETURN ret = evd_dequeue_refusal(evd, out);
+
+		lock_release(lock);
+		return ret;
+	}
+	if (!evd_count(evd) && evd_takes_completions(evd))
+		poll(evd);
+	return evd_dequeue_polled(evd, lock, out);
 }
 
 #endif

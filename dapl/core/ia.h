@@ -34,7 +34,8 @@ struct features {
 	bool atomics;
 	bool ep_scoped_rmrs;
 	bool invalidate;
-	bool late_receive; /* a send waits for its receive */
+	bool solicited_wait; /* if not, every message wakes the receiver */
+	bool late_receive;   /* a send waits for its receive */
 	bool read_needs_remote_write;
 };
 

@@ -73,9 +73,9 @@ static void describe_provider(struct ia *ia, DAT_PROVIDER_ATTR *out)
 		.iov_ownership_on_return = DAT_IOV_CONSUMER,
 		.dat_qos_supported = DAT_QOS_BEST_EFFORT,
 		.completion_flags_supported =
-			DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLETION_SOLICITED_WAIT_FLAG |
-			DAT_COMPLETION_UNSIGNALLED_FLAG | DAT_COMPLETION_BARRIER_FENCE_FLAG |
-			DAT_COMPLETION_EVD_THRESHOLD_FLAG,
+			(features->solicited_wait ? DAT_COMPLETION_SOLICITED_WAIT_FLAG : 0U) |
+			DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLETION_UNSIGNALLED_FLAG |
+			DAT_COMPLETION_BARRIER_FENCE_FLAG | DAT_COMPLETION_EVD_THRESHOLD_FLAG,
 		.max_private_data_size = (DAT_COUNT)features->private_data_max,
 		.ep_creator = DAT_PSP_CREATES_EP_IFASKED,
 		.pz_support = DAT_PZ_UNIQUE,

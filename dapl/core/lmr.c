@@ -142,12 +142,14 @@ struct lmr *lmr_by_key(const struct ia *ia, uint32_t local_key)
 	return NULL;
 }
 
-static bool is_registered(const struct ia *ia, const DAT_LMR_TRIPLET *segment)
+const struct lmr *lmr_holding(const struct ia *ia, const DAT_LMR_TRIPLET *segment)
 {
 	const struct lmr *lmr = lmr_by_key(ia, segment->lmr_context);
 
-	return lmr && range_within(segment->virtual_address, segment->segment_length, lmr->base,
-				   lmr->length);
+	if (lmr &&
+	    range_within(segment->virtual_address, segment->segment_length, lmr->base, lmr->length))
+		return lmr;
+	return NULL;
 }
 
 /* Linux keeps devices coherent with memory, which leaves the arguments to check. */
@@ -158,7 +160,7 @@ DAT_RETURN lmr_sync(DAT_IA_HANDLE ia_handle, const DAT_LMR_TRIPLET *segments, DA
 	if (!ia)
 		return BAD_HANDLE(IA);
 	for (DAT_VLEN i = 0; i < count; i++)
-		if (!segments || !is_registered(ia, &segments[i]))
+		if (!segments || !lmr_holding(ia, &segments[i]))
 			return BAD_ARGUMENT(2);
 	return DAT_SUCCESS;
 }

@@ -25,13 +25,17 @@ void lock_acquire_contended(struct lock *lock);
 void lock_wake_sleeper(struct lock *lock);
 void lock_wait_for_contenders(struct lock *lock);
 
-static inline void lock_acquire(struct lock *lock)
+static inline bool lock_try(struct lock *lock)
 {
 	unsigned expected = LOCK_FREE;
 
-	if (unlikely(!atomic_compare_exchange_strong_explicit(&lock->state, &expected, LOCK_HELD,
-							      memory_order_acquire,
-							      memory_order_relaxed)))
+	return likely(atomic_compare_exchange_strong_explicit(
+		&lock->state, &expected, LOCK_HELD, memory_order_acquire, memory_order_relaxed));
+}
+
+static inline void lock_acquire(struct lock *lock)
+{
+	if (!lock_try(lock))
 		lock_acquire_contended(lock);
 }
 

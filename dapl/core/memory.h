@@ -79,8 +79,9 @@ void pz_destroy(struct pz *pz);
 DAT_RETURN lmr_destroy(struct lmr *lmr);
 void rmr_destroy(struct rmr *rmr);
 
-/* Searches all of the IA's LMRs: not for a data path. */
+/* These search all of the IA's LMRs: not for a data path. */
 struct lmr *lmr_by_key(const struct ia *ia, uint32_t local_key);
+const struct lmr *lmr_holding(const struct ia *ia, const DAT_LMR_TRIPLET *segment);
 
 struct window rmr_window(const struct rmr *rmr);
 /* Unbinds the RMR and kills its key. */

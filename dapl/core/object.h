@@ -30,13 +30,16 @@ struct object {
 
 static_assert(offsetof(struct object, provider) == 0, "the registry reads word 0");
 
+/* For the first handle of a call, which the registry has followed to get here. */
+static inline bool object_has_type(const struct object *object, DAT_HANDLE_TYPE type)
+{
+	return likely(atomic_load_explicit(&object->tag, memory_order_acquire) ==
+		      OBJECT_TAG_BASE + type);
+}
+
 static inline bool object_is(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 {
-	const struct object *object = handle;
-
-	return likely(handle_is_pointer(handle)) &&
-	       likely(atomic_load_explicit(&object->tag, memory_order_acquire) ==
-		      OBJECT_TAG_BASE + type);
+	return likely(handle_is_pointer(handle)) && object_has_type(handle, type);
 }
 
 /* For a second look, once the object's lock is held. */

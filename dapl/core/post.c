@@ -29,6 +29,8 @@ DAT_RETURN post_refusal(struct ep *ep, struct work_queue *queue, struct request 
 {
 	const bool is_receive = request.op == OP_RECEIVE;
 
+	if (!object_alive(&ep->obj))
+		return BAD_HANDLE(EP);
 	if (is_receive && ep->srq)
 		return BAD_STATE(SRQ_IN_USE);
 	if ((uint32_t)request.count > queue->max_segments)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The checks that every post passes, inline so that a transport's post is one function. A post
- * is: post_enter(), *_prepare(), the transport's part, post_commit(), lock_release().
+ * The checks that every post passes, inline so that a transport's post is one function. Under the
+ * queue's lock, a post is *_prepare(), the transport's part, and post_commit(). One that
+ * post_is_simple() to a queue that queue_is_open() needs no more checks, and starts at *_fill().
  */
 #ifndef DAPL_CORE_POST_H
 #define DAPL_CORE_POST_H
@@ -52,14 +53,15 @@ static inline bool op_is_remote(enum op op)
 	return op != OP_SEND && op != OP_RECEIVE && op != OP_BIND;
 }
 
-/* Takes the queue's lock, unless the EP has just been freed. */
-static ALWAYS_INLINE bool post_enter(struct ep *ep, struct lock *lock)
+/* Most posts are of one segment that is not empty, with no flag but perhaps SUPPRESS. */
+static ALWAYS_INLINE bool post_is_simple(const struct ep *ep, DAT_COUNT count,
+					 const DAT_LMR_TRIPLET *segments, uint32_t flags)
 {
-	lock_acquire(lock);
-	if (likely(object_alive(&ep->obj)))
-		return true;
-	lock_release(lock);
-	return false;
+	if (!object_has_type(&ep->obj, DAT_HANDLE_TYPE_EP) || unlikely(!segments))
+		return false;
+	if (unlikely(((uint32_t)count ^ 1) | (flags & ~(uint32_t)DAT_COMPLETION_SUPPRESS_FLAG)))
+		return false;
+	return likely(segments->segment_length - 1 < ep->size_limit);
 }
 
 static ALWAYS_INLINE uint64_t segments_length(const DAT_LMR_TRIPLET *segments, DAT_COUNT count)
@@ -102,7 +104,10 @@ static ALWAYS_INLINE void work_fill(struct work *work, struct ep *ep, const stru
 	work->ep = ep;
 	work->length = length;
 	work->op = (uint8_t)request->op;
-	work->flags = (uint8_t)(request->flags | (request->invalidate ? WORK_INVALIDATE : 0));
+	work->flags =
+		(uint8_t)(request->op == OP_RECEIVE
+				  ? request->flags & DAT_COMPLETION_UNSIGNALLED_FLAG
+				  : request->flags | (request->invalidate ? WORK_INVALIDATE : 0));
 	work->failure = DAT_DTO_ERR_FLUSHED;
 	work->count = (uint8_t)request->count;
 	if (op_is_remote(request->op)) {
@@ -121,33 +126,40 @@ static ALWAYS_INLINE void work_fill(struct work *work, struct ep *ep, const stru
 		work->rmr = request->rmr;
 }
 
+static ALWAYS_INLINE struct work *request_fill(struct ep *ep, const struct request *request,
+					       uint32_t length)
+{
+	const uint32_t position = queue_tail(&ep->requests);
+	struct work *work = queue_at(&ep->requests, position);
+
+	work->position = position;
+	work_fill(work, ep, request, length);
+	return work;
+}
+
 /* These return the work, filled in but not yet queued; or NULL, with the call's result in *ret. */
 static ALWAYS_INLINE struct work *request_prepare(struct ep *ep, const struct request *request,
 						  DAT_RETURN *ret)
 {
 	struct work_queue *queue = &ep->requests;
 
-	if (likely(ep->state == DAT_EP_STATE_CONNECTED && post_is_well_formed(queue, request) &&
-		   queue_count(queue) < queue->depth)) {
+	if (queue_is_open(queue) && likely(post_is_well_formed(queue, request))) {
 		const uint64_t length = request_length(request);
-		struct work *work = queue_vacant(queue);
 
-		if (likely(length <= ep->size_limit)) {
-			work_fill(work, ep, request, (uint32_t)length);
-			return work;
-		}
+		if (likely(length <= ep->size_limit))
+			return request_fill(ep, request, (uint32_t)length);
 	}
 	*ret = post_refusal(ep, queue, *request);
 	return NULL;
 }
 
-static ALWAYS_INLINE void receive_fill(struct work *work, struct ep *ep, struct request request)
+static ALWAYS_INLINE void receive_fill(struct work *work, struct ep *ep,
+				       const struct request *request)
 {
-	const uint64_t length = segments_length(request.segments, request.count);
+	const uint64_t length = segments_length(request->segments, request->count);
 
-	request.flags &= DAT_COMPLETION_UNSIGNALLED_FLAG;
-	work_fill(work, ep, &request, (uint32_t)MIN(length, UINT32_MAX));
-	work_keep_segments(work, request.segments);
+	work_keep_segments(work, request->segments, request->count);
+	work_fill(work, ep, request, (uint32_t)MIN(length, UINT32_MAX));
 }
 
 static ALWAYS_INLINE struct work *receive_prepare(struct ep *ep, const struct request *request,
@@ -155,11 +167,10 @@ static ALWAYS_INLINE struct work *receive_prepare(struct ep *ep, const struct re
 {
 	struct work_queue *queue = &ep->receives;
 
-	if (likely(ep->state != DAT_EP_STATE_DISCONNECTED && post_is_well_formed(queue, request) &&
-		   queue_count(queue) < queue->depth)) {
+	if (queue_is_open(queue) && likely(post_is_well_formed(queue, request))) {
 		struct work *work = queue_vacant(queue);
 
-		receive_fill(work, ep, *request);
+		receive_fill(work, ep, request);
 		return work;
 	}
 	*ret = post_refusal(ep, queue, *request);
@@ -169,8 +180,7 @@ static ALWAYS_INLINE struct work *receive_prepare(struct ep *ep, const struct re
 static ALWAYS_INLINE void post_commit(struct ep *ep, struct work_queue *queue, enum op op,
 				      uint32_t length)
 {
-	ep->posted[op].operations++;
-	ep->posted[op].bytes += length;
+	traffic_add(&ep->posted, op, length);
 	queue_push(queue);
 }
 

@@ -118,7 +118,7 @@ struct transport {
 	DAT_RETURN (*post_request)(DAT_EP_HANDLE ep_handle, const struct request *request);
 	/* Under the IA's lock and the queue's: sets window->key and posts the work prepared for it.
 	 */
-	DAT_RETURN (*post_bind)
+	DAT_RETURN(*post_bind)
 	(struct ep *ep, struct rmr *rmr, struct window *window, struct work *work);
 };
 

@@ -41,13 +41,14 @@ struct work {
 	uint8_t count;	 /* of segments */
 
 	/* Requests only. */
-	uint64_t remote_address;
+	uint32_t position; /* in the queue */
 	uint32_t key;
-	uint32_t immediate;
+	uint64_t remote_address;
 	union {
 		struct {
 			uint64_t operand, compare;
 		};
+		uint32_t immediate;
 		struct rmr *rmr;
 	};
 
@@ -61,6 +62,8 @@ struct work_queue {
 	uint32_t stride, mask;
 	_Atomic uint32_t head, tail;
 	uint32_t depth;
+	uint32_t open_depth; /* the same while posts are queued; 0 while they are refused or flushed
+			      */
 	uint32_t max_segments;
 	uint32_t refused_flags;
 	struct evd *evd;
@@ -108,7 +111,12 @@ static inline struct work *queue_vacant(const struct work_queue *queue)
 
 static inline void queue_push(struct work_queue *queue)
 {
-	atomic_store_explicit(&queue->tail, queue_tail(queue) + 1, memory_order_release);
+	atomic_store_explicit(&queue->tail, queue_tail(queue) + 1, memory_order_relaxed);
+}
+
+static inline bool queue_is_open(const struct work_queue *queue)
+{
+	return likely(queue_count(queue) < queue->open_depth);
 }
 
 static inline void queue_pop(struct work_queue *queue)
@@ -122,13 +130,11 @@ static inline size_t work_size(uint32_t segments)
 	return sizeof(struct work) + segments * sizeof(DAT_LMR_TRIPLET);
 }
 
-static ALWAYS_INLINE void work_keep_segments(struct work *work, const DAT_LMR_TRIPLET *segments)
+static ALWAYS_INLINE void work_keep_segments(struct work *work, const DAT_LMR_TRIPLET *segments,
+					     DAT_COUNT count)
 {
-	if (likely(work->count == 1))
-		work->segments[0] = segments[0];
-	else
-		for (uint32_t i = 0; i < work->count; i++)
-			work->segments[i] = segments[i];
+	for (DAT_COUNT i = 0; i < count; i++)
+		work->segments[i] = segments[i];
 }
 
 #endif

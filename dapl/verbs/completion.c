@@ -36,11 +36,16 @@ static DAT_DTO_COMPLETION_STATUS dto_status(enum ibv_wc_status status)
 	}
 }
 
+static ALWAYS_INLINE bool carries_a_word(const struct ibv_wc *wc)
+{
+	return unlikely(wc->wc_flags & (IBV_WC_WITH_IMM | IBV_WC_WITH_INV));
+}
+
 static ALWAYS_INLINE struct arrival arrival_from(const struct ibv_wc *wc)
 {
 	struct arrival arrival = { .op = OP_RECEIVE, .length = wc->byte_len };
 
-	if (likely(!(wc->wc_flags & (IBV_WC_WITH_IMM | IBV_WC_WITH_INV))))
+	if (!carries_a_word(wc))
 		return arrival;
 	/* Unswapped, as DAPL has it; the same word holds an invalidated key. */
 	arrival.word = wc->invalidated_rkey;
@@ -54,10 +59,25 @@ static ALWAYS_INLINE struct arrival arrival_from(const struct ibv_wc *wc)
 }
 
 /* Requests that came earlier and raised no work completion were suppressed, and have succeeded. */
-static ALWAYS_INLINE void retire_before(struct ep *ep, const struct work *work)
+static void retire_before(struct verbs_ep *vep, const struct work *work)
 {
-	while (unlikely(queue_oldest(&ep->requests) != work))
-		queue_pop(&ep->requests);
+	while (!vep->signals_all && !vep->requests_failed &&
+	       queue_oldest(&vep->ep.requests) != work)
+		queue_pop(&vep->ep.requests);
+}
+
+/* iWARP may complete a send or a write before an earlier read; DAT keeps the order of posting. */
+static NOINLINE void complete_in_order(struct verbs_ep *vep, struct work *work)
+{
+	struct ep *ep = &vep->ep;
+
+	retire_before(vep, work);
+	work->flags |= WORK_DONE;
+	vep->done_early++;
+	while (vep->done_early && (queue_oldest(&ep->requests)->flags & WORK_DONE)) {
+		vep->done_early--;
+		request_complete(ep, queue_oldest(&ep->requests));
+	}
 }
 
 static void note_failure(struct verbs_ep *vep, enum ibv_wc_status status)
@@ -65,16 +85,18 @@ static void note_failure(struct verbs_ep *vep, enum ibv_wc_status status)
 	if (status == IBV_WC_WR_FLUSH_ERR)
 		qp_note_flushing(vep);
 	else
-		ep_fail_later(&vep->ep, failure_describe(dto_status(status)));
+		ep_fail_later(&vep->ep, status == IBV_WC_LOC_QP_OP_ERR
+						? NULL
+						: failure_describe(dto_status(status)));
 }
 
 static void complete_failed_work(struct work *work, enum ibv_wc_status status)
 {
 	struct verbs_ep *vep = verbs_ep(work->ep);
 
-	if (work->op != OP_RECEIVE && !vep->requests_failed) {
+	if (work->op != OP_RECEIVE) {
+		retire_before(vep, work);
 		vep->requests_failed = true;
-		retire_before(work->ep, work);
 	}
 	if (status != IBV_WC_WR_FLUSH_ERR)
 		work->failure = (uint8_t)dto_status(status);
@@ -83,7 +105,8 @@ static void complete_failed_work(struct work *work, enum ibv_wc_status status)
 
 static void complete_marker(struct verbs_ep *vep, struct marker *marker, enum ibv_wc_status status)
 {
-	while (!vep->requests_failed && queue_head(&vep->ep.requests) != marker->position)
+	while (!vep->signals_all && !vep->requests_failed &&
+	       queue_head(&vep->ep.requests) != marker->position)
 		queue_pop(&vep->ep.requests);
 	marker->pending = false;
 	if (status == IBV_WC_SUCCESS) {
@@ -131,49 +154,108 @@ static NOINLINE void complete_other(struct verbs_evd *vevd, const struct ibv_wc 
 	}
 }
 
-static ALWAYS_INLINE void complete(struct verbs_evd *vevd, const struct ibv_wc *wc)
+static ALWAYS_INLINE bool is_successful_work(const struct ibv_wc *wc)
 {
-	if (unlikely(wc->status != IBV_WC_SUCCESS || (wc->wr_id & WR_KIND_MASK))) {
-		complete_other(vevd, wc);
-		return;
-	}
+	return likely(wc->status == IBV_WC_SUCCESS) && likely(!(wc->wr_id & WR_KIND_MASK));
+}
 
-	const struct work *work = (const struct work *)(uintptr_t)wc->wr_id;
-	struct ep *ep = work->ep;
+static ALWAYS_INLINE bool is_next_request(struct ep *ep, const struct work *work)
+{
+	return likely(work->position == queue_head(&ep->requests)) &&
+	       likely(!verbs_ep(ep)->done_early);
+}
 
-	if (work->op == OP_RECEIVE) {
-		receive_complete(ep, work, arrival_from(wc));
-	} else {
-		retire_before(ep, work);
-		request_complete(ep, work);
+static NOINLINE void complete_batch(struct evd *evd, const struct ibv_wc *batch, int count)
+{
+	for (const struct ibv_wc *wc = batch; wc < batch + count; wc++) {
+		struct work *work = (struct work *)(uintptr_t)wc->wr_id;
+
+		if (!is_successful_work(wc))
+			complete_other(verbs_evd(evd), wc);
+		else if (work->op == OP_RECEIVE)
+			receive_complete(work->ep, work, arrival_from(wc));
+		else if (is_next_request(work->ep, work))
+			request_complete(work->ep, work);
+		else
+			complete_in_order(verbs_ep(work->ep), work);
 	}
 }
 
-/* True if the CQ may hold more. */
-static ALWAYS_INLINE bool poll_batch(struct evd *evd)
+static void poll_until(struct evd *evd, uint32_t events_wanted)
 {
 	struct ibv_wc batch[POLL_BATCH];
-	const int count = ibv_poll_cq(verbs_evd(evd)->cq, POLL_BATCH, batch);
+	int count = POLL_BATCH;
 
-	for (int i = 0; i < count; i++)
-		complete(verbs_evd(evd), &batch[i]);
-	return count == POLL_BATCH;
+	while (count == POLL_BATCH && evd_count(evd) < events_wanted) {
+		count = ibv_poll_cq(verbs_evd(evd)->cq, POLL_BATCH, batch);
+		complete_batch(evd, batch, MAX(count, 0));
+	}
 }
 
 void cq_drain(struct evd *evd)
 {
-	while (poll_batch(evd))
-		;
+	poll_until(evd, UINT32_MAX);
 }
 
-/* One batch is enough, unless all of it was suppressed. */
-static ALWAYS_INLINE void poll_for_one(struct evd *evd)
+static void poll_for_one(struct evd *evd)
 {
-	if (unlikely(poll_batch(evd)) && !evd_count(evd))
-		cq_drain(evd);
+	poll_until(evd, 1);
 }
 
+static NOINLINE DAT_RETURN dequeue_locked(struct evd *evd, DAT_EVENT *out)
+{
+	return evd_dequeue_locked(evd, &evd->own_lock, out, poll_for_one);
+}
+
+static NOINLINE DAT_RETURN dequeue_contended(struct evd *evd, DAT_EVENT *out)
+{
+	lock_acquire(&evd->own_lock);
+	return dequeue_locked(evd, out);
+}
+
+static NOINLINE DAT_RETURN dequeue_from_batch(struct evd *evd, DAT_EVENT *out,
+					      const struct ibv_wc *batch, int count)
+{
+	complete_batch(evd, batch, MAX(count, 0));
+	if (count == POLL_BATCH) /* all of it may have been suppressed */
+		poll_for_one(evd);
+	return evd_dequeue_polled(evd, &evd->own_lock, out);
+}
+
+/* A lone plain completion, which is what latency hangs on, bypasses the EVD's own queue. */
 DAT_RETURN cq_dequeue(DAT_EVD_HANDLE evd_handle, DAT_EVENT *out)
 {
-	return evd_dequeue(evd_handle, out, poll_for_one);
+	struct ibv_wc batch[POLL_BATCH];
+	struct evd *evd = evd_handle;
+
+	if (!object_has_type(&evd->obj, DAT_HANDLE_TYPE_EVD))
+		return BAD_HANDLE_AT(1);
+	if (!lock_try(&evd->own_lock))
+		return dequeue_contended(evd, out);
+	if (!evd_is_idle(evd) || unlikely(!out))
+		return dequeue_locked(evd, out);
+
+	const int count = ibv_poll_cq(verbs_evd(evd)->cq, POLL_BATCH, batch);
+
+	if (count != 1 || !is_successful_work(batch))
+		return dequeue_from_batch(evd, out, batch, count);
+
+	const struct work *work = (const struct work *)(uintptr_t)batch->wr_id;
+	struct ep *ep = work->ep;
+	const enum op op = work->op;
+
+	if (op == OP_RECEIVE) {
+		if (carries_a_word(batch) || !receive_is_plain(ep, work))
+			return dequeue_from_batch(evd, out, batch, 1);
+		traffic_add(&ep->received, OP_RECEIVE, batch->byte_len);
+		complete_directly(evd, out, ep, work, OP_RECEIVE, batch->byte_len);
+		queue_pop(&ep->receives);
+	} else {
+		if (!request_is_plain(work) || !is_next_request(ep, work))
+			return dequeue_from_batch(evd, out, batch, 1);
+		complete_directly(evd, out, ep, work, op, work->length);
+		queue_pop(&ep->requests);
+	}
+	lock_release(&evd->own_lock);
+	return DAT_SUCCESS;
 }

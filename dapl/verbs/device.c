@@ -10,8 +10,10 @@
 enum {
 	/* What rdma_cm leaves of a request's private data. */
 	INFINIBAND_PRIVATE_DATA = 56,
-	/* 256 bytes, less the enhanced MPA header and a reject's. */
-	IWARP_PRIVATE_DATA = 248,
+	/* What a byte can count, less the enhanced MPA header and a reject's, in whole words. */
+	IWARP_PRIVATE_DATA = 244,
+	/* The kernel's software iWARP, which never raises an event for a solicited message. */
+	SIW_VENDOR = 0x626d74,
 	/* rdma_cm counts reads in a byte, and keeps 255 to mean "the most". */
 	READS_MAX = 254,
 };
@@ -191,6 +193,7 @@ static int describe(struct verbs_ia *via)
 		.invalidate = flags & IBV_DEVICE_MEM_MGT_EXTENSIONS,
 		.late_receive = !via->iwarp && via->options.rnr_retry_count == RETRY_FOR_EVER,
 		.read_needs_remote_write = via->iwarp,
+		.solicited_wait = device.vendor_id != SIW_VENDOR,
 	};
 	return 0;
 }

@@ -22,6 +22,12 @@ DAT_RETURN post_failure(int error)
 	return error == ENOMEM ? QUEUE_IS_FULL : system_failure(error, "post to the device");
 }
 
+static COLD DAT_RETURN post_abandon(struct work_queue *queue, DAT_RETURN ret)
+{
+	lock_release(&queue->own_lock);
+	return ret;
+}
+
 int post_empty_write(struct ibv_qp *qp, uint64_t wr_id, unsigned send_flags)
 {
 	/* The key of an empty write goes unchecked, but some iWARP adapters refuse 0. */
@@ -59,7 +65,9 @@ static ALWAYS_INLINE unsigned send_flags(const struct verbs_ep *vep, const struc
 
 static ALWAYS_INLINE void set_operation(struct ibv_send_wr *wr, const struct request *request)
 {
-	wr->imm_data = request->word; /* or the key to invalidate */
+	if (request->invalidate || request->op == OP_WRITE_IMMEDIATE)
+		wr->imm_data =
+			request->word; /* unswapped, as DAPL has it; or the key to invalidate */
 	if (request->op == OP_SEND) {
 		wr->opcode = request->invalidate ? IBV_WR_SEND_WITH_INV : IBV_WR_SEND;
 	} else if (op_is_atomic(request->op)) {
@@ -97,84 +105,107 @@ static int segments_trim(DAT_LMR_TRIPLET *out, const DAT_LMR_TRIPLET *segments, 
 	return count;
 }
 
+/* Releases the queue's lock. A simple request is known to need no trimming. */
 static ALWAYS_INLINE DAT_RETURN submit(struct verbs_ep *vep, const struct request *request,
-				       struct work *work)
+				       struct work *work, bool simple)
 {
-	const bool fetches = op_fetches(request->op);
-	const uint32_t length = work->length;
 	struct ibv_send_wr *refused;
 	struct ibv_send_wr wr;
 
 	wr.wr_id = (uintptr_t)work;
 	wr.next = NULL;
-	wr.sg_list = as_sges(request->segments);
-	wr.num_sge = 1;
-	wr.send_flags = send_flags(vep, request, length);
+	wr.sg_list = as_sges(simple ? request->segments : work->segments);
+	wr.num_sge = simple ? 1 : segments_trim(work->segments, request->segments, work->length);
+	wr.send_flags = send_flags(vep, request, work->length);
 	set_operation(&wr, request);
-	if (unlikely(fetches && !vep->can_read))
-		return NO_READ_RESOURCES;
-	if (unlikely(request->count != 1 || !length || fetches)) {
-		wr.num_sge = segments_trim(work->segments, request->segments, length);
-		wr.sg_list = as_sges(work->segments);
-	}
 
+	const uint32_t length = work->length;
 	const int error = ibv_post_send(vep->qp, &wr, &refused);
 
 	if (unlikely(error))
-		return post_failure(error);
+		return post_abandon(&vep->ep.requests, post_failure(error));
 	post_commit(&vep->ep, &vep->ep.requests, request->op, length);
+	lock_release(&vep->ep.requests.own_lock);
 	return DAT_SUCCESS;
 }
 
-/* Slots may be free without our knowing: nobody polls for suppressed requests. */
-static COLD DAT_RETURN submit_after_polling(struct ep *ep, struct request request)
+static DAT_RETURN post_locked(struct ep *ep, const struct request *request)
 {
-	struct evd *evd = ep->requests.evd;
+	struct work_queue *queue = &ep->requests;
 	DAT_RETURN ret;
 
-	lock_acquire(evd->lock);
-	cq_drain(evd);
-	lock_release(evd->lock);
-
-	struct work *work = request_prepare(ep, &request, &ret);
-
-	return work ? submit(verbs_ep(ep), &request, work) : ret;
-}
-
-static ALWAYS_INLINE DAT_RETURN post(DAT_EP_HANDLE ep_handle, const struct request *request)
-{
-	struct ep *ep = ep_handle;
-	DAT_RETURN ret;
-
-	if (!object_is(ep_handle, DAT_HANDLE_TYPE_EP) || !post_enter(ep, &ep->requests.own_lock))
-		return BAD_HANDLE(EP);
+	/* Slots may be free without our knowing: nobody polls for suppressed requests. */
+	if (queue->open_depth && !queue_is_open(queue)) {
+		lock_acquire(queue->evd->lock);
+		cq_drain(queue->evd);
+		lock_release(queue->evd->lock);
+	}
 
 	struct work *work = request_prepare(ep, request, &ret);
 
-	if (likely(work))
-		ret = submit(verbs_ep(ep), request, work);
-	else if (ret == QUEUE_IS_FULL)
-		ret = submit_after_polling(ep, *request);
-	lock_release(&ep->requests.own_lock);
-	return ret;
+	if (!work)
+		return post_abandon(queue, ret);
+	if (op_fetches(request->op) && !verbs_ep(ep)->can_read)
+		return post_abandon(queue, NO_READ_RESOURCES);
+	return submit(verbs_ep(ep), request, work, false);
+}
+
+DAT_RETURN post_request(DAT_EP_HANDLE ep_handle, const struct request *request)
+{
+	struct ep *ep = ep_handle;
+
+	if (!object_is(ep_handle, DAT_HANDLE_TYPE_EP))
+		return BAD_HANDLE(EP);
+	lock_acquire(&ep->requests.own_lock);
+	return post_locked(ep, request);
+}
+
+/* Takes the lock only if a simple post can go ahead at once. */
+static ALWAYS_INLINE bool enter_if_open(struct work_queue *queue)
+{
+	if (!lock_try(&queue->own_lock))
+		return false;
+	if (queue_is_open(queue))
+		return true;
+	lock_release(&queue->own_lock);
+	return false;
+}
+
+static NOINLINE DAT_RETURN post_any_send(DAT_EP_HANDLE ep_handle, DAT_COUNT count,
+					 DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
+					 DAT_COMPLETION_FLAGS flags)
+{
+	return post_request(ep_handle, &REQUEST(OP_SEND, count, segments, cookie, flags, NULL));
 }
 
 DAT_RETURN post_send(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 		     DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
 {
-	return post(ep_handle, &REQUEST(OP_SEND, count, segments, cookie, flags, NULL));
+	struct ep *ep = ep_handle;
+
+	if (!post_is_simple(ep, count, segments, flags) || !enter_if_open(&ep->requests))
+		return post_any_send(ep_handle, count, segments, cookie, flags);
+
+	const struct request request = REQUEST(OP_SEND, 1, segments, cookie, flags, NULL);
+
+	return submit(verbs_ep(ep), &request, request_fill(ep, &request, segments->segment_length),
+		      true);
 }
 
 DAT_RETURN post_write(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 		      DAT_DTO_COOKIE cookie, const DAT_RMR_TRIPLET *remote,
 		      DAT_COMPLETION_FLAGS flags)
 {
-	return post(ep_handle, &REQUEST(OP_WRITE, count, segments, cookie, flags, remote));
-}
+	struct ep *ep = ep_handle;
 
-DAT_RETURN post_request(DAT_EP_HANDLE ep_handle, const struct request *request)
-{
-	return post(ep_handle, request);
+	if (!post_is_simple(ep, count, segments, flags) || !remote || !enter_if_open(&ep->requests))
+		return post_request(ep_handle,
+				    &REQUEST(OP_WRITE, count, segments, cookie, flags, remote));
+
+	const struct request request = REQUEST(OP_WRITE, 1, segments, cookie, flags, remote);
+
+	return submit(verbs_ep(ep), &request, request_fill(ep, &request, segments->segment_length),
+		      true);
 }
 
 /* siw takes no receive without a segment, so an empty one gets a single empty segment. */
@@ -186,48 +217,70 @@ int segments_for_receive(DAT_LMR_TRIPLET *out, const DAT_LMR_TRIPLET *segments, 
 	return 1;
 }
 
-static ALWAYS_INLINE int submit_receive(struct ibv_qp *qp, struct work *work)
+static ALWAYS_INLINE int submit_receive(struct ibv_qp *qp, struct work *work,
+					const DAT_LMR_TRIPLET *segments, int count)
 {
-	if (unlikely(work->count != 1))
-		work->count =
-			(uint8_t)segments_for_receive(work->segments, work->segments, work->length);
-
-	struct ibv_recv_wr wr = { .wr_id = (uintptr_t)work,
-				  .sg_list = as_sges(work->segments),
-				  .num_sge = work->count };
 	struct ibv_recv_wr *refused;
+	struct ibv_recv_wr wr;
 
+	wr.wr_id = (uintptr_t)work;
+	wr.next = NULL;
+	wr.sg_list = as_sges(segments);
+	wr.num_sge = count;
 	return ibv_post_recv(qp, &wr, &refused);
 }
 
 int post_kept_receive(struct ibv_qp *qp, struct work *work)
 {
-	return submit_receive(qp, work);
+	work->count = (uint8_t)segments_for_receive(work->segments, work->segments, work->length);
+	return submit_receive(qp, work, work->segments, work->count);
+}
+
+static ALWAYS_INLINE DAT_RETURN finish_receive(struct ep *ep, uint32_t length, int error)
+{
+	if (unlikely(error))
+		return post_abandon(&ep->receives, post_failure(error));
+	post_commit(ep, &ep->receives, OP_RECEIVE, length);
+	lock_release(&ep->receives.own_lock);
+	return DAT_SUCCESS;
+}
+
+static NOINLINE DAT_RETURN post_any_receive(DAT_EP_HANDLE ep_handle, DAT_COUNT count,
+					    DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
+					    DAT_COMPLETION_FLAGS flags)
+{
+	struct ep *ep = ep_handle;
+	DAT_RETURN ret;
+
+	if (!object_is(ep_handle, DAT_HANDLE_TYPE_EP))
+		return BAD_HANDLE(EP);
+	lock_acquire(&ep->receives.own_lock);
+
+	struct work *work = receive_prepare(
+		ep, &REQUEST(OP_RECEIVE, count, segments, cookie, flags, NULL), &ret);
+	struct ibv_qp *qp = verbs_ep(ep)->qp;
+
+	if (!work)
+		return post_abandon(&ep->receives, ret);
+
+	const uint32_t length = work->length;
+
+	/* Without a QP it only waits in the queue, for qp_create(). */
+	return finish_receive(ep, length, qp ? post_kept_receive(qp, work) : 0);
 }
 
 DAT_RETURN post_receive(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 			DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
 {
 	struct ep *ep = ep_handle;
-	DAT_RETURN ret = DAT_SUCCESS;
 
-	if (!object_is(ep_handle, DAT_HANDLE_TYPE_EP) || !post_enter(ep, &ep->receives.own_lock))
-		return BAD_HANDLE(EP);
+	if (!post_is_simple(ep, count, segments, flags) || !enter_if_open(&ep->receives))
+		return post_any_receive(ep_handle, count, segments, cookie, flags);
 
-	struct work *work = receive_prepare(
-		ep, &REQUEST(OP_RECEIVE, count, segments, cookie, flags, NULL), &ret);
+	struct work *work = queue_vacant(&ep->receives);
+	struct ibv_qp *qp = verbs_ep(ep)->qp;
+	const uint32_t length = segments->segment_length;
 
-	if (likely(work)) {
-		const uint32_t length = work->length;
-		/* Without a QP it only waits in the queue, for qp_create(). */
-		const int error =
-			likely(verbs_ep(ep)->qp) ? submit_receive(verbs_ep(ep)->qp, work) : 0;
-
-		if (unlikely(error))
-			ret = post_failure(error);
-		else
-			post_commit(ep, &ep->receives, OP_RECEIVE, length);
-	}
-	lock_release(&ep->receives.own_lock);
-	return ret;
+	receive_fill(work, ep, &REQUEST(OP_RECEIVE, 1, segments, cookie, 0, NULL));
+	return finish_receive(ep, length, likely(qp) ? submit_receive(qp, work, segments, 1) : 0);
 }

@@ -89,6 +89,8 @@ static DAT_RETURN create_locked(struct verbs_ep *vep)
 	vep->send_entries = ep->requests.depth + EXTRA_SEND_ENTRIES;
 	vep->receive_entries = ep->srq ? 0 : MAX(ep->receives.depth, 1);
 	/* An iWARP QP in error takes no marker, so there every request reports for itself. */
+	vep->signals_all = iwarp;
+	vep->done_early = 0;
 	vep->signal_mask = iwarp ? 0 : power_of_two_at_least(ep->requests.depth / 4) - 1;
 	vep->requests_failed = false;
 	vep->probe.pending = false;
@@ -180,8 +182,8 @@ static bool post_marker(struct verbs_ep *vep, struct marker *marker, enum wr_kin
 	cq_drain(evd);
 	if (!marker->pending && queue_count(&vep->ep.requests)) {
 		marker->position = queue_tail(&vep->ep.requests);
-		marker->pending =
-			!post_empty_write(vep->qp, (uintptr_t)vep | kind, IBV_SEND_SIGNALED);
+		marker->pending = !post_empty_write(vep->qp, (uintptr_t)vep | kind,
+						    IBV_SEND_SIGNALED | IBV_SEND_FENCE);
 	}
 
 	const bool pending = marker->pending;
@@ -210,6 +212,21 @@ static void await_flush(struct verbs_ep *vep)
 	}
 }
 
+/* Soft-RoCE has one status for a receive that is too short and for one with a bad key. */
+static void name_receive_failure(const struct ia *ia, struct work *receive)
+{
+	if (receive->failure != DAT_DTO_ERR_LOCAL_EP)
+		return;
+	receive->failure = DAT_DTO_ERR_LOCAL_LENGTH;
+	for (uint32_t i = 0; i < receive->count; i++) {
+		const struct lmr *lmr = lmr_holding(ia, &receive->segments[i]);
+
+		if (receive->segments[i].segment_length &&
+		    (!lmr || lmr->pz != receive->ep->pz || !lmr_is_writable(lmr)))
+			receive->failure = DAT_DTO_ERR_LOCAL_PROTECTION;
+	}
+}
+
 /* With the queues locked: stops the QP, and learns which of its requests had succeeded. */
 void qp_stop(struct verbs_ep *vep)
 {
@@ -222,6 +239,8 @@ void qp_stop(struct verbs_ep *vep)
 		await_flush(vep);
 	evd_refresh(vep->ep.requests.evd);
 	evd_refresh(vep->ep.receives.evd);
+	if (queue_count(&vep->ep.receives))
+		name_receive_failure(&via->ia, queue_oldest(&vep->ep.receives));
 }
 
 /* With the queues locked: parts the EP from its QP, which is returned unless destroyed. */

@@ -122,10 +122,12 @@ struct verbs_ep {
 	struct ibv_qp *qp;
 	uint32_t inline_limit;
 	uint32_t signal_mask; /* a request at a position with none of these bits is signalled */
+	bool signals_all;
 	bool can_read;
 
 	/* Under the request EVD's lock. */
 	bool requests_failed;
+	uint32_t done_early; /* requests marked WORK_DONE */
 	struct marker probe, closing;
 	/* Under the receive EVD's lock. */
 	struct verbs_ep *next_on_srq_chain;
@@ -166,6 +168,9 @@ enum wr_kind {
 	WR_SRQ_SLOT,
 	WR_KIND_MASK = 3,
 };
+
+/* The device has finished the request, but not yet those before it. */
+#define WORK_DONE WORK_TRANSPORT_FLAG
 
 /* Beyond the consumer's slots: the two markers, and invalidations that precede binds. */
 enum {

@@ -12,7 +12,7 @@ conformance() {
 		"$prefix/bin/datconform" --list --filter "$CASES" &>/dev/null || return 0
 	fi
 	# An emulated processor is slow, and another guest may be using the same cores.
-	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 10 --jobs 2)
+	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 4 --jobs 4)
 	use_stack ours
 	tally env "${stack_env[@]}" "$prefix/bin/datconform" "${options[@]}"
 }
