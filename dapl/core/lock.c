@@ -44,8 +44,9 @@ void lock_acquire_contended(struct lock *lock)
 	lock->contenders--;
 }
 
-void lock_wake_sleeper(struct lock *lock)
+void lock_release_to_sleeper(struct lock *lock)
 {
+	atomic_store_explicit(&lock->state, LOCK_FREE, memory_order_release);
 	futex(&lock->state, FUTEX_WAKE, 1);
 }
 

@@ -22,7 +22,7 @@ struct lock {
 };
 
 void lock_acquire_contended(struct lock *lock);
-void lock_wake_sleeper(struct lock *lock);
+void lock_release_to_sleeper(struct lock *lock);
 void lock_wait_for_contenders(struct lock *lock);
 
 static inline bool lock_try(struct lock *lock)
@@ -41,9 +41,8 @@ static inline void lock_acquire(struct lock *lock)
 
 static inline void lock_release(struct lock *lock)
 {
-	if (unlikely(atomic_exchange_explicit(&lock->state, LOCK_FREE, memory_order_release) !=
-		     LOCK_HELD))
-		lock_wake_sleeper(lock);
+	if (unlikely(atomic_fetch_sub_explicit(&lock->state, 1, memory_order_release) != LOCK_HELD))
+		lock_release_to_sleeper(lock);
 }
 
 /* For a thread that polls, and would otherwise have the lock again before anyone else could. */

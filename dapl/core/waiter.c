@@ -103,27 +103,33 @@ static const sigset_t *mask_for_sleep(struct sleep *sleep)
 	return sleep->signals_held ? &sleep->signal_mask : NULL;
 }
 
-/* The one place where the thread can be cancelled or interrupted. False if it was interrupted. */
-static bool block(struct sleep *sleep, struct pollfd fds[2], int64_t timeout)
+/* Out of line, or the setjmp() that is in pthread_cleanup_push() could clobber its variables. */
+static NOINLINE bool poll_with_signals(struct sleep *sleep, struct pollfd fds[2], int64_t timeout)
 {
 	enum {
 		SLEEPS_PER_SIGNAL_CHECK = 16
 	};
 	const struct timespec limit = timespec_from(timeout);
 	const sigset_t *mask = mask_for_sleep(sleep);
-	volatile bool interrupted;
+
+	/* ppoll() overlooks signals while a descriptor is ready, which may be all the time. */
+	if (sleep->count % SLEEPS_PER_SIGNAL_CHECK == 0 &&
+	    ppoll(NULL, 0, &(struct timespec){ 0 }, mask) < 0)
+		return false;
+	return ppoll(fds, 2, timeout == NEVER ? NULL : &limit, mask) >= 0 || errno != EINTR;
+}
+
+/* The one place where the thread can be cancelled or interrupted. False if it was interrupted. */
+static bool block(struct sleep *sleep, struct pollfd fds[2], int64_t timeout)
+{
+	volatile bool slept;
 
 	pthread_cleanup_push(sleep_cancelled, sleep->waiter);
 	pthread_setcancelstate(sleep->cancel_state, NULL);
-	/* ppoll() overlooks signals while a descriptor is ready, which may be all the time. */
-	interrupted = sleep->count % SLEEPS_PER_SIGNAL_CHECK == 0 &&
-		      ppoll(NULL, 0, &(struct timespec){ 0 }, mask) < 0;
-	if (!interrupted)
-		interrupted =
-			ppoll(fds, 2, timeout == NEVER ? NULL : &limit, mask) < 0 && errno == EINTR;
+	slept = poll_with_signals(sleep, fds, timeout);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 	pthread_cleanup_pop(0);
-	return !interrupted;
+	return slept;
 }
 
 static DAT_RETURN waiter_sleep(struct sleep *sleep, int64_t timeout)

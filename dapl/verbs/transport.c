@@ -14,7 +14,7 @@ static const struct option options[] = {
 	{ "rnr_timer", SETTING(rnr_timer), 12, 0, 31, NULL },
 	{ "resolve_ms", SETTING(resolve_timeout_ms), 4000, 1, 600000, NULL },
 	{ "inline", SETTING(inline_size), 200, 0, 4096, NULL },
-	{ NULL },
+	{ .key = NULL },
 };
 
 static void serve(struct ia *ia)
