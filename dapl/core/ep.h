@@ -33,6 +33,10 @@ enum ep_input {
 	EP_INPUTS,
 };
 
+/* Reasons that every transport has. */
+#define NO_LISTENER "connection refused: no service point listens there"
+#define REQUESTER_GONE "the requester has given up"
+
 struct traffic {
 	uint64_t operations[OPS], bytes[OPS];
 };

@@ -141,6 +141,7 @@ static void ia_release(struct ia *ia)
 	timers_fini(&ia->timers);
 	poller_fini(&ia->poller);
 	fd_close(&ia->thread.bell);
+	spare_bells_fini(&ia->spare_bells);
 	free(ia->counters_at_reset);
 	object_withdraw(&ia->obj);
 	lock_release(&ia->lock);
@@ -150,12 +151,13 @@ static void ia_release(struct ia *ia)
 static DAT_RETURN ia_start(struct ia *ia, DAT_COUNT async_length, DAT_EVD_HANDLE async_handle)
 {
 	struct parameters parameters;
-	int error;
+	int error = spare_bells_init(&ia->spare_bells);
 
 	if (!parameters_parse(ia_name(ia), provider_of(&ia->obj)->parameters, transport.options, ia,
 			      &parameters))
 		return BAD_ARGUMENT(1);
-	error = poller_init(&ia->poller);
+	if (!error)
+		error = poller_init(&ia->poller);
 	if (!error)
 		error = timers_init(&ia->timers, &ia->poller);
 	if (error)

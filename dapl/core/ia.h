@@ -22,6 +22,12 @@ enum {
 	EVD_LENGTH_MAX = 1 << 22,
 	RMR_BUCKETS = 64,
 	NAMED_ATTRIBUTES = 9,
+	SPARE_BELLS = 8,
+};
+
+/* For waiters that go to sleep. One is made at open, so a single thread never needs more. */
+struct spare_bells {
+	atomic_int bells[SPARE_BELLS];
 };
 
 /* What a device can do, beyond DAT_IA_ATTR. */
@@ -79,6 +85,7 @@ struct ia {
 	uint64_t created[OBJECT_TYPES], freed[OBJECT_TYPES], tallies[TALLIES];
 	uint64_t *counters_at_reset;
 
+	struct spare_bells spare_bells;
 	_Atomic uint64_t async_errors;
 	_Atomic int64_t spin_time; /* how long polling is likely to beat going to sleep */
 

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "dapl/core/ia.h"
 
@@ -21,11 +23,36 @@ static struct task *next_task(struct thread *thread, void (**run)(struct task *)
 	return task;
 }
 
+/* The kernel's struct sched_attr, which libc may or may not declare. */
+struct scheduling {
+	uint32_t size, policy;
+	uint64_t flags;
+	int32_t nice;
+	uint32_t priority;
+	uint64_t runtime, deadline, period;
+};
+
+/*
+ * Consumers spin on every processor. Since Linux 6.12, a thread that asks for a short slice runs
+ * as soon as it is woken, and not at the next tick.
+ */
+static void ask_for_short_slices(void)
+{
+	struct scheduling scheduling = { 0 };
+
+	if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) ||
+	    scheduling.policy != SCHED_OTHER)
+		return;
+	scheduling.runtime = 100 * MICROSECONDS;
+	syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
 static void *thread_main(void *argument)
 {
 	struct ia *ia = argument;
 
 	pthread_setname_np(pthread_self(), "dapple");
+	ask_for_short_slices();
 	lock_acquire(&ia->lock);
 	while (!ia->closing) {
 		void (*run)(struct task *);
@@ -102,17 +129,18 @@ void thread_cancel(struct ia *ia, struct task *task)
 	lock_release(&ia->thread.tasks_lock);
 }
 
-void thread_sleep(struct ia *ia, bool on_poller, int64_t timeout)
+unsigned thread_sleep(struct ia *ia, int other_fd, int64_t timeout)
 {
 	const struct timespec limit = timespec_from(timeout);
 	struct pollfd fds[] = {
 		{ .fd = ia->thread.bell, .events = POLLIN },
-		{ .fd = on_poller ? ia->poller.fd : -1, .events = POLLIN },
+		{ .fd = ia->poller.fd, .events = POLLIN },
+		{ .fd = other_fd, .events = POLLIN },
 	};
 
-	lock_release_and_give_way(&ia->lock);
 	ppoll(fds, ARRAY_SIZE(fds), timeout == NEVER ? NULL : &limit, NULL);
 	if (fds[0].revents)
 		bell_clear(ia->thread.bell);
-	lock_acquire(&ia->lock);
+	return (fds[0].revents ? WOKEN_BY_BELL : 0U) | (fds[1].revents ? WOKEN_BY_POLLER : 0U) |
+	       (fds[2].revents ? WOKEN_BY_OTHER : 0U);
 }

@@ -35,10 +35,16 @@ void thread_defer(struct ia *ia, struct task *task, void (*run)(struct task *tas
 void thread_cancel(struct ia *ia, struct task *task);
 void thread_wake(struct ia *ia);
 
+enum woken {
+	WOKEN_BY_BELL = 1,
+	WOKEN_BY_POLLER = 2, /* the IA's */
+	WOKEN_BY_OTHER = 4,
+};
+
 /*
- * For transport.serve(): releases the IA's lock and sleeps until woken, until the timeout
- * (or NEVER) or, if asked, until the IA's poller has something ready.
+ * For transport.serve(), which releases the IA's lock around it. The other descriptor may be -1,
+ * and the timeout NEVER. Returns a set of enum woken, which is empty after the timeout.
  */
-void thread_sleep(struct ia *ia, bool on_poller, int64_t timeout);
+unsigned thread_sleep(struct ia *ia, int other_fd, int64_t timeout);
 
 #endif

@@ -21,10 +21,42 @@ struct sleep {
 void waiters_init(struct waiters *waiters)
 {
 	list_init(&waiters->list);
-	waiters->spare_bell = -1;
 }
 
-static void waiter_wake(struct waiter *waiter)
+int spare_bells_init(struct spare_bells *spares)
+{
+	for (size_t i = 0; i < SPARE_BELLS; i++)
+		spares->bells[i] = -1;
+	spares->bells[0] = bell_create();
+	return spares->bells[0] < 0 ? errno : 0;
+}
+
+void spare_bells_fini(struct spare_bells *spares)
+{
+	for (size_t i = 0; i < SPARE_BELLS; i++) {
+		int bell = spares->bells[i];
+
+		fd_close(&bell);
+	}
+}
+
+static int take_bell(struct spare_bells *spares)
+{
+	int bell = -1;
+
+	for (size_t i = 0; i < SPARE_BELLS && bell < 0; i++)
+		bell = atomic_exchange(&spares->bells[i], -1);
+	return bell < 0 ? bell_create() : bell;
+}
+
+/* Leaves *bell at -1 unless there is no room for it. */
+static void give_bell(struct spare_bells *spares, int *bell)
+{
+	for (size_t i = 0; i < SPARE_BELLS && *bell >= 0; i++)
+		*bell = atomic_exchange(&spares->bells[i], *bell);
+}
+
+void waiter_wake(struct waiter *waiter)
 {
 	if (atomic_exchange(&waiter->state, WAITER_WOKEN) == WAITER_ASLEEP)
 		bell_ring(waiter->bell);
@@ -45,15 +77,13 @@ void waiters_abort(struct waiters *waiters)
 		list_remove(&waiter->link);
 		waiter_wake(waiter);
 	}
-	fd_close(&waiters->spare_bell);
 }
 
 static void waiter_join(struct waiter *waiter)
 {
 	lock_acquire_inner(waiter->waiters_lock, waiter->lock);
 	list_append(&waiter->waiters->list, &waiter->link);
-	waiter->bell = waiter->waiters->spare_bell;
-	waiter->waiters->spare_bell = -1;
+	waiter->bell = -1;
 	lock_release_inner(waiter->waiters_lock, waiter->lock);
 }
 
@@ -66,11 +96,8 @@ static void waiter_leave(struct waiter *waiter)
 			waiter->leave(waiter);
 		lock_acquire_inner(waiter->waiters_lock, waiter->lock);
 		list_remove(&waiter->link);
-		if (waiter->waiters->spare_bell < 0) {
-			waiter->waiters->spare_bell = waiter->bell;
-			waiter->bell = -1;
-		}
 		lock_release_inner(waiter->waiters_lock, waiter->lock);
+		give_bell(&waiter->ia->spare_bells, &waiter->bell);
 	}
 	fd_close(&waiter->bell);
 }
@@ -138,7 +165,7 @@ static DAT_RETURN waiter_sleep(struct sleep *sleep, int64_t timeout)
 	enum waiter_state awake = WAITER_AWAKE;
 
 	if (waiter->bell < 0)
-		waiter->bell = bell_create();
+		waiter->bell = take_bell(&waiter->ia->spare_bells);
 	if (waiter->bell < 0)
 		return system_failure(errno, "wait for an event");
 

@@ -8,7 +8,6 @@
 /* The waiters of one object. Under the lock that guards the object's events. */
 struct waiters {
 	struct list list;
-	int spare_bell;
 };
 
 enum waiter_state {
@@ -40,7 +39,12 @@ struct waiter {
 	bool aborted;
 };
 
+/* Returns 0 or an errno. */
+int spare_bells_init(struct spare_bells *spares);
+void spare_bells_fini(struct spare_bells *spares);
+
 void waiters_init(struct waiters *waiters);
+void waiter_wake(struct waiter *waiter);
 void waiters_wake(struct waiters *waiters);
 /*
  * For an object that is going away, under both of its waiters' locks. They return DAT_ABORT,

@@ -16,8 +16,6 @@ enum {
 /* The acknowledgement of a request that the peer has seen may be slower than its disconnect. */
 #define LAST_ACK_TIME (50 * MILLISECONDS)
 
-#define NO_LISTENER "connection refused: no service point listens there"
-
 static struct connection *connection_new(struct verbs_ia *via, struct rdma_cm_id *id)
 {
 	struct connection *connection = calloc(1, sizeof(*connection));

@@ -10,8 +10,6 @@ static_assert(sizeof(DAT_LMR_TRIPLET) == sizeof(struct ibv_sge) &&
 		      offsetof(DAT_LMR_TRIPLET, lmr_context) == offsetof(struct ibv_sge, lkey),
 	      "triplets go to the device as they are");
 
-#define NO_READ_RESOURCES DAT_ERROR(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_CREDITS)
-
 static ALWAYS_INLINE struct ibv_sge *as_sges(const DAT_LMR_TRIPLET *segments)
 {
 	return (struct ibv_sge *)(uintptr_t)segments;

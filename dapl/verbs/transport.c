@@ -19,7 +19,9 @@ static const struct option options[] = {
 
 static void serve(struct ia *ia)
 {
-	thread_sleep(ia, true, NEVER);
+	lock_release_and_give_way(&ia->lock);
+	thread_sleep(ia, -1, NEVER);
+	lock_acquire(&ia->lock);
 	poller_dispatch(&ia->poller);
 }
 
