@@ -3,23 +3,25 @@
 # Runs DAT programs on a chosen registry and provider, and judges what they print.
 #
 # A stack is one of:
-#   ours          our registry, our provider
+#   ours          our registry, our verbs provider
+#   soft          our registry, our software provider with $soft_parameters
 #   installed     the same, found with no environment through the installed dat.conf
 #   dapl          DAPL 2.1.10's registry, its cma provider
 #   our-registry  our registry, DAPL's provider
 #   our-provider  DAPL's registry, our provider
 # The IA has one name on all of them, because Debian's clients open the name that their server sends.
 
-ia=dapple-verbs
+ia=dapple-verbs soft_parameters='lo shm=off'
 declare -A pid_of=() libraries_of=()
 
 # use_stack STACK: writes its dat.conf. Sets $registry, $provider and the array $stack_env.
 use_stack() {
 	local debian=/usr/lib/$HOSTTYPE-linux-gnu entry
 	registry=$prefix/lib/libdat2.so.2 provider=$prefix/lib/libdapple-verbs.so.2
-	entry="dapple.2.0 \"$device $port\""
+	entry="dapple.2.0 \"${device:-} ${port:-}\""
 	[[ $1 != dapl && $1 != our-provider ]] || registry=$debian/libdat2.so.2
 	[[ $1 != dapl && $1 != our-registry ]] || provider=$debian/libdaplofa.so.2 entry="dapl.2.0 \"$interface 0\""
+	[ "$1" != soft ] || provider=$prefix/lib/libdapple-soft.so.2 entry="dapple.2.0 \"$soft_parameters\""
 	echo "$ia u2.0 nonthreadsafe default $provider $entry \"\"" >"$tmp/$1.conf"
 	stack_env=("LD_LIBRARY_PATH=${registry%/*}" "DAT_OVERRIDE=$tmp/$1.conf")
 	[ "$1" != installed ] || stack_env=(-u LD_LIBRARY_PATH -u DAT_OVERRIDE)

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Keys, and the memory that each opens. A key is random, and is looked up again at every access,
+ * so that it is dead as soon as it leaves the table. All under the IA's lock.
+ */
+#ifndef DAPL_SOFT_KEYS_H
+#define DAPL_SOFT_KEYS_H
+
+#include "dapl/core/ep.h"
+
+/* Beside the privileges: the key is an LMR's, and so may stand in a triplet. */
+#define RIGHT_LOCAL 0x10000U
+#define RIGHTS_LOCAL_WRITE (RIGHT_LOCAL | DAT_MEM_PRIV_LOCAL_WRITE_FLAG)
+
+struct region {
+	uint32_t key; /* 0 while it is in no table */
+	unsigned rights;
+	const struct pz *pz;
+	const struct ep *ep; /* the only way in, if not NULL */
+	uint64_t base, length;
+	char *memory;
+};
+
+struct keys {
+	struct region **slots; /* by a key's low bits; no two keys share one */
+	uint32_t mask, count;
+	uint32_t random_left;
+	uint32_t random[32];
+};
+
+/* Why an access is refused. */
+enum denial {
+	DENIAL_NONE,
+	DENIAL_KEY,
+	DENIAL_ZONE,
+	DENIAL_RIGHTS,
+	DENIAL_BOUNDS,
+};
+
+bool keys_init(struct keys *keys);
+void keys_fini(struct keys *keys);
+/* Gives the region a key. Returns 0 or an errno. */
+int keys_add(struct keys *keys, struct region *region);
+void keys_remove(struct keys *keys, struct region *region);
+
+static ALWAYS_INLINE struct region *keys_find(const struct keys *keys, uint32_t key)
+{
+	struct region *region = keys->slots[key & keys->mask];
+
+	return likely(region && region->key == key) ? region : NULL;
+}
+
+static ALWAYS_INLINE enum denial region_check(const struct region *region, const struct pz *pz,
+					      unsigned rights, uint64_t address, uint64_t length)
+{
+	if (unlikely(!region))
+		return DENIAL_KEY;
+	if (unlikely(region->pz != pz))
+		return DENIAL_ZONE;
+	if (unlikely(~region->rights & rights))
+		return DENIAL_RIGHTS;
+	return likely(range_within(address, length, region->base, region->length)) ? DENIAL_NONE
+										   : DENIAL_BOUNDS;
+}
+
+static ALWAYS_INLINE char *region_at(const struct region *region, uint64_t address)
+{
+	return region->memory + (address - region->base);
+}
+
+/* The memory of one of the consumer's own segments, or NULL if it may not be used so. */
+static ALWAYS_INLINE char *segment_memory(const struct keys *keys, const struct pz *pz,
+					  unsigned rights, const DAT_LMR_TRIPLET *segment)
+{
+	const struct region *region = keys_find(keys, segment->lmr_context);
+
+	if (region_check(region, pz, rights, segment->virtual_address, segment->segment_length))
+		return NULL;
+	return region_at(region, segment->virtual_address);
+}
+
+#endif

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * One connection of the software provider. RDMA itself is the same on every link: outbound.c cuts
+ * the EP's requests into fragments, a link carries them in order, and inbound.c acts on them.
+ * All under the IA's lock.
+ */
+#ifndef DAPL_SOFT_LINK_H
+#define DAPL_SOFT_LINK_H
+
+#include "dapl/soft/fault.h"
+#include "dapl/soft/span.h"
+
+enum verb {
+	VERB_SEND,
+	VERB_WRITE,
+	VERB_IMMEDIATE, /* follows its write, and uses up a receive */
+	VERB_READ,
+	VERB_FETCH_ADD,
+	VERB_COMPARE_SWAP,
+	VERB_READ_RESPONSE,
+	VERB_ATOMIC_RESPONSE,
+	VERBS,
+};
+
+/* A message, or a part of one, without its payload. */
+struct fragment {
+	enum verb verb;
+	bool last, solicited, invalidates;
+	uint32_t length; /* of the payload */
+	uint32_t key;
+	uint32_t sequence; /* for a link that numbers its messages */
+	uint64_t address;  /* in a send, the offset in the message */
+	union {
+		struct {
+			uint32_t length, sink_key;
+			uint64_t sink_address;
+		} read;
+		struct {
+			uint32_t data, written;
+		} immediate;
+		/* The masks are RFC 7306's. A response has the original value as its operand. */
+		struct {
+			uint32_t id;
+			uint64_t operand, operand_mask, compare, compare_mask;
+		} atomic;
+	};
+};
+
+/* What responses to our reads are addressed to. It is in no table: nothing else can use it. */
+#define SINK_KEY 1U
+
+/* What the peer is owed for a read or an atomic. */
+struct response {
+	bool is_atomic;
+	uint32_t length, key;
+	uint32_t sink_key; /* or the atomic's id */
+	uint64_t address;  /* or its original value */
+	uint64_t sink_address;
+};
+
+enum stage {
+	STAGE_BETWEEN,
+	STAGE_REQUEST,
+	STAGE_IMMEDIATE,
+	STAGE_RESPONSE,
+};
+
+/* How far the output has come. A link runs a copy ahead, and keeps as much as it could send. */
+struct cursor {
+	uint32_t request, response; /* the next of each */
+	uint32_t offset;	    /* in the message under way */
+	uint32_t fetches;	    /* reads and atomics so far */
+	enum stage stage;
+	bool favours_request;
+	bool marked; /* the empty read that ends a drain has gone */
+};
+
+struct link;
+
+struct link_ops {
+	/* Sends what it can of outbound_next(). */
+	void (*transmit)(struct link *link);
+	/* Takes in what has come; false if nothing had. It may end the connection. */
+	bool (*receive)(struct link *link);
+	/* There is room to hold more input. */
+	void (*resume)(struct link *link);
+	/* The peer has acted on every request: disconnect, and report EP_CLOSED once it has too. */
+	void (*finish)(struct link *link);
+	/* As in struct transport. After reject or close, the link frees itself. */
+	void (*accept)(struct link *link, struct ep *ep, struct private_data data);
+	void (*reject)(struct link *link, struct private_data data);
+	void (*close)(struct link *link);
+};
+
+struct link {
+	const struct link_ops *ops;
+	struct soft_ia *sia;
+	struct ep *ep; /* NULL before an accept and after a close */
+	bool extended; /* the peer knows immediate data and atomics */
+	uint32_t fetch_limit, response_limit;
+
+	/* Output. */
+	struct cursor cursor;
+	uint32_t sent;	   /* the requests before this position have wholly left */
+	uint32_t answered; /* fetches so far */
+	bool draining;
+	struct response *responses;
+	uint32_t responses_size, responses_tail;
+
+	/* Input. */
+	uint32_t message_offset, response_offset;
+	struct list held;
+	size_t held_size;
+	struct held *filling; /* where the fragment under way goes, if it is being held */
+	struct list starved;  /* on its SRQ, while it waits for a buffer */
+
+	/* After a fault there is no more input, and no new request is started. */
+	enum fault fault;
+	bool mute; /* nor is anything else sent */
+	bool has_culprit;
+	struct fragment culprit;
+	struct timer end_timer;
+	enum ep_input end; /* what to report when that expires, if the peer has gone */
+	const char *end_reason;
+};
+
+/* link.c */
+void link_init(struct link *link, const struct link_ops *ops, struct soft_ia *sia);
+void link_attach(struct link *link, struct ep *ep);
+/* These leave it to the IA's thread to end the connection, so they are safe anywhere. */
+void link_fail(struct link *link, enum fault fault) COLD;
+/* For a fault in the peer's fragment. Responses that it is owed still go out first. */
+void link_refuse(struct link *link, enum fault fault, const struct fragment *culprit) COLD;
+/* The peer has reported a fault: fails the request that it is likely to mean. */
+void link_hear_refusal(struct link *link, enum fault fault) COLD;
+/* The peer will send no more. Ends the connection, now or once what is held has had its time. */
+void link_end(struct link *link, enum ep_input input, const char *lasting_reason);
+/* The same for a link that is full, and so has yet to read the rest. */
+void link_end_after_grace(struct link *link, enum ep_input input, const char *lasting_reason);
+/* The consumer is still taking what a departed peer has left. */
+void link_prolong(struct link *link);
+
+/* outbound.c */
+/* Advances the cursor by one fragment with at most this much payload. False if none is ready. */
+bool outbound_next(struct link *link, struct cursor *cursor, uint32_t limit,
+		   struct fragment *fragment, struct span *payload);
+/* Everything before link->cursor has left. */
+void outbound_sent(struct link *link);
+/* Completes the requests that have left and need no answer. */
+void outbound_settle(struct link *link);
+enum fault outbound_owe(struct link *link, const struct response *response);
+
+static inline bool outbound_owes(const struct link *link)
+{
+	return link->cursor.response != link->responses_tail;
+}
+
+/*
+ * inbound.c. A fragment is delivered whole, or else begun, located piece by piece, and ended with
+ * its last bytes. Each returns false after a fault.
+ */
+bool inbound_deliver(struct link *link, const struct fragment *fragment, const void *payload);
+bool inbound_begin(struct link *link, const struct fragment *fragment);
+bool inbound_locate(struct link *link, const struct fragment *fragment, uint32_t offset,
+		    uint32_t length, struct span *out);
+bool inbound_end(struct link *link, const struct fragment *fragment, const void *tail,
+		 uint32_t tail_size);
+/* A receive has been posted: acts on what was held for it. */
+void inbound_replay(struct link *link);
+/* Whether the link should stop taking input, until it is resumed. */
+bool inbound_is_full(const struct link *link);
+void inbound_discard(struct link *link);
+
+#endif

@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The software transport. The IA's lock guards all of it. */
+#ifndef DAPL_SOFT_SOFT_H
+#define DAPL_SOFT_SOFT_H
+
+#include "dapl/core/cno.h"
+#include "dapl/core/complete.h"
+#include "dapl/core/sp.h"
+#include "dapl/core/srq.h"
+#include "dapl/soft/link.h"
+#include "dapl/soft/progress.h"
+#include "dapl/soft/tcp/tcp.h"
+
+enum {
+	/* Reads and atomics under way on one EP, in each direction. */
+	FETCHES_MAX = 128
+};
+
+enum setting {
+	SETTING_OFF,
+	SETTING_ON,
+	SETTING_AUTO
+};
+
+struct soft_options {
+	int shared_memory, crc; /* enum setting */
+	int spin_us;
+};
+
+struct soft_ia {
+	struct ia ia;
+	struct keys keys;
+	struct progress progress;
+	struct soft_options options;
+	struct tcp_ia tcp;
+};
+
+struct soft_lmr {
+	struct lmr lmr;
+	struct region region;
+};
+
+struct soft_rmr {
+	struct rmr rmr;
+	struct region region;
+};
+
+struct soft_sp {
+	struct sp sp;
+	struct listener tcp;
+};
+
+struct soft_ep {
+	struct ep ep;
+	struct link *link; /* from connect or accept until the end */
+};
+
+struct soft_srq {
+	struct srq srq;
+	struct work_queue buffers;
+	struct list starved; /* links that hold a message, oldest first */
+};
+
+static inline struct soft_ia *soft_ia(struct ia *ia)
+{
+	return container_of(ia, struct soft_ia, ia);
+}
+
+static inline struct soft_ep *soft_ep(struct ep *ep)
+{
+	return container_of(ep, struct soft_ep, ep);
+}
+
+static inline struct soft_srq *soft_srq(struct srq *srq)
+{
+	return container_of(srq, struct soft_srq, srq);
+}
+
+/* The PZ that the EP's receive buffers are in. */
+static inline const struct pz *receive_zone(const struct ep *ep)
+{
+	return ep->srq ? ep->srq->pz : ep->pz;
+}
+
+/* adapter.c */
+DAT_RETURN adapter_open(struct ia *ia, const struct parameters *parameters);
+void adapter_close(struct ia *ia);
+
+/* route.c */
+DAT_RETURN address_choose(struct ia *ia, const char *name);
+
+/* memory.c */
+DAT_RETURN memory_register(struct lmr *lmr);
+DAT_RETURN memory_deregister(struct lmr *lmr);
+DAT_RETURN window_bind(struct ep *ep, struct rmr *rmr, struct window *window, struct work *work);
+void window_revoke(struct rmr *rmr);
+
+/* mapping.c: returns what is wrong with the memory, or NULL. */
+const char *mapping_check(char *memory, uint64_t length, bool for_writing);
+
+/* link.c */
+DAT_RETURN link_connect(struct ep *ep, struct private_data data);
+DAT_RETURN link_accept(struct ep *ep, void *request, struct private_data data);
+void link_reject(struct ia *ia, void *request, struct private_data data);
+void link_drain(struct ep *ep);
+void link_close(struct ep *ep);
+
+/* post.c */
+DAT_RETURN post_send(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
+		     DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags);
+DAT_RETURN post_write(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
+		      DAT_DTO_COOKIE cookie, const DAT_RMR_TRIPLET *remote,
+		      DAT_COMPLETION_FLAGS flags);
+DAT_RETURN post_request(DAT_EP_HANDLE ep_handle, const struct request *request);
+DAT_RETURN post_receive(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
+			DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags);
+/* Checks the key, range, rights and PZ of each segment. */
+DAT_RETURN segments_check(struct ia *ia, const struct pz *pz, const struct request *request);
+
+/* srq.c */
+DAT_RETURN shared_queue_create(struct srq *srq);
+void shared_queue_destroy(struct srq *srq);
+DAT_RETURN shared_queue_resize(struct srq *srq, uint32_t depth);
+uint32_t shared_queue_available(struct srq *srq);
+DAT_RETURN shared_queue_post(DAT_SRQ_HANDLE srq_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
+			     DAT_DTO_COOKIE cookie);
+/* Moves a buffer to the link's EP or, if there is none, puts the link in line for the next. */
+bool shared_queue_take(struct link *link);
+
+#endif

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Stretches of registered memory, and copies to and from them. */
+#ifndef DAPL_SOFT_SPAN_H
+#define DAPL_SOFT_SPAN_H
+
+#include <string.h>
+#include <sys/uio.h>
+
+#include "dapl/soft/keys.h"
+
+/* Receivers spin on a flag in this many last bytes of a message, and clear it at once. */
+#define TAIL_SIZE 8U
+
+struct span {
+	unsigned count;
+	struct iovec parts[SEGMENTS_MAX + 1]; /* the last is for a reader's own buffer */
+};
+
+static inline void span_set(struct span *span, void *memory, size_t length)
+{
+	span->count = length != 0;
+	span->parts[0] = (struct iovec){ memory, length };
+}
+
+/* Finds a stretch of a work's buffer. False if a segment on the way has lost its key. */
+bool span_of_work(struct span *span, const struct keys *keys, const struct pz *pz, unsigned rights,
+		  const struct work *work, uint32_t offset, uint32_t length);
+void span_gather(const struct span *span, void *to);
+/* Copies in the manner of place(). */
+void span_place(const struct span *span, const void *from, size_t length);
+
+/* memcpy() may store a byte twice. This is one store. */
+#define STORE_ONCE(type, to, from)                                         \
+	do {                                                               \
+		typedef type __attribute__((aligned(1), may_alias)) loose; \
+		const type value_ = *(const loose *)(from);                \
+		atomic_thread_fence(memory_order_release);                 \
+		*(volatile loose *)(to) = value_;                          \
+	} while (0)
+
+/* Copies so that the tail becomes visible after all that precedes it, and is stored once. */
+static ALWAYS_INLINE void place(char *to, const char *from, size_t length)
+{
+	if (likely(length >= TAIL_SIZE)) {
+		const size_t body = length - TAIL_SIZE;
+
+		if (body)
+			memcpy(to, from, body);
+		STORE_ONCE(uint64_t, to + body, from + body);
+		return;
+	}
+	if (length & 1)
+		STORE_ONCE(uint8_t, to, from);
+	if (length & 2)
+		STORE_ONCE(uint16_t, to + (length & 1), from + (length & 1));
+	if (length & 4)
+		STORE_ONCE(uint32_t, to + (length & 3), from + (length & 3));
+}
+
+#endif

@@ -1,0 +1,385 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Setting up a connection: TCP, then MPA's request and reply, then the initiator's first frame. */
+#include <endian.h>
+#include <errno.h>
+
+#include "dapl/soft/tcp/stream.h"
+#include "dat/common/log.h"
+
+enum reading {
+	READING_ON,
+	READING_DONE,
+	READING_CLOSED,
+	READING_NONSENSE,
+};
+
+static int watch_handshake(struct stream *stream, uint32_t events,
+			   void (*ready)(struct watch *watch, uint32_t events))
+{
+	return socket_watch(&stream->socket, &stream_ia(stream)->poller, events, ready);
+}
+
+static bool is_enhanced(const struct terms *terms)
+{
+	return terms->revision == MPA_REVISION && (terms->flags & MPA_ENHANCED);
+}
+
+/* A fresh socket takes this little at once. Returns 0 or an errno. */
+static int send_start(const struct stream *stream, const char *key, const struct terms *terms,
+		      struct private_data data)
+{
+	const struct mpa_depths depths = { htobe16(terms->in), htobe16(terms->out) };
+	const size_t depths_size = is_enhanced(terms) ? sizeof(depths) : 0;
+	struct mpa_start start = {
+		.flags = terms->flags,
+		.revision = terms->revision,
+		.private_data_size = htobe16((uint16_t)(depths_size + data.size)),
+	};
+	uint8_t bytes[CARRY_SIZE], *end = bytes;
+
+	memcpy(start.key, key, sizeof(start.key));
+	end = mempcpy(end, &start, sizeof(start));
+	end = mempcpy(end, &depths, depths_size);
+	if (data.size)
+		end = mempcpy(end, data.bytes, data.size);
+
+	const ssize_t sent = socket_send(stream_fd(stream), bytes, (size_t)(end - bytes));
+
+	if (sent < 0)
+		return errno;
+	return sent == end - bytes ? 0 : ENOBUFS;
+}
+
+static enum reading parse_start(const struct stream *stream, struct terms *terms,
+				struct private_data *data)
+{
+	const struct mpa_start *start = (const void *)stream->carry;
+	const struct mpa_depths *depths = (const void *)(start + 1);
+
+	*terms = (struct terms){ .revision = start->revision, .flags = start->flags };
+	*data = (struct private_data){ depths, be16toh(start->private_data_size) };
+	if (terms->revision > MPA_REVISION)
+		return READING_NONSENSE;
+	if (!is_enhanced(terms) || ((terms->flags & MPA_REJECT) && !data->size))
+		return READING_DONE;
+	if (data->size < sizeof(*depths))
+		return READING_NONSENSE;
+	terms->in = be16toh(depths->in);
+	terms->out = be16toh(depths->out);
+	*data = (struct private_data){ depths + 1, data->size - sizeof(*depths) };
+	return READING_DONE;
+}
+
+/* Reads no further than the request or reply, as frames may follow it. */
+static enum reading read_start(struct stream *stream, const char *key, struct terms *terms,
+			       struct private_data *data)
+{
+	const struct mpa_start *start = (const void *)stream->carry;
+
+	for (;;) {
+		size_t size = sizeof(*start);
+
+		if (stream->carried >= size)
+			size += be16toh(start->private_data_size);
+		if (size > CARRY_SIZE ||
+		    memcmp(start->key, key, MIN(stream->carried, sizeof(start->key))) != 0)
+			return READING_NONSENSE;
+		if (stream->carried == size)
+			return parse_start(stream, terms, data);
+
+		const ssize_t count =
+			socket_receive(stream_fd(stream), stream->carry + stream->carried,
+				       size - stream->carried, 0);
+
+		if (count <= 0)
+			return count < 0 && errno == EAGAIN ? READING_ON : READING_CLOSED;
+		stream->carried += (size_t)count;
+	}
+}
+
+/* Within one host there is no wire to corrupt a frame. */
+static uint8_t crc_wish(const struct stream *stream)
+{
+	const enum setting setting = (enum setting)stream->link.sia->options.crc;
+	const union address *peer = &stream->link.ep->remote;
+	const bool is_local =
+		address_is_loopback(peer) || address_same_host(peer, &stream_ia(stream)->address);
+
+	return setting == SETTING_ON || (setting == SETTING_AUTO && !is_local) ? MPA_CRC : 0;
+}
+
+static void agree(struct stream *stream, const struct terms *ours, const struct terms *theirs)
+{
+	struct link *link = &stream->link;
+	const uint32_t peer_takes = theirs->in & MPA_DEPTH_MASK;
+
+	stream->with_crc = (ours->flags | theirs->flags) & MPA_CRC;
+	link->extended = peer_takes == MPA_DEPTH_OF_EXTENDED;
+	link->response_limit = MAX(ours->in & MPA_DEPTH_MASK, FETCHES_MAX);
+	if (is_enhanced(theirs))
+		link->fetch_limit = MIN(link->fetch_limit, peer_takes);
+}
+
+static void establish(struct stream *stream, struct private_data data)
+{
+	const int error = stream_start(stream);
+
+	if (error)
+		ep_report(stream->link.ep, EP_FAILED, strerror(error));
+	else
+		ep_report_with_data(stream->link.ep, EP_ESTABLISHED, data);
+}
+
+/* The active side. */
+
+static const char *reply_objection(const struct terms *reply, struct private_data data)
+{
+	if (reply->flags & MPA_MARKERS)
+		return "the peer needs MPA markers, which are not supported";
+	if (data.size > PRIVATE_DATA_MAX)
+		return "the peer's private data is longer than max_private_data_size";
+	if ((reply->in & MPA_IN_PEER_TO_PEER) && !(reply->out & MPA_OUT_READY_BY_WRITE))
+		return "the peer does not take an empty write as the sign to begin";
+	return NULL;
+}
+
+static void reply_ready(struct watch *watch, uint32_t events)
+{
+	struct stream *stream = stream_watched(watch);
+	struct ep *ep = stream->link.ep;
+	struct private_data data;
+	struct terms reply;
+	uint8_t kept[CARRY_SIZE];
+	const enum reading reading = read_start(stream, MPA_REPLY_KEY, &reply, &data);
+
+	(void)events;
+	if (reading == READING_CLOSED)
+		ep_report(ep, EP_REFUSED, "the listener closed the connection without an answer");
+	if (reading == READING_NONSENSE)
+		ep_report(ep, EP_REFUSED, "what listens there does not speak iWARP");
+	if (reading != READING_DONE)
+		return;
+
+	const char *objection = reply_objection(&reply, data);
+
+	/* A report may free the stream. */
+	data.bytes = memcpy(kept, data.bytes, data.size);
+	if (reply.flags & MPA_REJECT) {
+		ep_report_rejection(ep, data);
+	} else if (objection) {
+		ep_report(ep, EP_REFUSED, objection);
+	} else {
+		agree(stream, &stream->request, &reply);
+		stream_send_empty_write(stream);
+		establish(stream, data);
+	}
+}
+
+/* With nobody listening, a connect from the very port that it asks for reaches itself. */
+static bool reached_itself(const struct stream *stream)
+{
+	const union address *remote = &stream->link.ep->remote;
+	union address local = { .v6 = { 0 } };
+	socklen_t size = sizeof(local);
+
+	getsockname(stream_fd(stream), &local.any, &size);
+	return address_port(&local) == address_port(remote) && address_same_host(&local, remote);
+}
+
+static void report_connect_error(struct ep *ep, int error)
+{
+	if (error == ECONNREFUSED || error == ECONNRESET)
+		ep_report(ep, EP_NO_LISTENER, NO_LISTENER);
+	else if (error == EINVAL && address_is_loopback(&ep_ia(ep)->address))
+		ep_report(ep, EP_UNREACHABLE,
+			  "this IA is on loopback; use one that is on the network");
+	else if (error == EADDRNOTAVAIL)
+		ep_report(ep, EP_UNREACHABLE,
+			  "the IA's address is gone, or it has run out of ports");
+	else
+		ep_report(ep, EP_UNREACHABLE, strerror(error));
+}
+
+static void connect_ready(struct watch *watch, uint32_t events)
+{
+	struct stream *stream = stream_watched(watch);
+	struct ep *ep = stream->link.ep;
+	/* While the connect is under way this gives EAGAIN, and if it failed, its error. */
+	int error = send_start(stream, MPA_REQUEST_KEY, &stream->request,
+			       (struct private_data){ ep->private_data, ep->private_data_size });
+
+	(void)events;
+	if (error == EAGAIN)
+		error = watch_handshake(stream, EPOLLOUT, connect_ready);
+	else if (!error && reached_itself(stream))
+		error = ECONNREFUSED;
+	else if (!error)
+		error = watch_handshake(stream, EPOLLIN, reply_ready);
+	if (error)
+		report_connect_error(ep, error);
+}
+
+DAT_RETURN tcp_connect(struct ep *ep)
+{
+	const union address *local = &ep_ia(ep)->address;
+	struct stream *stream =
+		stream_new(soft_ia(ep_ia(ep)), socket_create(local->any.sa_family, SOCK_STREAM));
+
+	if (!stream)
+		return system_failure(errno, "connect to %s", address_describe(&ep->remote).text);
+
+	const int fd = stream_fd(stream);
+
+	link_attach(&stream->link, ep);
+	stream->request = (struct terms){
+		.revision = MPA_REVISION,
+		.flags = MPA_ENHANCED | crc_wish(stream),
+		.in = MPA_IN_PEER_TO_PEER | MPA_DEPTH_OF_EXTENDED,
+		.out = (uint16_t)(MPA_OUT_READY_BY_WRITE | stream->link.fetch_limit),
+	};
+	/* The port that this gets must not keep a service point from listening there. */
+	socket_set(fd, SOL_SOCKET, SO_REUSEADDR, true);
+	socket_set(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, true);
+	if (bind(fd, &local->any, address_size(local)) ||
+	    (socket_connect(fd, &ep->remote.any, address_size(&ep->remote)) &&
+	     errno != EINPROGRESS))
+		report_connect_error(ep, errno);
+	else
+		connect_ready(&stream->socket.watch, 0);
+	return DAT_SUCCESS;
+}
+
+/* The passive side. */
+
+static struct terms reply_to(const struct terms *request, uint8_t flags)
+{
+	struct terms reply = { .revision = request->revision, .flags = flags };
+	const bool extended = (request->in & MPA_DEPTH_MASK) == MPA_DEPTH_OF_EXTENDED;
+
+	if (!is_enhanced(request))
+		return reply;
+	reply.flags |= MPA_ENHANCED;
+	reply.in = extended ? MPA_DEPTH_OF_EXTENDED : MAX(request->out & MPA_DEPTH_MASK, 1);
+	if (request->in & MPA_IN_PEER_TO_PEER) {
+		const bool only_by_read = (request->out & ~MPA_DEPTH_MASK) == MPA_OUT_READY_BY_READ;
+
+		reply.in |= MPA_IN_PEER_TO_PEER;
+		reply.out = only_by_read ? MPA_OUT_READY_BY_READ : MPA_OUT_READY_BY_WRITE;
+	}
+	return reply;
+}
+
+void stream_reject(struct link *link, struct private_data data)
+{
+	struct stream *stream = stream_of(link);
+	const struct terms reply = reply_to(&stream->request, MPA_REJECT);
+
+	send_start(stream, MPA_REPLY_KEY, &reply, data);
+	stream_free(stream);
+}
+
+/* Positive if the initiator has sent a frame, 0 if it has gone, and negative if neither. */
+static int peek(const struct stream *stream)
+{
+	char byte;
+	const ssize_t count = socket_receive(stream_fd(stream), &byte, 1, MSG_PEEK);
+
+	return count < 0 && errno != EAGAIN ? 0 : (int)count;
+}
+
+static void first_frame_ready(struct watch *watch, uint32_t events)
+{
+	struct stream *stream = stream_watched(watch);
+	const int seen = peek(stream);
+
+	(void)events;
+	if (seen > 0)
+		establish(stream, (struct private_data){ 0 });
+	else if (!seen)
+		ep_report(stream->link.ep, EP_FAILED, REQUESTER_GONE);
+}
+
+void stream_accept(struct link *link, struct ep *ep, struct private_data data)
+{
+	struct stream *stream = stream_of(link);
+	struct terms reply =
+		reply_to(&stream->request, (stream->request.flags & MPA_CRC) | crc_wish(stream));
+
+	agree(stream, &reply, &stream->request);
+	reply.out |= (uint16_t)link->fetch_limit;
+	stream->gagged = !(reply.in & MPA_IN_PEER_TO_PEER);
+	if (!peek(stream) || send_start(stream, MPA_REPLY_KEY, &reply, data)) {
+		ep_report(ep, EP_FAILED, REQUESTER_GONE);
+		return;
+	}
+	if (stream->gagged) {
+		establish(stream, (struct private_data){ 0 });
+		return;
+	}
+
+	const int error = watch_handshake(stream, EPOLLIN, first_frame_ready);
+
+	if (error)
+		ep_report(ep, EP_FAILED, strerror(error));
+}
+
+static void request_ready(struct watch *watch, uint32_t events)
+{
+	struct stream *stream = stream_watched(watch);
+	struct sp *sp = stream->guest.listener->sp;
+	union address remote;
+	socklen_t size = sizeof(remote);
+	struct private_data data;
+	const enum reading reading = read_start(stream, MPA_REQUEST_KEY, &stream->request, &data);
+
+	(void)events;
+	if (reading == READING_ON && !watch_handshake(stream, EPOLLIN, request_ready))
+		return;
+	if (reading == READING_NONSENSE)
+		log_info("%s: dropping a client of qualifier %llu that does not speak iWARP",
+			 ia_name(sp->obj.ia), (unsigned long long)sp->qualifier);
+	memset(&remote, 0, sizeof(remote));
+	if (reading != READING_DONE || getpeername(watch->fd, &remote.any, &size)) {
+		stream_free(stream);
+		return;
+	}
+	guest_leave(&stream->guest);
+	socket_unwatch(&stream->socket);
+	if ((stream->request.flags & MPA_MARKERS) || data.size > PRIVATE_DATA_MAX)
+		log_warn(
+			"%s: refusing %s: it needs MPA markers, or has over %d bytes of private data",
+			ia_name(sp->obj.ia), address_describe(&remote).text, PRIVATE_DATA_MAX);
+	else if (cr_arrive(sp, &stream->link, &remote, data) == DAT_SUCCESS)
+		return;
+	stream_reject(&stream->link, (struct private_data){ 0 });
+}
+
+static void dismiss(struct guest *guest)
+{
+	stream_free(container_of(guest, struct stream, guest));
+}
+
+static void welcome(struct listener *listener, int fd)
+{
+	struct stream *stream = stream_new(soft_ia(listener->sp->obj.ia), fd);
+
+	if (!stream) {
+		system_failure(ENOMEM, "accept a connection");
+		return;
+	}
+	guest_enter(&stream->guest, listener, dismiss);
+	request_ready(&stream->socket.watch, 0);
+}
+
+DAT_RETURN tcp_listen(struct listener *listener, struct sp *sp)
+{
+	socklen_t size = address_size(&sp->local);
+	const int error = listener_open(listener, sp, SOCK_STREAM, &sp->local.any, size, welcome);
+
+	if (error == EADDRINUSE)
+		return DAT_ERROR(DAT_CONN_QUAL_IN_USE, DAT_NO_SUBTYPE);
+	if (error)
+		return system_failure(error, "listen at %s", address_describe(&sp->local).text);
+	getsockname(listener->watch.fd, &sp->local.any, &size);
+	return DAT_SUCCESS;
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * A stream after its EP has let go of it. Closing a socket that has unread input resets it, and
+ * drops what is unsent: messages that have completed, and a Terminate. So the stream finishes its
+ * frame, shuts down, and discards input until the peer has closed too.
+ */
+#include <errno.h>
+#include <linux/sockios.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include "dapl/soft/tcp/stream.h"
+
+/* Without any progress, and at the close of the IA. */
+#define LINGER_TIME (2 * SECONDS)
+#define DISCARD_SIZE ((size_t)64 << 20)
+
+/* The kernel counts the FIN as a byte. */
+static int undelivered(const struct stream *stream)
+{
+	int unacknowledged = 0;
+
+	ioctl(stream_fd(stream), SIOCOUTQ, &unacknowledged);
+	return MAX(unacknowledged - stream->output_ended, 0) +
+	       (int)(stream->spill.size - stream->spill.done);
+}
+
+static void discard_input(struct stream *stream)
+{
+	if (stream->input_ended)
+		return;
+
+	const ssize_t count = socket_receive(stream_fd(stream), NULL, DISCARD_SIZE, MSG_TRUNC);
+
+	stream->input_ended = !count || (count < 0 && errno != EAGAIN);
+}
+
+static void linger_expired(struct timer *timer)
+{
+	struct stream *stream = container_of(timer, struct stream, timer);
+	const int left = undelivered(stream);
+
+	if (left && left < stream->undelivered) {
+		stream->undelivered = left;
+		timer_start(&stream_ia(stream)->timers, timer, LINGER_TIME, linger_expired);
+		return;
+	}
+	discard_input(stream);
+	stream_free(stream);
+}
+
+static void linger_ready(struct watch *watch, uint32_t events)
+{
+	struct stream *stream = stream_watched(watch);
+
+	(void)events;
+	if (!stream->output_ended && stream_flush(stream)) {
+		shutdown(watch->fd, SHUT_WR);
+		stream->output_ended = true;
+	}
+	discard_input(stream);
+
+	const uint32_t wanted =
+		(stream->input_ended ? 0U : EPOLLIN) | (stream->output_ended ? 0U : EPOLLOUT);
+
+	if (!wanted ||
+	    socket_watch(&stream->socket, &stream_ia(stream)->poller, wanted, linger_ready))
+		stream_free(stream);
+}
+
+void stream_close(struct link *link)
+{
+	struct stream *stream = stream_of(link);
+
+	if (!stream->established) {
+		stream_free(stream);
+		return;
+	}
+	stream_send_terminate(stream);
+	stream->undelivered = undelivered(stream);
+	list_append(&link->sia->tcp.lingering, &stream->lingering);
+	timer_start(&link->sia->ia.timers, &stream->timer, LINGER_TIME, linger_expired);
+	linger_ready(&stream->socket.watch, 0);
+}
+
+static bool any_undelivered(const struct list *lingering)
+{
+	list_for_each(const struct stream, stream, lingering, lingering)
+		if (undelivered(stream))
+			return true;
+	return false;
+}
+
+void streams_finish_lingering(struct soft_ia *sia)
+{
+	const int64_t deadline = clock_now() + LINGER_TIME;
+	struct pollfd poller = { .fd = sia->ia.poller.fd, .events = POLLIN };
+
+	for (int64_t left = LINGER_TIME; left > 0 && any_undelivered(&sia->tcp.lingering);
+	     left = deadline - clock_now()) {
+		/* An acknowledgement wakes nobody, and a stopped peer's kernel sends no more. */
+		struct timespec limit = timespec_from(MIN(left, 50 * MILLISECONDS));
+
+		syscall(SYS_ppoll, &poller, 1, &limit, NULL, 0);
+		poller_dispatch(&sia->ia.poller);
+	}
+	list_for_each(struct stream, stream, &sia->tcp.lingering, lingering) {
+		discard_input(stream);
+		stream_free(stream);
+	}
+}

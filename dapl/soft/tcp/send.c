@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Framing the link's fragments, and sending many of them with each system call. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "dapl/soft/tcp/crc32c.h"
+#include "dapl/soft/tcp/stream.h"
+
+/* Up to here, a copy is cheaper than a part of its own. */
+#define COPY_MAX 2048U
+#define FRAME_MAX (HEADER_MAX + PAYLOAD_MAX + TRAILER_MAX)
+/* What the socket does not take is framed again, and with a CRC that costs. */
+#define BATCH_SIZE ((size_t)2 << 20)
+#define BATCH_SIZE_WITH_CRC ((size_t)256 << 10)
+/* After this much the caller gets its thread back, and input gets its turn. */
+#define TURN_SIZE ((size_t)4 << 20)
+
+enum {
+	BATCH_FRAMES = 512,
+	BATCH_PARTS = 512,
+	BATCH_OWN_BYTES = 320 << 10,
+};
+
+/* The state of the output after one frame. */
+struct mark {
+	size_t end;
+	struct cursor cursor;
+	struct sequences sequences;
+};
+
+struct batch {
+	size_t size, own_size;
+	unsigned frames, part_count;
+	struct mark marks[BATCH_FRAMES];
+	struct iovec parts[BATCH_PARTS];
+	uint8_t own[BATCH_OWN_BYTES]; /* headers, trailers and copies */
+};
+
+struct batch *batch_new(void)
+{
+	return malloc(sizeof(struct batch));
+}
+
+static void batch_add(struct batch *batch, void *bytes, size_t size)
+{
+	struct iovec *next = &batch->parts[batch->part_count];
+
+	batch->size += size;
+	if (batch->part_count && (char *)next[-1].iov_base + next[-1].iov_len == bytes) {
+		next[-1].iov_len += size;
+	} else {
+		*next = (struct iovec){ bytes, size };
+		batch->part_count++;
+	}
+}
+
+static void batch_add_own(struct batch *batch, size_t size)
+{
+	batch_add(batch, batch->own + batch->own_size, size);
+	batch->own_size += size;
+}
+
+static void batch_add_frame(struct batch *batch, const struct fragment *fragment,
+			    const struct span *payload, struct sequences *sequences, bool with_crc)
+{
+	uint8_t *header = batch->own + batch->own_size;
+	const size_t header_size = header_encode(header, fragment, sequences);
+	/* Memory that a peer reads may change at any time, between its CRC and its sending too. */
+	const bool copies =
+		fragment->length <= COPY_MAX || (with_crc && fragment->verb == VERB_READ_RESPONSE);
+	const size_t own_size = header_size + (copies ? fragment->length : 0);
+
+	if (copies)
+		span_gather(payload, header + header_size);
+	batch_add_own(batch, own_size);
+
+	uint32_t crc = with_crc ? crc32c(0, header, own_size) : 0;
+
+	for (unsigned i = 0; !copies && i < payload->count; i++) {
+		const struct iovec *part = &payload->parts[i];
+
+		batch_add(batch, part->iov_base, part->iov_len);
+		if (with_crc)
+			crc = crc32c(crc, part->iov_base, part->iov_len);
+	}
+	batch_add_own(batch, trailer_encode(batch->own + batch->own_size,
+					    header_size + fragment->length, with_crc, crc));
+}
+
+static bool batch_has_room(const struct batch *batch, bool with_crc)
+{
+	return batch->size < (with_crc ? BATCH_SIZE_WITH_CRC : BATCH_SIZE) &&
+	       batch->frames < BATCH_FRAMES &&
+	       batch->part_count + SEGMENTS_MAX + 2 <= BATCH_PARTS &&
+	       batch->own_size + FRAME_MAX <= BATCH_OWN_BYTES;
+}
+
+/* Runs the mark ahead of the stream. True if the batch is full, so that more may follow. */
+static bool batch_fill(struct batch *batch, struct stream *stream, struct mark *ahead)
+{
+	struct fragment fragment;
+	struct span payload;
+
+	batch->size = 0;
+	batch->own_size = 0;
+	batch->frames = 0;
+	batch->part_count = 0;
+	while (outbound_next(&stream->link, &ahead->cursor, stream->payload_max, &fragment,
+			     &payload)) {
+		batch_add_frame(batch, &fragment, &payload, &ahead->sequences, stream->with_crc);
+		ahead->end = batch->size;
+		batch->marks[batch->frames++] = *ahead;
+		if (!batch_has_room(batch, stream->with_crc))
+			return true;
+	}
+	return false;
+}
+
+/* Turns the result of a send into the bytes that went. */
+static size_t bytes_sent(struct stream *stream, ssize_t result, size_t size)
+{
+	if (result < 0 && errno != EAGAIN && errno != ENOBUFS && errno != ENOMEM)
+		stream_note_error(stream, errno);
+	else
+		stream->blocked = (size_t)result != size;
+	return (size_t)MAX(result, 0);
+}
+
+static size_t batch_send(struct batch *batch, struct stream *stream)
+{
+	const struct msghdr message = { .msg_iov = batch->parts, .msg_iovlen = batch->part_count };
+
+	if (!batch->size)
+		return 0;
+	return bytes_sent(stream,
+			  batch->part_count == 1
+				  ? socket_send(stream_fd(stream), batch->own, batch->size)
+				  : socket_send_message(stream_fd(stream), &message),
+			  batch->size);
+}
+
+/* Makes room at the end of the spill. Without memory the stream cannot go on. */
+static uint8_t *spill_extend(struct stream *stream, size_t size)
+{
+	struct spill *spill = &stream->spill;
+	uint8_t *bytes = realloc(spill->bytes, spill->size + size);
+
+	if (!bytes) {
+		stream_note_error(stream, ENOMEM);
+		if (stream->link.ep)
+			link_fail(&stream->link, FAULT_NO_MEMORY);
+		return NULL;
+	}
+	spill->bytes = bytes;
+	spill->size += size;
+	return bytes + spill->size - size;
+}
+
+static void spill_from_batch(struct stream *stream, const struct batch *batch, size_t skip,
+			     size_t size)
+{
+	uint8_t *to = spill_extend(stream, size);
+
+	for (const struct iovec *part = batch->parts; to && size; part++) {
+		const size_t skipped = MIN(skip, part->iov_len);
+		const size_t taken = MIN(size, part->iov_len - skipped);
+
+		to = mempcpy(to, (const char *)part->iov_base + skipped, taken);
+		skip -= skipped;
+		size -= taken;
+	}
+}
+
+bool stream_flush(struct stream *stream)
+{
+	struct spill *spill = &stream->spill;
+	const size_t size = spill->size - spill->done;
+
+	if (stream->output_ended)
+		return !size;
+	if (size)
+		spill->done += bytes_sent(
+			stream, socket_send(stream_fd(stream), spill->bytes + spill->done, size),
+			size);
+	if (spill->done != spill->size)
+		return false;
+	free(spill->bytes);
+	*spill = (struct spill){ 0 };
+	return true;
+}
+
+static void advance_to(struct stream *stream, const struct mark *mark)
+{
+	stream->link.cursor = mark->cursor;
+	stream->sent = mark->sequences;
+}
+
+/* Keeps the frames that went, and the rest of one that went in part. The others are dropped. */
+static void keep_what_went(struct stream *stream, const struct batch *batch, size_t sent)
+{
+	const struct mark *mark = batch->marks;
+	size_t whole = 0;
+
+	for (; mark->end <= sent; mark++)
+		whole = mark->end;
+	if (whole) {
+		advance_to(stream, mark - 1);
+		outbound_sent(&stream->link);
+	}
+	if (sent != whole) {
+		spill_from_batch(stream, batch, sent, mark->end - sent);
+		advance_to(stream, mark);
+	}
+}
+
+static void send_batches(struct stream *stream)
+{
+	struct batch *batch = stream->link.sia->tcp.batch;
+
+	for (size_t total = 0; total < TURN_SIZE; total += batch->size) {
+		struct mark ahead = { 0, stream->link.cursor, stream->sent };
+		const bool more = batch_fill(batch, stream, &ahead);
+		const size_t sent = batch_send(batch, stream);
+
+		if (sent != batch->size) {
+			keep_what_went(stream, batch, sent);
+			return;
+		}
+		advance_to(stream, &ahead);
+		outbound_sent(&stream->link);
+		if (!more)
+			return;
+	}
+	stream->blocked = true;
+}
+
+void stream_transmit(struct link *link)
+{
+	struct stream *stream = stream_of(link);
+
+	if (!stream->blocked && !stream->gagged && !stream->output_ended) {
+		if (unlikely(stream->spill.size) && stream_flush(stream))
+			outbound_sent(link);
+		if (likely(!stream->spill.size))
+			send_batches(stream);
+		if (unlikely(stream->finishing) && !stream->blocked) {
+			shutdown(stream_fd(stream), SHUT_WR);
+			stream->output_ended = true;
+		}
+	}
+	stream_update(stream);
+}
+
+static void send_own_frame(struct stream *stream, uint8_t *frame, size_t size)
+{
+	if (!size || stream->output_ended)
+		return;
+	size += trailer_encode(frame + size, size, stream->with_crc, crc32c(0, frame, size));
+
+	uint8_t *to = spill_extend(stream, size);
+
+	if (to) {
+		memcpy(to, frame, size);
+		stream_flush(stream);
+	}
+}
+
+void stream_send_empty_write(struct stream *stream)
+{
+	/* Its key goes unchecked, but some adapters refuse 0. */
+	const struct fragment fragment = { .verb = VERB_WRITE, .last = true, .key = SINK_KEY };
+	uint8_t frame[HEADER_MAX + TRAILER_MAX];
+
+	send_own_frame(stream, frame, header_encode(frame, &fragment, &stream->sent));
+}
+
+void stream_send_terminate(struct stream *stream)
+{
+	const struct link *link = &stream->link;
+	uint8_t frame[TERMINATE_MAX + TRAILER_MAX];
+
+	send_own_frame(
+		stream, frame,
+		terminate_encode(frame, link->fault, link->has_culprit ? &link->culprit : NULL));
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* One TCP connection that speaks iWARP. */
+#ifndef DAPL_SOFT_TCP_STREAM_H
+#define DAPL_SOFT_TCP_STREAM_H
+
+#include "dapl/soft/socket.h"
+#include "dapl/soft/soft.h"
+#include "dapl/soft/tcp/wire.h"
+
+/* Holds any request or reply of MPA, and any frame that has no payload. */
+#define CARRY_SIZE (sizeof(struct mpa_start) + MPA_PRIVATE_DATA_MAX)
+#define INPUT_SIZE ((size_t)32 << 10)
+
+/* What is left of a frame that the socket took only a part of. */
+struct spill {
+	uint8_t *bytes;
+	size_t size, done;
+};
+
+/* A frame whose payload is being placed as it comes. */
+struct open_frame {
+	struct fragment fragment;
+	uint32_t placed;
+	uint32_t crc;
+	size_t size; /* up to its padding; 0 between frames */
+};
+
+/* What an MPA request or reply says, private data aside. */
+struct terms {
+	uint8_t revision, flags;
+	uint16_t in, out; /* as in struct mpa_depths */
+};
+
+struct stream {
+	struct link link;
+	struct socket socket;
+	struct timer timer;
+	bool established, with_crc;
+	int error; /* the first that the socket gave */
+
+	/* Output. */
+	bool gagged;  /* the initiator must speak first */
+	bool blocked; /* the socket is full */
+	bool finishing, output_ended;
+	uint32_t payload_max;
+	struct sequences sent;
+	struct spill spill;
+
+	/* Input. */
+	bool hung_up, input_ended;
+	bool expects_bulk;
+	struct sequences received;
+	struct open_frame open;
+	size_t carried; /* bytes that wait for more before they can be parsed */
+	uint8_t carry[CARRY_SIZE];
+
+	/* Before and after the connection. */
+	struct guest guest;
+	struct terms request;
+	struct list lingering;
+	int undelivered;
+};
+
+static inline struct stream *stream_of(struct link *link)
+{
+	return container_of(link, struct stream, link);
+}
+
+static inline struct stream *stream_watched(struct watch *watch)
+{
+	return container_of(watch, struct stream, socket.watch);
+}
+
+static inline int stream_fd(const struct stream *stream)
+{
+	return stream->socket.watch.fd;
+}
+
+static inline struct ia *stream_ia(const struct stream *stream)
+{
+	return &stream->link.sia->ia;
+}
+
+/* stream.c. A new stream takes over the socket, also if it fails. */
+struct stream *stream_new(struct soft_ia *sia, int fd);
+void stream_free(struct stream *stream);
+/* The handshake is over. Returns 0 or an errno. */
+int stream_start(struct stream *stream);
+/* Has the poller look for what the stream now waits for. */
+void stream_update(struct stream *stream);
+void stream_note_error(struct stream *stream, int error);
+
+/* handshake.c */
+void stream_accept(struct link *link, struct ep *ep, struct private_data data);
+void stream_reject(struct link *link, struct private_data data);
+
+/* send.c */
+struct batch *batch_new(void);
+void stream_transmit(struct link *link);
+/* Sends a frame of the stream's own, after the one under way. */
+void stream_send_empty_write(struct stream *stream);
+void stream_send_terminate(struct stream *stream);
+/* True once there is nothing left of the spill. */
+bool stream_flush(struct stream *stream);
+
+/* receive.c: true if anything came. */
+bool stream_read(struct stream *stream);
+
+static inline bool stream_wants_input(const struct stream *stream)
+{
+	return !stream->input_ended && !stream->link.fault && !inbound_is_full(&stream->link);
+}
+
+/* linger.c */
+void stream_close(struct link *link);
+void streams_finish_lingering(struct soft_ia *sia);
+
+#endif

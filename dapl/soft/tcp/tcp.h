@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the rest of the provider sees of the TCP link. */
+#ifndef DAPL_SOFT_TCP_TCP_H
+#define DAPL_SOFT_TCP_TCP_H
+
+#include "dapl/soft/listener.h"
+
+struct soft_ia;
+
+/* The links of an IA share their buffers, so that an idle one costs next to nothing. */
+struct tcp_ia {
+	struct batch *batch;
+	uint8_t *input;
+	struct list lingering;
+};
+
+bool tcp_ia_init(struct tcp_ia *shared);
+void tcp_ia_fini(struct soft_ia *sia);
+DAT_RETURN tcp_listen(struct listener *listener, struct sp *sp);
+DAT_RETURN tcp_connect(struct ep *ep);
+
+#endif

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "dapl/soft/soft.h"
+
+#define SETTING(member) offsetof(struct soft_ia, options.member)
+
+static const char *const off_on[] = { "off", "on", NULL };
+static const char *const off_on_auto[] = { "off", "on", "auto", NULL };
+
+static const struct option options[] = {
+	{ "shm", SETTING(shared_memory), SETTING_ON, 0, 0, off_on },
+	{ "crc", SETTING(crc), SETTING_AUTO, 0, 0, off_on_auto },
+	{ "spin_us", SETTING(spin_us), 30, 0, 1000000, NULL },
+	{ .key = NULL },
+};
+
+static struct listener *listener_of(struct sp *sp)
+{
+	return &container_of(sp, struct soft_sp, sp)->tcp;
+}
+
+static DAT_RETURN start_listening(struct sp *sp)
+{
+	return tcp_listen(listener_of(sp), sp);
+}
+
+static void stop_listening(struct sp *sp)
+{
+	listener_close(listener_of(sp));
+}
+
+const struct transport transport = {
+	.name = "Dapple software",
+	.object_size = {
+		[DAT_HANDLE_TYPE_IA] = sizeof(struct soft_ia),
+		[DAT_HANDLE_TYPE_PZ] = sizeof(struct pz),
+		[DAT_HANDLE_TYPE_LMR] = sizeof(struct soft_lmr),
+		[DAT_HANDLE_TYPE_RMR] = sizeof(struct soft_rmr),
+		[DAT_HANDLE_TYPE_EVD] = sizeof(struct evd),
+		[DAT_HANDLE_TYPE_CNO] = sizeof(struct cno),
+		[DAT_HANDLE_TYPE_PSP] = sizeof(struct soft_sp),
+		[DAT_HANDLE_TYPE_RSP] = sizeof(struct soft_sp),
+		[DAT_HANDLE_TYPE_CSP] = sizeof(struct soft_sp),
+		[DAT_HANDLE_TYPE_CR] = sizeof(struct cr),
+		[DAT_HANDLE_TYPE_EP] = sizeof(struct soft_ep),
+		[DAT_HANDLE_TYPE_SRQ] = sizeof(struct soft_srq),
+	},
+	.options = options,
+	.one_lock = true,
+	.lowest_port = 1024,
+
+	.ia_open = adapter_open,
+	.ia_close = adapter_close,
+	.serve = progress_serve,
+
+	.lmr_init = memory_register,
+	.lmr_fini = memory_deregister,
+	.rmr_revoke = window_revoke,
+
+	.evd_poll = progress_poll_evd,
+	.cno_poll = progress_poll_cno,
+	.wait_arm = progress_wait_arm,
+	.wait_end = progress_wait_end,
+
+	.sp_listen = start_listening,
+	.sp_close = stop_listening,
+	.ep_connect = link_connect,
+	.ep_accept = link_accept,
+	.reject = link_reject,
+	.ep_drain = link_drain,
+	.ep_close = link_close,
+
+	.srq_init = shared_queue_create,
+	.srq_fini = shared_queue_destroy,
+	.srq_resize = shared_queue_resize,
+	.srq_available = shared_queue_available,
+
+	.post_send = post_send,
+	.post_write = post_write,
+	.post_receive = post_receive,
+	.srq_post_receive = shared_queue_post,
+	.dequeue = progress_dequeue,
+	.post_request = post_request,
+	.post_bind = window_bind,
+};
