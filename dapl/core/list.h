@@ -47,10 +47,12 @@ static inline void list_remove(struct list *link)
 #define list_first(list, type, member) container_of((list)->next, type, member)
 
 /* The body may remove the current item, but no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration takes none. */
 #define list_for_each(type, item, list, member)                                     \
 	for (type *item = list_first(list, type, member), *item##_next;             \
 	     &(item)->member != (list) &&                                           \
 	     (item##_next = container_of((item)->member.next, type, member), true); \
 	     (item) = item##_next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
