@@ -350,19 +350,16 @@ TABLE(disconnect, abrupt_flushes, requests, CONNECTED, REQUIRED,
 }
 
 CASE(disconnect, pending, CONNECTED, REQUIRED,
-     "While a graceful disconnect waits for a send, requests are refused and an abrupt one ends it.",
+     "While a graceful disconnect waits, requests are refused and an abrupt one ends it.",
      .needs = LATE_RECEIVE)
 {
-	DAT_EVENT event;
-
 	if (!s->active)
 		return;
-	post(s, SEND, .length = BUFFER_SIZE);
+	/* The send may complete unreceived, but the read cannot overtake it. */
+	post(s, SEND, .length = 8);
+	post(s, READ, .offset = 8, .length = 8, .cookie = 1);
 	must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
-	usleep(QUIET_TIME);
-	if (dat_evd_dequeue(s->request_evd, &event) == DAT_SUCCESS)
-		role_skip(
-			"a send completes without a receive, so nothing keeps a disconnect pending");
+	expect_quiet(s->conn_evd);
 	expect_state(s->ep, DAT_EP_STATE_DISCONNECT_PENDING);
 	expect_status(try_post(s, SEND, .length = 8), DAT_INVALID_STATE);
 	expect_status(dat_ep_reset(s->ep), DAT_INVALID_STATE);
@@ -371,7 +368,8 @@ CASE(disconnect, pending, CONNECTED, REQUIRED,
 	must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
 	must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
 	expect_disconnected(s);
-	expect_flushed(s, SEND, 0);
+	expect_end(s, SEND, 0, DAT_DTO_SUCCESS, DAT_DTO_ERR_FLUSHED);
+	expect_flushed(s, READ, 1);
 	expect_flushed(s, RECV, 0);
 	expect_quiet(s->conn_evd);
 }
