@@ -5,6 +5,8 @@
 #include <poll.h>
 #include <signal.h>
 
+#include "dat/common/tsan.h"
+
 #define ABORTED DAT_ERROR(DAT_ABORT, DAT_NO_SUBTYPE)
 #define INTERRUPTED DAT_ERROR(DAT_INTERRUPTED_CALL, DAT_SUB_INTERRUPTED)
 #define TIMED_OUT DAT_ERROR(DAT_TIMEOUT_EXPIRED, DAT_NO_SUBTYPE)
@@ -102,12 +104,15 @@ static void waiter_leave(struct waiter *waiter)
 	fd_close(&waiter->bell);
 }
 
+/* TSan overlooks the atomics of a thread that was cancelled inside ppoll(), and so the lock. */
 static void sleep_cancelled(void *argument)
 {
 	struct waiter *waiter = argument;
 
 	lock_acquire(waiter->lock);
+	tsan_acquire(&waiter->lock->state);
 	waiter_leave(waiter);
+	tsan_release(&waiter->lock->state);
 	lock_release(waiter->lock);
 }
 

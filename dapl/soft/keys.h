@@ -7,6 +7,7 @@
 #define DAPL_SOFT_KEYS_H
 
 #include "dapl/core/ep.h"
+#include "dat/common/tsan.h"
 
 /* Beside the privileges: the key is an LMR's, and so may stand in a triplet. */
 #define RIGHT_LOCAL 0x10000U
@@ -65,6 +66,8 @@ static ALWAYS_INLINE enum denial region_check(const struct region *region, const
 
 static ALWAYS_INLINE char *region_at(const struct region *region, uint64_t address)
 {
+	/* The consumer may have told its peer, by a way of its own, that the memory is ready. */
+	tsan_acquire(region->memory);
 	return region->memory + (address - region->base);
 }
 

@@ -29,17 +29,32 @@ void span_gather(const struct span *span, void *to);
 /* Copies in the manner of place(). */
 void span_place(const struct span *span, const void *from, size_t length);
 
+#ifdef __SANITIZE_THREAD__
+/* TSan knows no fences. It is told of a release on each byte that may be a flag... */
+static inline void release_tail(char *tail, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		tsan_release(tail + i);
+}
+
+/* ...and not of the store, which the receiver's acquiring load is meant to race with. */
+#define UNSEEN_BY_TSAN __attribute__((no_sanitize_thread, noinline, unused))
+#else
+#define release_tail(tail, size) atomic_thread_fence(memory_order_release)
+#define UNSEEN_BY_TSAN ALWAYS_INLINE
+#endif
+
 /* memcpy() may store a byte twice. This is one store. */
 #define STORE_ONCE(type, to, from)                                         \
 	do {                                                               \
 		typedef type __attribute__((aligned(1), may_alias)) loose; \
 		const type value_ = *(const loose *)(from);                \
-		atomic_thread_fence(memory_order_release);                 \
+		release_tail(to, sizeof(type));                            \
 		*(volatile loose *)(to) = value_;                          \
 	} while (0)
 
 /* Copies so that the tail becomes visible after all that precedes it, and is stored once. */
-static ALWAYS_INLINE void place(char *to, const char *from, size_t length)
+static UNSEEN_BY_TSAN void place(char *to, const char *from, size_t length)
 {
 	if (likely(length >= TAIL_SIZE)) {
 		const size_t body = length - TAIL_SIZE;

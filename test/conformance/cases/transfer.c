@@ -333,14 +333,10 @@ CASE(send, both_ways, CONNECTED, REQUIRED, "Large messages cross without blockin
 	expect_pattern(s->buffer->bytes + MIB, MIB, !s->active);
 }
 
-/* The device, or a thread of the provider, stores here: that race is what the case is about. */
-__attribute__((no_sanitize("thread"))) static bool has_landed(const volatile uint8_t *byte,
-							      uint8_t value)
+/* The device, or a thread of the provider, stores here at any moment. */
+static bool has_landed(const uint8_t *flag, uint8_t value)
 {
-	bool landed = *byte == value;
-
-	atomic_signal_fence(memory_order_acquire);
-	return landed;
+	return __atomic_load_n(flag, __ATOMIC_ACQUIRE) == value;
 }
 
 static const struct request_kind pushes[] = { { ROW("send"), SEND }, { ROW("write"), WRITE } };
@@ -368,7 +364,7 @@ TABLE(transfer, last_byte_last, pushes, CONNECTED, RELIED_ON,
 
 		size_t missing = BUFFER_SIZE;
 
-		while (missing && has_landed(bytes + missing - 1, round))
+		while (missing && bytes[missing - 1] == round)
 			missing--;
 		expect_eq(missing, 0);
 		if (row->op == SEND)
