@@ -23,7 +23,14 @@ AS_IF([test "$with_verbs" != no],
 			[AC_MSG_ERROR([the verbs provider needs rdma-core: install libibverbs-dev and librdmacm-dev])])])])
 AM_CONDITIONAL([HAVE_VERBS], [test "$have_verbs" = yes])
 
-PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes], [have_cunit=no])
+AC_ARG_WITH([cunit],
+	[AS_HELP_STRING([--without-cunit], [leave out datconform and the unit tests (default: build them if CUnit is found)])],
+	[], [with_cunit=check])
+have_cunit=no
+AS_IF([test "$with_cunit" != no],
+	[PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes],
+		[AS_IF([test "$with_cunit" = yes],
+			[AC_MSG_ERROR([datconform needs CUnit: install libcunit1-dev])])])])
 AM_CONDITIONAL([HAVE_CUNIT], [test "$have_cunit" = yes])
 
 AC_CONFIG_FILES([Makefile])

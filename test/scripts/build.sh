@@ -4,19 +4,26 @@
 # shellcheck source=test/scripts/packages.sh
 . test/scripts/packages.sh
 
+compiler_packages=(autoconf automake gcc libc6-dev libtool make pkgconf)
+verbs_packages=(libibverbs-dev librdmacm-dev)
 # shellcheck disable=SC2034 # The commands use it.
-build_packages=(autoconf automake gcc libc6-dev libcunit1-dev libibverbs-dev librdmacm-dev libtool
-	make pkgconf)
+build_packages=("${compiler_packages[@]}" "${verbs_packages[@]}" libcunit1-dev)
 # Independent of any make that runs us.
 export MAKEFLAGS
 MAKEFLAGS="-s -j$(nproc)"
 
 # Sets $options to the arguments of configure for a variant.
 variant_options() {
+	local sanitized='CFLAGS=-O1 -g1 -fno-omit-frame-pointer -fsanitize'
 	case $1 in
-	default) options=() ;;
-	lint-gcc) options=(CC=gcc 'CFLAGS=-O2 -Werror') ;;
-	lint-clang) options=(CC=clang 'CFLAGS=-O0 -Werror') ;;
+	default) options=(--with-verbs) ;;
+	demo) options=(--without-verbs --without-cunit CFLAGS=-O2) ;;
+	demo-verbs) options=(--with-verbs --without-cunit CFLAGS=-O2) ;;
+	# Beside ASan, GCC's UBSan ignores log_path. A trap makes ASan write the report instead.
+	asan) options=(--without-verbs "$sanitized=address,undefined -fsanitize-undefined-trap-on-error") ;;
+	tsan) options=(--without-verbs "$sanitized=thread") ;;
+	lint-gcc) options=(--with-verbs CC=gcc 'CFLAGS=-O2 -Werror') ;;
+	lint-clang) options=(--with-verbs CC=clang 'CFLAGS=-O0 -Werror') ;;
 	*) echo "There is no build variant '$1': see test/scripts/build.sh" >&2; return 1 ;;
 	esac
 }
@@ -37,7 +44,7 @@ bootstrap() {
 configure_variant() {
 	local options directory=$PWD/build/$1
 	variant_options "$1" || return
-	options+=(--prefix="$directory/prefix" --with-verbs)
+	options+=(--prefix="$directory/prefix")
 	bootstrap || return
 	mkdir -p "$directory"
 	[[ -f $directory/Makefile && $(cat "$directory/options" 2>/dev/null) == "${options[*]}" ]] && return
@@ -47,11 +54,13 @@ configure_variant() {
 	echo "${options[*]}" >"$directory/options"
 }
 
-# Builds a variant with its test programs, and installs it into an empty prefix.
+# Builds a variant and installs it into an empty prefix. Only 'default' has the uninstalled tests.
 build_variant() {
+	local goal=(all)
+	[ "$1" != default ] || goal=(check TESTS=)
 	echo "Building in build/$1"
 	configure_variant "$1" || return
 	rm -rf "build/$1/prefix"
-	quietly "build/$1/make.log" make -C "build/$1" check TESTS= &&
+	quietly "build/$1/make.log" make -C "build/$1" "${goal[@]}" &&
 		quietly "build/$1/install.log" make -C "build/$1" -j1 install
 }

@@ -46,10 +46,10 @@ dtest_modes() {
 	check "$name-burst-0" dtest_pair ', burst 0' "$@" -B 0
 }
 
-killed_server() {
-	start_dtest server ours --seconds 0
+killed_server() { # [STACK]
+	start_dtest server "${1:-ours}" --seconds 0
 	await_listener || return
-	start_dtest client ours --seconds 0
+	start_dtest client "${1:-ours}" --seconds 0
 	await client ' rounds, [1-9][0-9]* bytes verified' || return
 	kill_abruptly server
 	ended client 1 && printed client 'ASYNC EVD' 'RECEIVE EVD' 'REQUEST EVD' '[Ff]lushed|FLUSHED' \

@@ -5,7 +5,7 @@
 # A stack is one of:
 #   ours          our registry, our verbs provider
 #   soft          our registry, our software provider with $soft_parameters
-#   installed     the same, found with no environment through the installed dat.conf
+#   installed     ours, or soft after use_soft, found with no environment through the installed dat.conf
 #   dapl          DAPL 2.1.10's registry, its cma provider
 #   our-registry  our registry, DAPL's provider
 #   our-provider  DAPL's registry, our provider
@@ -13,6 +13,8 @@
 
 ia=dapple-verbs soft_parameters='lo shm=off'
 declare -A pid_of=() libraries_of=()
+# For each role that runs elsewhere, a process in that network namespace.
+declare -A network_of=()
 
 # use_stack STACK: writes its dat.conf. Sets $registry, $provider and the array $stack_env.
 use_stack() {
@@ -21,7 +23,8 @@ use_stack() {
 	entry="dapple.2.0 \"${device:-} ${port:-}\""
 	[[ $1 != dapl && $1 != our-provider ]] || registry=$debian/libdat2.so.2
 	[[ $1 != dapl && $1 != our-registry ]] || provider=$debian/libdaplofa.so.2 entry="dapl.2.0 \"$interface 0\""
-	[ "$1" != soft ] || provider=$prefix/lib/libdapple-soft.so.2 entry="dapple.2.0 \"$soft_parameters\""
+	[[ $1 != soft && $1:${kind:-} != installed:soft ]] ||
+		provider=$prefix/lib/libdapple-soft.so.2 entry="dapple.2.0 \"$soft_parameters\""
 	echo "$ia u2.0 nonthreadsafe default $provider $entry \"\"" >"$tmp/$1.conf"
 	stack_env=("LD_LIBRARY_PATH=${registry%/*}" "DAT_OVERRIDE=$tmp/$1.conf")
 	[ "$1" != installed ] || stack_env=(-u LD_LIBRARY_PATH -u DAT_OVERRIDE)
@@ -29,12 +32,13 @@ use_stack() {
 
 # start ROLE STACK COMMAND...: starts a program whose output goes to $tmp/ROLE.log.
 start() {
-	local registry provider stack_env
+	local registry provider stack_env enter=()
 	use_stack "$2"
+	[ -z "${network_of[$1]:-}" ] || enter=(nsenter --net --target "${network_of[$1]}")
 	libraries_of[$1]=$(printf '%s\n' "$registry" "$provider" | sort)
 	rm -f "$tmp/$1".loaded.*
 	: >"$tmp/$1.log"
-	timeout --foreground -k 5 "${CASE_TIMEOUT:-90}" stdbuf -oL env "${stack_env[@]}" \
+	timeout --foreground -k 5 "${CASE_TIMEOUT:-90}" "${enter[@]}" stdbuf -oL env "${stack_env[@]}" \
 		LD_DEBUG=libs LD_DEBUG_OUTPUT="$tmp/$1.loaded" "${@:3}" >>"$tmp/$1.log" 2>&1 </dev/null &
 	pid_of[$1]=$!
 }

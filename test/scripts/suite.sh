@@ -7,6 +7,8 @@ set -u
 . test/scripts/results.sh
 # shellcheck source=test/scripts/programs.sh
 . test/scripts/programs.sh
+# shellcheck source=test/scripts/network.sh
+. test/scripts/network.sh
 
 prefix=$BUILD/prefix
 passed=0 failed=0 skipped=0
@@ -76,4 +78,10 @@ use_device() {
 		skip "all cases" "this machine has no active RDMA port of the kind '$1' with an address"
 	fi
 	finish
+}
+
+# use_soft IA: in place of use_device, for a software IA of the installed dat.conf on loopback.
+use_soft() {
+	ia=$1 kind=soft address=127.0.0.1
+	soft_parameters=$(awk -F'"' -v ia="$1" 'index($1, ia " ") == 1 {print $2}' "$prefix/etc/dat.conf")
 }

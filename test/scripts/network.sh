@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Network namespaces for the suites that run on the host. They end with the suite.
+
+# own_network: starts the suite again in a network namespace that has only loopback, so that its
+# fixed ports are free. Where none can be made it goes on, and $no_namespace says why.
+own_network() {
+	local unshare=(unshare --net)
+	no_namespace=
+	if [ "${OWN_NETWORK:-}" = $$ ]; then
+		ip link set lo up
+		return
+	fi
+	[ "$(id -u)" = 0 ] || unshare+=(--map-root-user)
+	if no_namespace=$("${unshare[@]}" ip link set lo up 2>&1); then
+		rm -rf "${tmp:?}"
+		OWN_NETWORK=$$ exec "${unshare[@]}" bash "$0"
+	fi
+	no_namespace="no network namespace can be made ($no_namespace)"
+}
+
+# unavailable NAME REASON: a skip, but a failure in CI as root, which should lack nothing.
+unavailable() {
+	if [[ ${CI:-} == true && $(id -u) == 0 ]]; then
+		CASES='' check "$1" fail "$2"
+	else
+		skip "$1" "$2"
+	fi
+}
+
+# For a suite that changes or captures the network, and so must not run in the machine's own.
+need_own_network() {
+	own_network
+	[ -n "$no_namespace" ] || return 0
+	unavailable "all cases" "$no_namespace"
+	finish
+}
+
+has_ipv6() {
+	grep -qs '^0\{31\}1 ' /proc/net/if_inet6
+}

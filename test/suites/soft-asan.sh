@@ -1,0 +1,21 @@
+# shellcheck shell=bash
+# The same as soft-conformance under ASan and UBSan, built without rdma-core
+# Packages: binutils iproute2
+# Variant: asan
+# Timeout: 400
+
+. test/scripts/conformance.sh
+
+without_verbs() {
+	local found
+	found=$(find "$prefix" -name '*verbs*')
+	[ -z "$found" ] || fail "it installed $found" || return
+	readelf -dW --dyn-syms "$prefix"/bin/* "$prefix"/lib/*.so >"$tmp/linked" ||
+		fail "readelf failed" || return
+	! found=$(grep -E 'libibverbs|librdmacm|UND (ibv|rdma)_' "$tmp/linked") || fail "it links $found"
+}
+
+own_network
+check without-verbs without_verbs
+sanitized_conformance asan
+finish

@@ -1,0 +1,99 @@
+# shellcheck shell=bash
+# dapple-net between two network namespaces, and its choice of an address
+# Packages: iproute2
+
+. test/scripts/dtest.sh
+
+# The server runs in the suite's namespace, at 'near', and the client in another, at 'far'.
+near=192.0.2.1 far=192.0.2.2 near6=2001:db8::1 far6=2001:db8::2 decoy=198.51.100.1
+
+at_client() {
+	nsenter --net --target "${network_of[client]}" "$@"
+}
+
+# The decoys come first, so that they are listed before the way to the client.
+build_network() {
+	unshare --net tail --pid=$$ -f /dev/null &
+	network_of[client]=$!
+	while [ "/proc/$!/ns/net" -ef /proc/self/ns/net ]; do sleep 0.05; done
+	ip link add br-decoy type bridge 2>/dev/null
+	ip -batch - <<-END || return
+		link add docker0 type veth peer name eth-decoy
+		link add near type veth peer name far netns ${network_of[client]}
+		address add $near/24 dev near
+		link set near up
+	END
+	at_client ip -batch - <<-END
+		address add $far/24 dev far
+		link set far up
+		link set lo up
+	END
+}
+
+with_decoy() { # INTERFACE COMMAND...
+	ip address add "$decoy"/24 dev "$1" && ip link set "$1" up && "${@:2}"
+	local status=$?
+	ip address flush dev "$1"
+	return "$status"
+}
+
+opened_at() { # ROLE ADDRESS
+	printed "$1" "^dtest $1 on $ia, address $2\$"
+}
+
+across() {
+	dtest_pair '^RDMA read: ' installed installed && opened_at server "$near" && opened_at client "$far"
+}
+
+# The decoy is chosen, until a default route points elsewhere.
+follows_default_route() {
+	start_dtest server installed
+	await_listener && opened_at server "$decoy" || return
+	stop_all
+	ip route add default via "$far" && at_client ip route add default via "$near" && across
+	local status=$?
+	ip route flush exact 0/0
+	return "$status"
+}
+
+across_ipv6() {
+	ip address add "$near6"/64 dev near nodad && at_client ip address add "$far6"/64 dev far nodad || return
+	soft_parameters=$near6 start_dtest server soft
+	await_listener || return
+	soft_parameters=$far6 address=$near6 start_dtest client soft
+	dtest_passed client soft '^RDMA read: ' && dtest_passed server soft '^[1-9][0-9]* bytes verified' &&
+		opened_at server "$near6" && opened_at client "$far6"
+}
+
+# reach IA PATTERN: what connecting from the other namespace gives, at each of a server's two ports.
+reach() {
+	local ia=$1 ports port outcome
+	start_dtest server installed
+	await_listener || return
+	mapfile -t ports < <(ss -Hltn | awk '{sub(/.*:/, "", $4); print $4}')
+	[ ${#ports[@]} = 2 ] || fail "the server listens on [${ports[*]}], not on two ports" || return
+	for port in "${ports[@]}"; do
+		outcome=$(LC_ALL=C at_client bash -c ": </dev/tcp/$near/$port && echo connected" 2>&1)
+		[[ $outcome == *$2 ]] || fail "port $port gave: $outcome" || return
+	done
+}
+
+need_own_network
+if ! build_network; then
+	unavailable "all cases" "no veth pair can be made"
+	finish
+fi
+use_soft dapple-net
+address=$near
+check no-default-route across
+check default-route with_decoy eth-decoy follows_default_route
+check container-name with_decoy docker0 across
+if ip link show br-decoy &>/dev/null; then
+	check container-bridge with_decoy br-decoy across
+else
+	skip container-bridge "this kernel makes no bridge"
+fi
+if has_ipv6; then check ipv6 across_ipv6; else skip ipv6 "this kernel has no IPv6"; fi
+check net-is-reachable reach dapple-net connected
+check local-is-unreachable reach dapple-local 'Connection refused'
+finish
