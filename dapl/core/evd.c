@@ -70,7 +70,8 @@ DAT_RETURN evd_new(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct 
 		*out = evd;
 	else
 		free(evd->ring);
-	return object_finish(&evd->obj, DAT_HANDLE_TYPE_EVD, ret, &handle);
+	object_finish(&evd->obj, DAT_HANDLE_TYPE_EVD, ret, &handle);
+	return ret;
 }
 
 static DAT_RETURN set_cno(struct evd *evd, struct cno *cno)

@@ -212,16 +212,20 @@ static int watch_device(struct verbs_ia *via)
 
 static DAT_RETURN open_context(struct verbs_ia *via)
 {
+	const char *device = ibv_get_device_name(via->anchor->verbs->device);
+
 	via->port = via->anchor->port_num;
 	via->context = ibv_open_device(via->anchor->verbs->device);
 
-	int error = via->context ? describe(via) : errno;
+	if (!via->context)
+		return system_failure(errno, "open %s on %s", ia_name(&via->ia), device);
+
+	int error = describe(via);
 
 	if (!error)
 		error = watch_device(via);
 	if (error)
-		return system_failure(error, "open %s on %s", ia_name(&via->ia),
-				      ibv_get_device_name(via->anchor->verbs->device));
+		return system_failure(error, "open %s on %s", ia_name(&via->ia), device);
 	return DAT_SUCCESS;
 }
 

@@ -248,7 +248,7 @@ static NOINLINE DAT_RETURN post_any_receive(DAT_EP_HANDLE ep_handle, DAT_COUNT c
 					    DAT_COMPLETION_FLAGS flags)
 {
 	struct ep *ep = ep_handle;
-	DAT_RETURN ret;
+	DAT_RETURN ret = DAT_SUCCESS;
 
 	if (!object_is(ep_handle, DAT_HANDLE_TYPE_EP))
 		return BAD_HANDLE(EP);

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The internals, and every sample dat.conf
+# The internals, every sample dat.conf, and the software provider against a raw peer
 
 . test/scripts/suite.sh
 

@@ -7,13 +7,19 @@ check_PROGRAMS += test/unit/unit
 test_unit_unit_CPPFLAGS = $(UNIT_CPPFLAGS)
 test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/conf.c \
+	test/unit/crc32c.c dapl/soft/tcp/crc32c.c \
 	test/unit/ia_number.c dat/ia_number.c \
+	test/unit/iwarp.c \
+	test/unit/mpa.c \
+	test/unit/raw_peer.c test/unit/raw_peer.h \
 	test/unit/registry.c \
+	test/unit/rig.c test/unit/rig.h \
 	test/unit/strerror.c
 test_unit_unit_LDADD = libdatconf.la libdat2.la $(CUNIT_LIBS)
 # An RPATH, which LD_LIBRARY_PATH cannot override: the test providers lie beside this libdat2.
 test_unit_unit_LDFLAGS = -no-install -Wl,--disable-new-dtags
-EXTRA_test_unit_unit_DEPENDENCIES = test/unit/local_open libtest-foreign.la libtest-ours.la
+EXTRA_test_unit_unit_DEPENDENCIES = test/unit/local_open libtest-foreign.la libtest-ours.la \
+	libdapple-soft.la
 
 check_PROGRAMS += test/unit/local_open
 test_unit_local_open_CPPFLAGS = $(UNIT_CPPFLAGS)

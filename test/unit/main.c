@@ -40,6 +40,14 @@ const char *unit_stderr(void)
 	return text;
 }
 
+void unit_use_conf(const char *text)
+{
+	FILE *file = fopen("dat.conf", "w");
+
+	REQUIRE(file && fputs(text, file) >= 0 && !fclose(file));
+	setenv("DAT_OVERRIDE", "dat.conf", 1);
+}
+
 size_t count_lines(const char *text)
 {
 	size_t lines = 0;

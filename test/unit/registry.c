@@ -20,14 +20,6 @@
 #define NOT_FOUND(subtype) DAT_ERROR(DAT_PROVIDER_NOT_FOUND, subtype)
 #define IS(type, status) (DAT_GET_TYPE(status) == (type))
 
-static void use_conf(const char *text)
-{
-	FILE *file = fopen("dat.conf", "w");
-
-	REQUIRE(file && fputs(text, file) >= 0 && !fclose(file));
-	setenv("DAT_OVERRIDE", "dat.conf", 1);
-}
-
 static DAT_RETURN open_as(char *name, DAT_IA_HANDLE *ia, DAT_UINT32 minor, DAT_BOOLEAN safe)
 {
 	DAT_EVD_HANDLE evd = DAT_HANDLE_NULL;
@@ -71,7 +63,7 @@ TEST(registry, lists_in_file_order)
 	DAT_PROVIDER_INFO info[3], *list[] = { &info[0], &info[1], &info[2], NULL };
 	DAT_COUNT count;
 
-	use_conf(ENTRY("z", OURS, "1") ENTRY("z", OURS, "2") "broken\n" LINE(
+	unit_use_conf(ENTRY("z", OURS, "1") ENTRY("z", OURS, "2") "broken\n" LINE(
 		"a", "u1.2 threadsafe", OURS, "3") ENTRY("m", OURS, "4"));
 	CU_ASSERT(IS(DAT_INVALID_PARAMETER, dat_registry_list_providers(0, &count, NULL)) &&
 		  count == 3);
@@ -112,11 +104,11 @@ TEST(registry, failed_opens_say_why)
 	};
 	DAT_IA_HANDLE ia;
 
-	use_conf(ENTRY("ia", FOREIGN, "1") LINE("old", "u1.2 nonthreadsafe", FOREIGN,
-						"1") ENTRY("absent", "libabsent.so", "1")
-			 ENTRY("libc", "libc.so.6", "1") ENTRY("refused", FOREIGN, "refuse")
-				 ENTRY("dead", FOREIGN,
-				       "dead") "spare u2.0 threadsafe nondefault x t.1.0 1\n");
+	unit_use_conf(ENTRY("ia", FOREIGN, "1") LINE("old", "u1.2 nonthreadsafe", FOREIGN,
+						     "1") ENTRY("absent", "libabsent.so", "1")
+			      ENTRY("libc", "libc.so.6", "1") ENTRY("refused", FOREIGN, "refuse")
+				      ENTRY("dead", FOREIGN,
+					    "dead") "spare u2.0 threadsafe nondefault x t.1.0 1\n");
 	/* Often enough that a rate limit would show. */
 	for (size_t round = 0; round < 10 * ARRAY_SIZE(cases); round++) {
 		const size_t i = round % ARRAY_SIZE(cases);
@@ -137,15 +129,15 @@ TEST(registry, unreadable_file_is_named_and_tried_again)
 	setenv("DAT_OVERRIDE", ".", 1);
 	CU_ASSERT(IS(DAT_PROVIDER_NOT_FOUND, open_as("ia", &ia, 0, DAT_FALSE)));
 	CU_ASSERT(said_once("Is a directory"));
-	use_conf(ENTRY("ia", OURS, "1"));
+	unit_use_conf(ENTRY("ia", OURS, "1"));
 	must_open("ia");
 }
 
 TEST(registry, repeated_entries_are_fallbacks)
 {
-	use_conf(ENTRY("ia", "libabsent.so", "1") ENTRY("ia", FOREIGN, "refuse")
-			 ENTRY("ia", FOREIGN, "dead") ENTRY("ia", LIBRARIES "/" OURS, "good")
-				 ENTRY("ia", OURS, "late"));
+	unit_use_conf(ENTRY("ia", "libabsent.so", "1") ENTRY("ia", FOREIGN, "refuse")
+			      ENTRY("ia", FOREIGN, "dead") ENTRY("ia", LIBRARIES "/" OURS, "good")
+				      ENTRY("ia", OURS, "late"));
 	CU_ASSERT(has_parameters(must_open("ia"), "good"));
 	CU_ASSERT(has_parameters(must_open("ia"), "good"));
 	CU_ASSERT(!*unit_stderr());
@@ -155,7 +147,7 @@ TEST(registry, compatible_entries_serve_after_exact_ones)
 {
 	DAT_IA_HANDLE ia;
 
-	use_conf(ENTRY("ours", OURS, "1") LINE("newer", "u2.3 threadsafe", FOREIGN, "2") LINE(
+	unit_use_conf(ENTRY("ours", OURS, "1") LINE("newer", "u2.3 threadsafe", FOREIGN, "2") LINE(
 		"both", "u2.0 threadsafe", FOREIGN, "safe") ENTRY("both", OURS, "exact"));
 	CU_ASSERT(open_as("ours", &ia, 0, DAT_TRUE) == DAT_SUCCESS);
 	CU_ASSERT(has_parameters(must_open("newer"), "2"));
@@ -169,7 +161,7 @@ TEST(registry, ia_numbers_are_translated_or_refused)
 	DAT_EVENT event;
 	DAT_HANDLE pz;
 
-	use_conf(ENTRY("ia", OURS, "1"));
+	unit_use_conf(ENTRY("ia", OURS, "1"));
 
 	DAT_IA_HANDLE ia = must_open("ia");
 
@@ -191,7 +183,7 @@ TEST(registry, query_only_open)
 {
 	DAT_IA_HANDLE ia;
 
-	use_conf(ENTRY("ia", OURS, "dead") ENTRY("ia", OURS, "1"));
+	unit_use_conf(ENTRY("ia", OURS, "dead") ENTRY("ia", OURS, "1"));
 	REQUIRE(dat_ib_open_query("ia", &ia, 0, NULL, 0, NULL) == DAT_SUCCESS);
 	CU_ASSERT(has_parameters(ia, "1"));
 	CU_ASSERT(dat_ib_close_query(ia) == DAT_SUCCESS);
@@ -212,7 +204,7 @@ TEST(registry, open_ias_say_whether_they_are_related)
 {
 	DAT_HA_RELATIONSHIP answer;
 
-	use_conf(ENTRY("a", OURS, "b") ENTRY("b", OURS, "c") ENTRY("c", OURS, "b"));
+	unit_use_conf(ENTRY("a", OURS, "b") ENTRY("b", OURS, "c") ENTRY("c", OURS, "b"));
 	CU_ASSERT(relationship("a", "b") == DAT_HA_UNKNOWN);
 	must_open("a");
 	CU_ASSERT(relationship("b", "a") == DAT_HA_TRUE && relationship("a", "c") == DAT_HA_FALSE);
@@ -268,7 +260,7 @@ TEST(registry, threads_open_and_close_at_once)
 {
 	pthread_t threads[4];
 
-	use_conf(ENTRY("ia", OURS, "1"));
+	unit_use_conf(ENTRY("ia", OURS, "1"));
 	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
 		REQUIRE(!pthread_create(&threads[i], NULL, open_and_close, "ia"));
 	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
@@ -282,7 +274,7 @@ TEST(registry, child_opens_while_a_thread_of_its_parent_is_inside)
 	sigset_t stalled;
 	int number;
 
-	use_conf(ENTRY("stalls", FOREIGN, "stall") ENTRY("ia", OURS, "1"));
+	unit_use_conf(ENTRY("stalls", FOREIGN, "stall") ENTRY("ia", OURS, "1"));
 	sigemptyset(&stalled);
 	sigaddset(&stalled, SIGUSR1);
 	pthread_sigmask(SIG_BLOCK, &stalled, NULL);
@@ -300,7 +292,7 @@ TEST(registry, child_opens_while_a_thread_of_its_parent_is_inside)
 
 TEST(registry, old_provider_loads_under_rtld_local)
 {
-	use_conf(ENTRY("ia", FOREIGN, "1"));
+	unit_use_conf(ENTRY("ia", FOREIGN, "1"));
 
 	const pid_t child = fork();
 

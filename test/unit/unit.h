@@ -22,6 +22,9 @@
 void unit_add(const char *suite, const char *name, CU_TestFunc test);
 _Noreturn void unit_abandon(const char *file, int line, const char *condition);
 
+/* Makes this the text of dat.conf. */
+void unit_use_conf(const char *text);
+
 /* What the test has written to stderr since the last call. */
 const char *unit_stderr(void);
 size_t count_lines(const char *text);
