@@ -59,3 +59,27 @@ int poller_dispatch(struct poller *poller)
 	poller->batch_count = 0;
 	return MAX(count, 0);
 }
+
+static void nested_ready(struct watch *watch, uint32_t events)
+{
+	(void)events;
+	poller_dispatch(&container_of(watch, struct nested_poller, watch)->poller);
+}
+
+int nested_poller_init(struct nested_poller *nested, struct poller *outer)
+{
+	int error = poller_init(&nested->poller);
+
+	nested->watch = (struct watch){ nested->poller.fd, nested_ready };
+	if (!error)
+		error = poller_add(outer, &nested->watch, EPOLLIN);
+	if (error)
+		poller_fini(&nested->poller);
+	return error;
+}
+
+void nested_poller_fini(struct nested_poller *nested, struct poller *outer)
+{
+	poller_remove(outer, &nested->watch);
+	poller_fini(&nested->poller);
+}

@@ -23,10 +23,18 @@ struct poller {
 	struct epoll_event batch[POLLER_BATCH];
 };
 
+/* One that is a member of another, which dispatches it. */
+struct nested_poller {
+	struct poller poller;
+	struct watch watch;
+};
+
 /* These return 0 or an errno. */
+int nested_poller_init(struct nested_poller *nested, struct poller *outer);
 int poller_init(struct poller *poller);
 int poller_add(struct poller *poller, struct watch *watch, uint32_t events);
 
+void nested_poller_fini(struct nested_poller *nested, struct poller *outer);
 void poller_fini(struct poller *poller);
 /* Needs no lock. */
 void poller_change(const struct poller *poller, struct watch *watch, uint32_t events);

@@ -70,8 +70,10 @@ DAT_RETURN adapter_open(struct ia *ia, const struct parameters *parameters)
 	if (sysconf(_SC_NPROCESSORS_ONLN) > 1)
 		ia->spin_time = sia->options.spin_us * MICROSECONDS;
 
-	int error = progress_init(&sia->progress);
+	int error = nested_poller_init(&sia->accepted, &ia->poller);
 
+	if (progress_init(&sia->progress))
+		error = errno;
 	if (!tcp_ia_init(&sia->tcp) || !keys_init(&sia->keys))
 		error = ENOMEM;
 	if (!error)
@@ -85,6 +87,7 @@ void adapter_close(struct ia *ia)
 	struct soft_ia *sia = soft_ia(ia);
 
 	tcp_ia_fini(sia);
+	nested_poller_fini(&sia->accepted, &ia->poller);
 	progress_fini(&sia->progress);
 	keys_fini(&sia->keys);
 }

@@ -3,6 +3,7 @@
  * Acting on the peer's fragments, none of which is trusted. A message that finds no receive is
  * held, and with it all that follows but responses.
  */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "dapl/soft/soft.h"
@@ -202,6 +203,7 @@ static enum fault serve_atomic(struct link *link, const struct fragment *fragmen
 
 	if (fault)
 		return fault;
+	assert(memory);
 	if ((uintptr_t)memory % sizeof(uint64_t))
 		return FAULT_MISALIGNED;
 

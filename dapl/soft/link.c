@@ -124,6 +124,9 @@ void link_hear_refusal(struct link *link, enum fault fault)
 
 void link_end(struct link *link, enum ep_input input, const char *lasting_reason)
 {
+	/* Programs count on hearing of what their peer established before what it then ended. */
+	while (poller_dispatch(&link->sia->accepted.poller) == POLLER_BATCH)
+		;
 	if (link->fault) {
 		ep_report(link->ep, EP_FAILED, fault_describe(link->fault));
 	} else if (list_empty(&link->held)) {

@@ -31,6 +31,7 @@ struct soft_ia {
 	struct ia ia;
 	struct keys keys;
 	struct progress progress;
+	struct nested_poller accepted; /* links that await the word that their peer is ready */
 	struct soft_options options;
 	struct tcp_ia tcp;
 };

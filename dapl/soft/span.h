@@ -45,12 +45,12 @@ static inline void release_tail(char *tail, size_t size)
 #endif
 
 /* memcpy() may store a byte twice. This is one store. */
-#define STORE_ONCE(type, to, from)                                         \
-	do {                                                               \
-		typedef type __attribute__((aligned(1), may_alias)) loose; \
-		const type value_ = *(const loose *)(from);                \
-		release_tail(to, sizeof(type));                            \
-		*(volatile loose *)(to) = value_;                          \
+#define STORE_ONCE(type, to, from)                                                     \
+	do {                                                                           \
+		typedef __typeof__(type) __attribute__((aligned(1), may_alias)) loose; \
+		const type value_ = *(const loose *)(from);                            \
+		release_tail(to, sizeof(type));                                        \
+		*(volatile loose *)(to) = value_;                                      \
 	} while (0)
 
 /* Copies so that the tail becomes visible after all that precedes it, and is stored once. */

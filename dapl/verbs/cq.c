@@ -128,7 +128,7 @@ DAT_RETURN cq_adjust(struct evd *evd)
 {
 	struct verbs_ia *via = verbs_ia(evd->obj.ia);
 	struct verbs_evd *vevd = verbs_evd(evd);
-	struct poller *poller = evd->cno ? &verbs_cno(evd->cno)->poller : &via->ia.poller;
+	struct poller *poller = evd->cno ? &verbs_cno(evd->cno)->channels.poller : &via->ia.poller;
 	const uint32_t entries = entries_wanted(vevd);
 
 	if (poller != vevd->poller) {
@@ -151,33 +151,19 @@ DAT_RETURN cq_adjust(struct evd *evd)
 
 void cno_poller_dispatch(struct cno *cno)
 {
-	poller_dispatch(&verbs_cno(cno)->poller);
-}
-
-static void cno_ready(struct watch *watch, uint32_t events)
-{
-	(void)events;
-	cno_poller_dispatch(&container_of(watch, struct verbs_cno, watch)->cno);
+	poller_dispatch(&verbs_cno(cno)->channels.poller);
 }
 
 DAT_RETURN cno_poller_create(struct cno *cno)
 {
-	struct verbs_cno *vcno = verbs_cno(cno);
-	int error = poller_init(&vcno->poller);
+	const int error = nested_poller_init(&verbs_cno(cno)->channels, &cno->obj.ia->poller);
 
-	vcno->watch = (struct watch){ vcno->poller.fd, cno_ready };
-	if (!error)
-		error = poller_add(&cno->obj.ia->poller, &vcno->watch, EPOLLIN);
-	if (!error)
-		return DAT_SUCCESS;
-	poller_fini(&vcno->poller);
-	return system_failure(error, "make a CNO");
+	return error ? system_failure(error, "make a CNO") : DAT_SUCCESS;
 }
 
 void cno_poller_destroy(struct cno *cno)
 {
-	poller_remove(&cno->obj.ia->poller, &verbs_cno(cno)->watch);
-	poller_fini(&verbs_cno(cno)->poller);
+	nested_poller_fini(&verbs_cno(cno)->channels, &cno->obj.ia->poller);
 }
 
 int channel_borrow(struct waiter *waiter)
@@ -186,8 +172,8 @@ int channel_borrow(struct waiter *waiter)
 		struct verbs_cno *vcno = verbs_cno(waiter->cno);
 
 		if (!waiter->armed && !vcno->borrowers++)
-			poller_change(&waiter->ia->poller, &vcno->watch, 0);
-		return vcno->poller.fd;
+			poller_change(&waiter->ia->poller, &vcno->channels.watch, 0);
+		return vcno->channels.poller.fd;
 	}
 	if (!waiter->for_completions)
 		return -1;
@@ -209,7 +195,7 @@ void channel_return(struct waiter *waiter)
 		struct verbs_cno *vcno = verbs_cno(waiter->cno);
 
 		if (!--vcno->borrowers)
-			poller_change(&waiter->ia->poller, &vcno->watch, EPOLLIN);
+			poller_change(&waiter->ia->poller, &vcno->channels.watch, EPOLLIN);
 	} else if (waiter->for_completions) {
 		struct verbs_evd *vevd = verbs_evd(waiter->evd);
 

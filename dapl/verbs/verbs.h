@@ -85,8 +85,7 @@ struct verbs_evd {
 /* Under the IA's lock. */
 struct verbs_cno {
 	struct cno cno;
-	struct poller poller; /* the channels of its EVDs */
-	struct watch watch;   /* that poller, within the IA's */
+	struct nested_poller channels; /* of its EVDs */
 	unsigned borrowers;
 };
 

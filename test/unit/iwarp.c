@@ -306,7 +306,7 @@ TEST(iwarp, noise_lands_nowhere)
 		frame_begin_tagged(&frame, (unit_random(4) << 6) | UNTAGGED, 0x40 | unit_random(16),
 				   unit_random(UINT32_MAX), unit_random(3));
 		for (uint32_t size = unit_random(80); size; size--)
-			frame_put(&frame, 1, unit_random(2) * unit_random(256));
+			frame_put(&frame, 1, unit_random(2) ? unit_random(256) : 0);
 		raw_send_frame(fd, &frame);
 		close(fd);
 		next_completion(&rig);

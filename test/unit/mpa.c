@@ -100,6 +100,34 @@ TEST(mpa, a_listener_of_another_protocol)
 	}
 }
 
+/* An agent holds up the IA's thread, which then finds both things at once. */
+static void establish_one_and_close_another(DAT_PVOID sockets, DAT_EVD_HANDLE evd)
+{
+	const int *fds = sockets;
+
+	(void)evd;
+	raw_send_ready(fds[1]);
+	close(fds[0]);
+}
+
+TEST(mpa, events_keep_the_order_of_the_peer)
+{
+	DAT_CNO_HANDLE cno;
+	DAT_EVD_HANDLE evd;
+	int fds[2];
+
+	rig_open(&rig, "lo");
+	fds[0] = raw_establish(&rig);
+	fds[1] = raw_get_accepted(&rig);
+	MUST(dat_cno_create(
+		rig.ia, (DAT_OS_WAIT_PROXY_AGENT){ fds, establish_one_and_close_another }, &cno));
+	MUST(dat_evd_create(rig.ia, 1, cno, DAT_EVD_SOFTWARE_FLAG, &evd));
+	MUST(dat_evd_post_se(evd, &(DAT_EVENT){ .event_number = DAT_SOFTWARE_EVENT }));
+	expect_next(rig.connections, DAT_CONNECTION_EVENT_ESTABLISHED);
+	expect_next(rig.connections, DAT_CONNECTION_EVENT_DISCONNECTED);
+	CU_ASSERT(is_empty(rig.connections));
+}
+
 static int count_descriptors(void)
 {
 	DIR *directory = opendir("/proc/self/fd");

@@ -131,20 +131,33 @@ bool raw_receive_frame(int fd, struct frame *frame)
 	return true;
 }
 
-int raw_establish(struct rig *rig)
+int raw_get_accepted(struct rig *rig)
 {
 	/* Enhanced, with CRCs, revision 2; peer to peer, ready by a write; 8 reads each way. */
 	static const char request[] = "MPA ID Req Frame\x50\x02\x00\x04\x80\x08\x80\x08";
 	static const char accepted[] = "MPA ID Rep Frame\x50\x02\x00\x04\x80\x08\x80\x08";
-	static struct frame ready;
 	const int fd = raw_dial(rig->port);
 	char reply[sizeof(accepted) - 1];
 
 	raw_send(fd, request, sizeof(request) - 1);
 	rig_accept(rig);
 	REQUIRE(raw_receive(fd, reply, sizeof(reply)) && !memcmp(reply, accepted, sizeof(reply)));
+	return fd;
+}
+
+void raw_send_ready(int fd)
+{
+	static struct frame ready;
+
 	frame_begin_tagged(&ready, TAGGED | LAST, RDMA_WRITE, 0, 0);
 	raw_send_frame(fd, &ready);
+}
+
+int raw_establish(struct rig *rig)
+{
+	const int fd = raw_get_accepted(rig);
+
+	raw_send_ready(fd);
 	expect_next(rig->connections, DAT_CONNECTION_EVENT_ESTABLISHED);
 	return fd;
 }

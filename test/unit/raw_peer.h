@@ -53,7 +53,9 @@ void raw_send_frame(int fd, struct frame *frame);
 /* Checks the CRC, and leaves it and the padding out of the size. */
 bool raw_receive_frame(int fd, struct frame *frame);
 
-/* Connects to a new EP of the rig, with CRCs. */
+/* Connects to a new EP of the rig, with CRCs. The first is the other two in turn. */
 int raw_establish(struct rig *rig);
+int raw_get_accepted(struct rig *rig);
+void raw_send_ready(int fd);
 
 #endif

@@ -8,7 +8,7 @@
 #include "test/unit/unit.h"
 
 #define EVERY_RIGHT (DAT_MEM_PRIV_ALL_FLAG | DAT_IB_MEM_PRIV_REMOTE_ATOMIC)
-#define MUST(call) REQUIRE((call) == DAT_SUCCESS)
+#define MUST(...) REQUIRE((__VA_ARGS__) == DAT_SUCCESS)
 
 enum {
 	RIG_MEMORY = 1 << 20,

@@ -317,7 +317,8 @@ void stream_accept(struct link *link, struct ep *ep, struct private_data data)
 		return;
 	}
 
-	const int error = watch_handshake(stream, EPOLLIN, first_frame_ready);
+	const int error = socket_watch(&stream->socket, &link->sia->accepted.poller, EPOLLIN,
+				       first_frame_ready);
 
 	if (error)
 		ep_report(ep, EP_FAILED, strerror(error));
