@@ -81,7 +81,7 @@ DAT_RETURN cr_arrive(struct sp *sp, void *connection, const union address *remot
 					       .cr_handle = cr,
 				       } };
 
-	evd_post(sp->evd, DAT_CONNECTION_REQUEST_EVENT, &event);
+	evd_post(ia, sp->evd, sp->evd->obj.serial, DAT_CONNECTION_REQUEST_EVENT, &event);
 	return DAT_SUCCESS;
 }
 

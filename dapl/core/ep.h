@@ -72,7 +72,8 @@ struct ep {
 
 	/* Under the IA's lock. */
 	DAT_EP_ATTR attr;
-	struct evd *connect_evd;
+	struct evd *connect_evd; /* may be another IA's, and so be gone */
+	uint32_t connect_serial;
 	struct list scoped_rmrs;
 	struct list on_srq;
 	bool watches_receives; /* it adds to its receive EVD's urgency */

@@ -85,7 +85,8 @@ static void count_links(struct ep *ep, int change)
 {
 	if (ep->pz)
 		ep->pz->users += (unsigned)change;
-	ep->connect_evd->users += (unsigned)change;
+	if (object_survives(&ep->connect_evd->obj, ep->connect_serial))
+		ep->connect_evd->users += (unsigned)change;
 	count_stream(&ep->requests, false, change);
 	count_stream(&ep->receives, ep->solicited_only, change);
 	if (ep->watches_receives)
@@ -134,6 +135,7 @@ static DAT_RETURN configure_locked(struct ep *ep, const struct ep_links *links,
 	ep->attr = *attr;
 	ep->pz = links->pz;
 	ep->connect_evd = links->connect_evd ? links->connect_evd : ia->sink;
+	ep->connect_serial = ep->connect_evd->obj.serial;
 	ep->requests.evd = links->request_evd ? links->request_evd : ia->sink;
 	ep->receives.evd = links->receive_evd ? links->receive_evd : ia->sink;
 	set_limits(&ep->requests, attr->max_request_dtos, request_segments,
@@ -169,6 +171,13 @@ static bool evd_is_usable(const struct ia *ia, struct evd *evd, unsigned flags)
 	return !evd || (object_belongs(evd, DAT_HANDLE_TYPE_EVD, ia) && (evd->flags & flags));
 }
 
+/* dapltest has the EPs of several opens of one name share a connection EVD. */
+static bool is_siblings_connect_evd(const struct ia *ia, struct evd *evd)
+{
+	return object_is(evd, DAT_HANDLE_TYPE_EVD) && evd->obj.provider == ia->obj.provider &&
+	       (evd->flags & DAT_EVD_CONNECTION_FLAG) && !evd_takes_completions(evd);
+}
+
 DAT_RETURN ep_links_check(const struct ia *ia, const struct ep_links *links)
 {
 	if (links->pz && !object_belongs(links->pz, DAT_HANDLE_TYPE_PZ, ia))
@@ -177,7 +186,8 @@ DAT_RETURN ep_links_check(const struct ia *ia, const struct ep_links *links)
 		return BAD_HANDLE(EVD_RECV);
 	if (!evd_is_usable(ia, links->request_evd, EVD_COMPLETION_FLAGS))
 		return BAD_HANDLE(EVD_REQUEST);
-	if (!evd_is_usable(ia, links->connect_evd, DAT_EVD_CONNECTION_FLAG))
+	if (!evd_is_usable(ia, links->connect_evd, DAT_EVD_CONNECTION_FLAG) &&
+	    !is_siblings_connect_evd(ia, links->connect_evd))
 		return BAD_HANDLE(EVD_CONN);
 	return DAT_SUCCESS;
 }

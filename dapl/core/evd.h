@@ -45,8 +45,9 @@ struct evd {
 	unsigned streams, solicited_streams, unsignalled_streams;
 	uint64_t counters[DCNT_EVD_ALL_COUNTERS];
 
+	atomic_uint users; /* an EP of another IA may be one */
+
 	/* Under the IA's lock. */
-	unsigned users;
 	uint64_t *counters_at_reset;
 	struct list attached; /* to the CNO */
 
@@ -61,9 +62,12 @@ bool evd_is_providers(const struct ia *ia, const struct object *evd);
 /* Under the IA's lock, these take the EVD's. */
 void evd_lock(struct evd *evd);
 void evd_unlock(struct evd *evd);
-void evd_post(struct evd *evd, DAT_EVENT_NUMBER number, const DAT_EVENT_DATA *data);
 void evd_add_urgency(struct evd *evd, int change);
 void evd_refresh(struct evd *evd);
+
+/* The EVD may be another IA's, and so be gone: then it no longer has that serial. */
+void evd_post(const struct ia *from, struct evd *evd, uint32_t serial, DAT_EVENT_NUMBER number,
+	      const DAT_EVENT_DATA *data);
 
 /* The rest run under the EVD's lock. */
 void evd_push(struct evd *evd, DAT_EVENT_NUMBER number, const DAT_EVENT_DATA *data);

@@ -69,12 +69,20 @@ void evd_push(struct evd *evd, DAT_EVENT_NUMBER number, const DAT_EVENT_DATA *da
 	evd_announce(evd);
 }
 
-void evd_post(struct evd *evd, DAT_EVENT_NUMBER number, const DAT_EVENT_DATA *data)
+void evd_post(const struct ia *from, struct evd *evd, uint32_t serial, DAT_EVENT_NUMBER number,
+	      const DAT_EVENT_DATA *data)
 {
-	evd_lock(evd);
-	evd->counters[DCNT_EVD_CONN_CALLBACK]++;
-	evd_push(evd, number, data);
-	evd_unlock(evd);
+	if (!object_survives(&evd->obj, serial))
+		return;
+
+	struct lock *lock = evd->lock;
+
+	lock_acquire_inner(lock, &from->lock);
+	if (object_survives(&evd->obj, serial)) {
+		evd->counters[DCNT_EVD_CONN_CALLBACK] += number < DAT_ASYNC_ERROR_EVD_OVERFLOW;
+		evd_push(evd, number, data);
+	}
+	lock_release_inner(lock, &from->lock);
 }
 
 void evd_pop_more(const struct event *event, DAT_EVENT *out)

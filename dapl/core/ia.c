@@ -55,18 +55,10 @@ DAT_IA_HANDLE ia_public_handle(struct ia *ia)
 void ia_post_async(struct ia *ia, DAT_EVENT_NUMBER number, DAT_HANDLE subject, DAT_COUNT reason)
 {
 	const DAT_EVENT_DATA data = { .asynch_error_event_data = { subject, reason } };
-	struct evd *evd = ia->async_evd;
 
 	ia->async_errors++;
-	if (!evd || !object_survives(&evd->obj, ia->async_serial))
-		return;
-
-	struct lock *lock = evd->lock;
-
-	lock_acquire(lock);
-	if (object_survives(&evd->obj, ia->async_serial))
-		evd_push(evd, number, &data);
-	lock_release(lock);
+	if (ia->async_evd)
+		evd_post(ia, ia->async_evd, ia->async_serial, number, &data);
 }
 
 DAT_RETURN ia_open_failure(const struct ia *ia, const char *format, ...)

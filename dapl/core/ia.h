@@ -21,7 +21,7 @@ enum {
 	PRIVATE_DATA_MAX = 256,
 	EVD_LENGTH_MAX = 1 << 22,
 	RMR_BUCKETS = 64,
-	NAMED_ATTRIBUTES = 9,
+	NAMED_ATTRIBUTES = 11,
 	SPARE_BELLS = 8,
 };
 
@@ -40,6 +40,7 @@ struct features {
 	bool atomics;
 	bool ep_scoped_rmrs;
 	bool invalidate;
+	bool srq_growth;
 	bool solicited_wait; /* if not, every message wakes the receiver */
 	bool late_receive;   /* a send waits for its receive */
 	bool read_needs_remote_write;

@@ -37,6 +37,8 @@ void ia_describe(struct ia *ia)
 		{ "DAT_IB_TRANSPORT_MTU", ia->mtu_text },
 		{ "DAPPLE_FABRIC", features->fabric },
 		{ "DAPPLE_LATE_RECEIVE", boolean_text(features->late_receive) },
+		{ "DAPPLE_INVALIDATE", boolean_text(features->invalidate) },
+		{ "DAPPLE_SRQ_GROWTH", boolean_text(features->srq_growth) },
 		{ "DAPPLE_VERSION", PACKAGE_VERSION },
 	};
 

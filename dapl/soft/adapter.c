@@ -53,6 +53,7 @@ static void describe(struct ia *ia)
 		.atomics = true,
 		.ep_scoped_rmrs = true,
 		.invalidate = true,
+		.srq_growth = true,
 		.solicited_wait = true,
 		.late_receive = true,
 	};

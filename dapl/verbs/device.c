@@ -176,7 +176,6 @@ static int describe(struct verbs_ia *via)
 	via->iwarp = via->context->device->transport_type == IBV_TRANSPORT_IWARP;
 	via->has_windows = (flags & IBV_DEVICE_MEM_WINDOW) && device.max_mw;
 	via->can_resize_cq = can_resize_cq(via->context);
-	via->can_resize_srq = flags & IBV_DEVICE_SRQ_RESIZE;
 	via->max_cq_entries = (uint32_t)device.max_cqe;
 	describe_limits(via, &device, &port);
 	via->ia.features = (struct features){
@@ -191,6 +190,7 @@ static int describe(struct verbs_ia *via)
 		.ep_scoped_rmrs = via->has_windows && (flags & (IBV_DEVICE_MEM_WINDOW_TYPE_2A |
 								IBV_DEVICE_MEM_WINDOW_TYPE_2B)),
 		.invalidate = flags & IBV_DEVICE_MEM_MGT_EXTENSIONS,
+		.srq_growth = flags & IBV_DEVICE_SRQ_RESIZE,
 		.late_receive = !via->iwarp && via->options.rnr_retry_count == RETRY_FOR_EVER,
 		.read_needs_remote_write = via->iwarp,
 		.solicited_wait = device.vendor_id != SIW_VENDOR,

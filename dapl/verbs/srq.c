@@ -87,7 +87,7 @@ static DAT_RETURN grow(struct verbs_srq *vsrq, uint32_t depth)
 {
 	struct ibv_srq_attr attr = { .max_wr = depth };
 
-	if (!verbs_ia(vsrq->srq.obj.ia)->can_resize_srq)
+	if (!vsrq->srq.obj.ia->features.srq_growth)
 		return NOT_SUPPORTED;
 
 	struct srq_slots *block = slots_new(depth - vsrq->capacity);

@@ -31,7 +31,7 @@ struct verbs_ia {
 	 */
 	struct ibv_context *context;
 	uint8_t port;
-	bool iwarp, has_windows, can_resize_cq, can_resize_srq;
+	bool iwarp, has_windows, can_resize_cq;
 	uint32_t max_cq_entries;
 
 	/* Under the IA's lock. */

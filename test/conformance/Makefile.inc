@@ -1,5 +1,7 @@
 bin_PROGRAMS += datconform
 datconform_CFLAGS = $(STRICT_CFLAGS) $(CUNIT_CFLAGS)
+# Lazy, so that it loads on DAPL's registry, which lacks ten of the calls.
+datconform_LDFLAGS = -Wl,-z,lazy
 datconform_LDADD = libsupport.la libdat2.la $(CUNIT_LIBS)
 datconform_SOURCES = \
 	test/conformance/harness/catalog.c \
@@ -19,6 +21,8 @@ datconform_SOURCES = \
 	test/conformance/fixture/expect.h \
 	test/conformance/fixture/feature.c \
 	test/conformance/fixture/feature.h \
+	test/conformance/fixture/object.c \
+	test/conformance/fixture/object.h \
 	test/conformance/fixture/peer.c \
 	test/conformance/fixture/peer.h \
 	test/conformance/fixture/region.c \
@@ -28,18 +32,27 @@ datconform_SOURCES = \
 	test/conformance/fixture/waiter.c \
 	test/conformance/fixture/waiter.h \
 	test/conformance/cases/arguments.c \
+	test/conformance/cases/atomics.c \
 	test/conformance/cases/cases.h \
 	test/conformance/cases/cno.c \
 	test/conformance/cases/connection.c \
+	test/conformance/cases/counters.c \
 	test/conformance/cases/ep.c \
 	test/conformance/cases/evd.c \
 	test/conformance/cases/flags.c \
 	test/conformance/cases/ia.c \
 	test/conformance/cases/listen.c \
 	test/conformance/cases/memory.c \
+	test/conformance/cases/modify.c \
+	test/conformance/cases/offers.c \
+	test/conformance/cases/order.c \
 	test/conformance/cases/process.c \
 	test/conformance/cases/protection.c \
 	test/conformance/cases/registry.c \
+	test/conformance/cases/rmr.c \
+	test/conformance/cases/service.c \
+	test/conformance/cases/srq.c \
+	test/conformance/cases/state.c \
 	test/conformance/cases/transfer.c \
 	test/conformance/main.c
 

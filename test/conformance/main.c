@@ -30,6 +30,8 @@ static const char usage[] =
 	"      --known-failures FILE\n"
 	"                           count the failures listed there as skipped; each line\n"
 	"                           is a case's name or a glob, then the cause\n"
+	"      --unreachable ADDRESS\n"
+	"                           an address that no host has, for a case that connects to it\n"
 	"  -h, --help               print this text\n"
 	"      --version            print the version\n"
 	"\n"
@@ -74,6 +76,7 @@ static void parse_options(int argc, char **argv, struct selection *selection)
 	enum {
 		TIMEOUT_SCALE = 256,
 		KNOWN_FAILURES,
+		UNREACHABLE,
 		SHOW_VERSION
 	};
 	static const struct option options[] = {
@@ -83,6 +86,7 @@ static void parse_options(int argc, char **argv, struct selection *selection)
 		{ "jobs", required_argument, NULL, 'j' },
 		{ "timeout-scale", required_argument, NULL, TIMEOUT_SCALE },
 		{ "known-failures", required_argument, NULL, KNOWN_FAILURES },
+		{ "unreachable", required_argument, NULL, UNREACHABLE },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, SHOW_VERSION },
 		{ 0 },
@@ -109,6 +113,9 @@ static void parse_options(int argc, char **argv, struct selection *selection)
 			break;
 		case KNOWN_FAILURES:
 			known_failures_load(optarg);
+			break;
+		case UNREACHABLE:
+			settings.unreachable = optarg;
 			break;
 		case 'h':
 			fputs(usage, stdout);

@@ -6,6 +6,10 @@
 # datconform STACK OPTION...
 datconform() {
 	local options=(-P "$ia" "${@:2}")
+	# No route leads there from the guest, or from a network of the suite's own.
+	local nowhere=192.0.2.1
+	[[ $soft_parameters != ::* ]] || nowhere=2001:db8::1
+	[[ -z ${GUEST_OUT:-} && ${OWN_NETWORK:-} != "$$" ]] || options+=(--unreachable "$nowhere")
 	if [ -n "${CASES:-}" ]; then
 		options+=(--filter "$CASES")
 		"$prefix/bin/datconform" --list --filter "$CASES" &>/dev/null || return 0

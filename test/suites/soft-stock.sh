@@ -7,5 +7,5 @@
 
 own_network
 use_soft dapple-tcp
-stock_transfers soft soft
+stock_cases soft soft '*'
 finish

@@ -7,5 +7,5 @@
 . test/stock/stock.sh
 
 use_device ib
-stock_transfers ours ours
+stock_cases ours ours '*'
 finish

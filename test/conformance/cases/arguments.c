@@ -2,68 +2,7 @@
 /* Every call with bad handles and bad arguments, and what all handles have in common. */
 #include "test/conformance/cases/cases.h"
 
-static DAT_HANDLE object_new(struct side *s, DAT_HANDLE_TYPE type)
-{
-	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
-	DAT_IA_HANDLE ia;
-
-	switch (type) {
-	case DAT_HANDLE_TYPE_IA:
-		must(open_by_name(settings.ia_name, &async_evd, &ia));
-		return ia;
-	case DAT_HANDLE_TYPE_PZ:
-		return pz_new(s);
-	case DAT_HANDLE_TYPE_LMR:
-		return region_new(s, 64, s->pz, DAT_MEM_PRIV_ALL_FLAG)->lmr;
-	case DAT_HANDLE_TYPE_EVD:
-		return evd_new(s, 8, DAT_EVD_SOFTWARE_FLAG);
-	case DAT_HANDLE_TYPE_CNO:
-		return cno_new(s);
-	case DAT_HANDLE_TYPE_EP:
-		return ep_new(s);
-	case DAT_HANDLE_TYPE_PSP:
-		side_listen(s);
-		return s->psp;
-	default:
-		side_listen(s);
-		start_connect(s, ep_new(s));
-		return next_request(s);
-	}
-}
-
-static DAT_RETURN object_free(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
-{
-	switch (type) {
-	case DAT_HANDLE_TYPE_IA:
-		return dat_ia_close(handle, DAT_CLOSE_GRACEFUL_FLAG);
-	case DAT_HANDLE_TYPE_PZ:
-		return dat_pz_free(handle);
-	case DAT_HANDLE_TYPE_LMR:
-		return dat_lmr_free(handle);
-	case DAT_HANDLE_TYPE_EVD:
-		return dat_evd_free(handle);
-	case DAT_HANDLE_TYPE_CNO:
-		return dat_cno_free(handle);
-	case DAT_HANDLE_TYPE_EP:
-		return dat_ep_free(handle);
-	case DAT_HANDLE_TYPE_PSP:
-		return dat_psp_free(handle);
-	default:
-		return dat_cr_reject(handle, 0, NULL);
-	}
-}
-
-static const struct {
-	struct row row;
-	DAT_HANDLE_TYPE type;
-} types[] = {
-	{ ROW("ia"), DAT_HANDLE_TYPE_IA },   { ROW("pz"), DAT_HANDLE_TYPE_PZ },
-	{ ROW("lmr"), DAT_HANDLE_TYPE_LMR }, { ROW("evd"), DAT_HANDLE_TYPE_EVD },
-	{ ROW("cno"), DAT_HANDLE_TYPE_CNO }, { ROW("ep"), DAT_HANDLE_TYPE_EP },
-	{ ROW("psp"), DAT_HANDLE_TYPE_PSP }, { ROW("cr"), DAT_HANDLE_TYPE_CR },
-};
-
-TABLE(handle, type_and_context, types, SIDE, REQUIRED,
+TABLE(handle, type_and_context, object_kinds, SIDE, REQUIRED,
       "Until it is freed, an object has a type and one consumer context, null at first.")
 {
 	DAT_HANDLE handle = object_new(s, row->type);
@@ -111,6 +50,15 @@ static struct {
 	DAT_EP_PARAM ep;
 	DAT_PSP_PARAM psp;
 	DAT_CR_PARAM cr;
+	DAT_RMR_PARAM rmr;
+	DAT_SRQ_PARAM srq;
+	DAT_RSP_PARAM rsp;
+	DAT_CSP_PARAM csp;
+	DAT_LMR_TRIPLET local;
+	DAT_RMR_TRIPLET remote;
+	DAT_DTO_COOKIE cookie;
+	DAT_COMM comm;
+	DAT_FD fd;
 } out;
 
 static DAT_RETURN lmr_create(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, DAT_MEM_TYPE type, void *address,
@@ -119,13 +67,6 @@ static DAT_RETURN lmr_create(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, DAT_MEM_TYPE ty
 	return dat_lmr_create(ia, type, (DAT_REGION_DESCRIPTION){ .for_va = address }, length, pz,
 			      DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, lmr, &out.key, NULL, NULL,
 			      NULL);
-}
-
-static DAT_CONN_QUAL free_qualifier(struct side *s)
-{
-	side_listen(s);
-	must(dat_psp_free(s->psp));
-	return s->contact.qualifier;
 }
 
 static DAT_RETURN connect_to_listener(struct side *s, DAT_EP_HANDLE ep, DAT_COUNT size,
@@ -151,6 +92,23 @@ static DAT_RETURN post_on(const struct side *s, DAT_EP_HANDLE ep, enum op op)
 {
 	return post_work(s, ep, &(struct work){ .op = op, .length = 8 });
 }
+
+static DAT_RETURN bind_on(struct side *s, DAT_RMR_HANDLE rmr, DAT_LMR_HANDLE lmr, DAT_EP_HANDLE ep,
+			  unsigned int rights)
+{
+	DAT_LMR_TRIPLET range = segment(s->buffer, 0, 8);
+
+	return dat_rmr_bind(rmr, lmr, &range, rights, DAT_VA_TYPE_VA, ep, out.cookie, 0, &out.key);
+}
+
+static DAT_RETURN srq_create(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, DAT_COUNT depth,
+			     DAT_COUNT segments)
+{
+	return dat_srq_create(ia, pz, &(DAT_SRQ_ATTR){ depth, segments, 0 }, &out.handle);
+}
+
+/* Lets a row below name the feature that its call needs. */
+#define WITH(feature, call) (feature_require(s, feature), call)
 
 enum null_handle {
 	NULL_IS_BAD,
@@ -213,7 +171,46 @@ enum null_handle {
 	X(ep_post_send, EP, BAD, post_on(s, h, SEND)) \
 	X(ep_post_rdma_write, EP, BAD, post_on(s, h, WRITE)) \
 	X(ep_post_rdma_read, EP, BAD, post_on(s, h, READ)) \
-	X(ep_free, EP, BAD, dat_ep_free(h))
+	X(ep_free, EP, BAD, dat_ep_free(h)) \
+	X(rmr_create, PZ, BAD, WITH(PZ_SCOPED_RMRS, dat_rmr_create(h, &out.handle))) \
+	X(rmr_create_for_ep, PZ, BAD, WITH(EP_SCOPED_RMRS, dat_rmr_create_for_ep(h, &out.handle))) \
+	X(rmr_query, RMR, BAD, dat_rmr_query(h, DAT_RMR_FIELD_ALL, &out.rmr)) \
+	X(rmr_bind_rmr, RMR, BAD, bind_on(s, h, s->buffer->lmr, s->ep, 0)) \
+	X(rmr_bind_lmr, LMR, NONE, WITH(PZ_SCOPED_RMRS, bind_on(s, rmr_new(s), h, s->ep, 0))) \
+	X(rmr_bind_ep, EP, BAD, WITH(PZ_SCOPED_RMRS, bind_on(s, rmr_new(s), s->buffer->lmr, h, 0))) \
+	X(rmr_free, RMR, BAD, dat_rmr_free(h)) \
+	X(lmr_sync_rdma_read, IA, BAD, dat_lmr_sync_rdma_read(h, &out.local, 0)) \
+	X(lmr_sync_rdma_write, IA, BAD, dat_lmr_sync_rdma_write(h, &out.local, 0)) \
+	X(cno_fd_create, IA, BAD, dat_cno_fd_create(h, &out.fd, &out.handle)) \
+	X(cno_trigger, CNO, BAD, dat_cno_trigger(h, &out.handle)) \
+	X(rsp_create_ia, IA, BAD, dat_rsp_create(h, free_qualifier(s), s->ep, s->cr_evd, &out.handle)) \
+	X(rsp_create_ep, EP, NONE, dat_rsp_create(s->ia, free_qualifier(s), h, s->cr_evd, &out.handle)) \
+	X(rsp_create_evd, EVD, BAD, dat_rsp_create(s->ia, free_qualifier(s), s->ep, h, &out.handle)) \
+	X(rsp_query, RSP, BAD, dat_rsp_query(h, DAT_RSP_FIELD_ALL, &out.rsp)) \
+	X(rsp_free, RSP, BAD, dat_rsp_free(h)) \
+	X(csp_create, IA, BAD, dat_csp_create(h, &out.comm, s->ia_attr.ia_address_ptr, s->cr_evd, &out.handle)) \
+	X(csp_query, CSP, BAD, dat_csp_query(h, DAT_CSP_FIELD_ALL, &out.csp)) \
+	X(csp_free, CSP, BAD, dat_csp_free(h)) \
+	X(cr_handoff, CR, BAD, dat_cr_handoff(h, free_qualifier(s))) \
+	X(srq_create_ia, IA, BAD, WITH(SRQS, srq_create(h, s->pz, 1, 1))) \
+	X(srq_create_pz, PZ, BAD, WITH(SRQS, srq_create(s->ia, h, 1, 1))) \
+	X(srq_query, SRQ, BAD, dat_srq_query(h, DAT_SRQ_FIELD_ALL, &out.srq)) \
+	X(srq_post_recv, SRQ, BAD, dat_srq_post_recv(h, 0, NULL, out.cookie)) \
+	X(srq_resize, SRQ, BAD, dat_srq_resize(h, DEPTH)) \
+	X(srq_set_lw, SRQ, BAD, dat_srq_set_lw(h, 1)) \
+	X(srq_free, SRQ, BAD, dat_srq_free(h)) \
+	X(ep_create_with_srq, SRQ, BAD, dat_ep_create_with_srq(s->ia, s->pz, s->recv_evd, s->request_evd, s->conn_evd, h, NULL, &out.handle)) \
+	X(ep_modify, EP, BAD, dat_ep_modify(h, 0, &out.ep)) \
+	X(ep_recv_query, EP, BAD, dat_ep_recv_query(h, &out.count, &out.count)) \
+	X(ep_set_watermark, EP, BAD, dat_ep_set_watermark(h, 1, 1)) \
+	X(ep_dup_connect_new, EP, BAD, dat_ep_dup_connect(h, s->ep, SECOND, 0, NULL, 0)) \
+	X(ep_dup_connect_model, EP, BAD, dat_ep_dup_connect(s->ep, h, SECOND, 0, NULL, 0)) \
+	X(ep_common_connect, EP, BAD, dat_ep_common_connect(h, s->ia_attr.ia_address_ptr, SECOND, 0, NULL)) \
+	X(ep_post_send_with_invalidate, EP, BAD, dat_ep_post_send_with_invalidate(h, 0, NULL, out.cookie, 0, DAT_FALSE, 0)) \
+	X(ep_post_rdma_read_to_rmr, EP, BAD, dat_ep_post_rdma_read_to_rmr(h, &out.remote, out.cookie, &out.remote, 0)) \
+	X(post_rdma_write_immed, EP, BAD, WITH(IMMEDIATE_DATA, post_on(s, h, WRITE_IMMED))) \
+	X(post_fetch_and_add, EP, BAD, WITH(ATOMICS, post_on(s, h, FETCH_ADD))) \
+	X(post_cmp_and_swap, EP, BAD, WITH(ATOMICS, post_on(s, h, CMP_SWAP)))
 
 /* Name, the status that is due, another that the specification leaves open, and the call. */
 #define ARGUMENT_CALLS(X) \
@@ -265,7 +262,36 @@ enum null_handle {
 	X(ep_connect_address_family, ADDRESS, PARAMETER, dat_ep_connect(s->ep, &(struct sockaddr){ .sa_family = AF_UNIX }, free_qualifier(s), SECOND, 0, NULL, 0, 0)) \
 	X(ep_connect_negative_size, PARAMETER, PARAMETER, connect_to_listener(s, s->ep, -1, &out)) \
 	X(ep_connect_null_data, PARAMETER, PARAMETER, connect_to_listener(s, s->ep, 8, NULL)) \
-	X(ep_disconnect_flags, PARAMETER, PARAMETER, dat_ep_disconnect(connected(s)->ep, (DAT_CLOSE_FLAGS)7))
+	X(ep_disconnect_flags, PARAMETER, PARAMETER, dat_ep_disconnect(connected(s)->ep, (DAT_CLOSE_FLAGS)7)) \
+	X(lmr_create_rights, PARAMETER, PARAMETER, dat_lmr_create(s->ia, DAT_MEM_TYPE_VIRTUAL, (DAT_REGION_DESCRIPTION){ s->buffer->bytes }, 64, s->pz, 0x4000, 0, &out.handle, &out.key, NULL, NULL, NULL)) \
+	X(lmr_sync_unregistered, PARAMETER, PARAMETER, dat_lmr_sync_rdma_read(s->ia, &(DAT_LMR_TRIPLET){ 8, 8, s->buffer->lmr_context }, 1)) \
+	X(rmr_create_null_output, PARAMETER, PARAMETER, WITH(PZ_SCOPED_RMRS, dat_rmr_create(s->pz, NULL))) \
+	X(rmr_query_null_output, PARAMETER, PARAMETER, dat_rmr_query(object_new(s, DAT_HANDLE_TYPE_RMR), DAT_RMR_FIELD_ALL, NULL)) \
+	X(rmr_bind_null_range, PARAMETER, PARAMETER, dat_rmr_bind(object_new(s, DAT_HANDLE_TYPE_RMR), s->buffer->lmr, NULL, 0, 0, connected(s)->ep, out.cookie, 0, &out.key)) \
+	X(rmr_bind_rights, PARAMETER, PARAMETER, bind_on(s, object_new(s, DAT_HANDLE_TYPE_RMR), s->buffer->lmr, connected(s)->ep, 0x4000)) \
+	X(evd_resize_above_maximum, RESOURCES, PARAMETER, dat_evd_resize(s->recv_evd, INT32_MAX)) \
+	X(cno_fd_create_null_fd, PARAMETER, PARAMETER, dat_cno_fd_create(s->ia, NULL, &out.handle)) \
+	X(cno_trigger_null_output, PARAMETER, PARAMETER, dat_cno_trigger(cno_new(s), NULL)) \
+	X(rsp_create_null_output, PARAMETER, PARAMETER, dat_rsp_create(s->ia, free_qualifier(s), s->ep, s->cr_evd, NULL)) \
+	X(rsp_query_null_output, PARAMETER, PARAMETER, dat_rsp_query(object_new(s, DAT_HANDLE_TYPE_RSP), DAT_RSP_FIELD_ALL, NULL)) \
+	X(csp_create_null_comm, PARAMETER, PARAMETER, dat_csp_create(s->ia, NULL, s->ia_attr.ia_address_ptr, s->cr_evd, &out.handle)) \
+	X(csp_create_null_address, PARAMETER, ADDRESS, dat_csp_create(s->ia, &out.comm, NULL, s->cr_evd, &out.handle)) \
+	X(csp_query_null_output, PARAMETER, PARAMETER, dat_csp_query(object_new(s, DAT_HANDLE_TYPE_CSP), DAT_CSP_FIELD_ALL, NULL)) \
+	X(srq_create_null_attributes, PARAMETER, PARAMETER, WITH(SRQS, dat_srq_create(s->ia, s->pz, NULL, &out.handle))) \
+	X(srq_create_negative_depth, PARAMETER, PARAMETER, WITH(SRQS, srq_create(s->ia, s->pz, -1, 1))) \
+	X(srq_create_excess_depth, PARAMETER, RESOURCES, WITH(SRQS, srq_create(s->ia, s->pz, INT32_MAX, 1))) \
+	X(srq_create_excess_segments, PARAMETER, RESOURCES, WITH(SRQS, srq_create(s->ia, s->pz, 1, INT32_MAX))) \
+	X(srq_query_null_output, PARAMETER, PARAMETER, dat_srq_query(object_new(s, DAT_HANDLE_TYPE_SRQ), DAT_SRQ_FIELD_ALL, NULL)) \
+	X(srq_post_recv_null_vector, PARAMETER, PARAMETER, dat_srq_post_recv(object_new(s, DAT_HANDLE_TYPE_SRQ), 1, NULL, out.cookie)) \
+	X(srq_post_recv_negative_count, PARAMETER, PARAMETER, dat_srq_post_recv(object_new(s, DAT_HANDLE_TYPE_SRQ), -1, &out.local, out.cookie)) \
+	X(srq_resize_negative_depth, PARAMETER, PARAMETER, dat_srq_resize(object_new(s, DAT_HANDLE_TYPE_SRQ), -1)) \
+	X(srq_set_lw_above_depth, PARAMETER, PARAMETER, WITH(LOW_WATERMARK, dat_srq_set_lw(srq_new(s, DEPTH), INT32_MAX))) \
+	X(ep_modify_null_parameters, PARAMETER, PARAMETER, dat_ep_modify(s->ep, DAT_EP_FIELD_PZ_HANDLE, NULL)) \
+	X(ep_set_watermark_negative, PARAMETER, PARAMETER, WITH(HIGH_WATERMARKS, dat_ep_set_watermark(s->ep, -7, DAT_WATERMARK_INFINITE))) \
+	X(ep_dup_connect_null_data, PARAMETER, PARAMETER, dat_ep_dup_connect(ep_new(s), connected(s)->ep, SECOND, 8, NULL, 0)) \
+	X(ep_common_connect_null_address, PARAMETER, ADDRESS, dat_ep_common_connect(s->ep, NULL, SECOND, 0, NULL)) \
+	X(ep_post_send_flags, PARAMETER, PARAMETER, dat_ep_post_send(connected(s)->ep, 0, NULL, out.cookie, 0x4000)) \
+	X(ep_post_rdma_read_to_rmr_null_local, PARAMETER, PARAMETER, dat_ep_post_rdma_read_to_rmr(connected(s)->ep, NULL, out.cookie, &out.remote, 0))
 
 /* clang-format on */
 

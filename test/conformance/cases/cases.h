@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "test/conformance/fixture/dto.h"
+#include "test/conformance/fixture/object.h"
 #include "test/conformance/fixture/waiter.h"
 
 #define KIB ((size_t)1024)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Consumer notification objects. */
+#include <sys/epoll.h>
+
 #include "test/conformance/cases/cases.h"
 
 static DAT_EVD_HANDLE attached_evd(const struct side *s, DAT_CNO_HANDLE cno)
@@ -220,4 +222,90 @@ CASE(cno, connection_events, PAIR, REQUIRED,
 		start_connect(s, s->ep);
 	expect_trigger(cno, evd);
 	pair_accept(s, s->active ? DAT_HANDLE_NULL : next_request(s));
+}
+
+CASE(cno, agent_on_completion, CONNECTED, REQUIRED,
+     "A completion calls the proxy agent while its consumer makes no DAT call.")
+{
+	static struct agent_calls calls;
+	DAT_CNO_HANDLE cno = cno_new(s);
+	DAT_CNO_PARAM param;
+
+	must(dat_cno_modify_agent(cno, (DAT_OS_WAIT_PROXY_AGENT){ &calls, count_call }));
+	must(dat_cno_query(cno, DAT_CNO_FIELD_ALL, &param));
+	expect_eq(param.proxy_type, DAT_PROXY_TYPE_AGENT);
+	expect_same(param.proxy.agent.instance_data, &calls);
+	must(dat_evd_modify_cno(s->recv_evd, cno));
+	post(s, RECV, .length = 8);
+	pair_send(s, 1);
+	if (!s->active) {
+		expect_eventually(calls.count == 1);
+		expect_same(calls.evd, s->recv_evd);
+		expect_done(s, RECV, 0, 8);
+	}
+}
+
+CASE(cno, every_evd_reported, SIDE, RELIED_ON, "Each EVD that has triggered is named by some wait.")
+{
+	DAT_CNO_HANDLE cno = cno_new(s);
+	DAT_EVD_HANDLE evds[] = { attached_evd(s, cno), attached_evd(s, cno) }, first;
+
+	must(post_number(evds[0], 0));
+	must(post_number(evds[1], 1));
+	must(dat_cno_wait(cno, patience(), &first));
+	expect_number(first, first == evds[1]);
+	expect_trigger(cno, evds[first == evds[0]]);
+}
+
+CASE(cno, trigger, SIDE, REQUIRED, "dat_cno_trigger names the EVD that triggered, without waiting.")
+{
+	DAT_CNO_HANDLE cno = cno_new(s);
+	DAT_EVD_HANDLE evd = attached_evd(s, cno), triggered = cno;
+
+	expect_status(dat_cno_trigger(cno, &triggered), DAT_QUEUE_EMPTY, DAT_SUCCESS);
+	expect_same(triggered, DAT_HANDLE_NULL);
+	must(post_number(evd, 1));
+	must(dat_cno_trigger(cno, &triggered));
+	expect_same(triggered, evd);
+}
+
+static const struct {
+	struct row row;
+	uint32_t events;
+} epoll_modes[] = { { ROW("level"), EPOLLIN }, { ROW("edge"), EPOLLIN | EPOLLET } };
+
+static bool is_ready(int epoll, DAT_TIMEOUT timeout)
+{
+	return epoll_wait(epoll, &(struct epoll_event){ 0 }, 1, (int)(timeout / MILLISECOND)) == 1;
+}
+
+TABLE(cno, descriptor, epoll_modes, CONNECTED, REQUIRED,
+      "A CNO's descriptor wakes an epoll loop for each completion, and is quiet once the trigger is taken.")
+{
+	int epoll = epoll_create1(EPOLL_CLOEXEC);
+	DAT_EVD_HANDLE triggered;
+	DAT_CNO_HANDLE cno;
+	DAT_CNO_PARAM param;
+	DAT_FD fd;
+
+	must(dat_cno_fd_create(s->ia, &fd, &cno));
+	must(dat_cno_query(cno, DAT_CNO_FIELD_ALL, &param));
+	expect(param.proxy_type == DAT_PROXY_TYPE_FD && param.proxy.fd == fd);
+	expect_eq(
+		epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = row->events }),
+		0);
+	must(dat_evd_modify_cno(s->recv_evd, cno));
+	post_many(s, RECV, DEPTH, 8);
+	for (uint64_t i = 0; i < DEPTH; i++) {
+		expect(!is_ready(epoll, 0));
+		pair_send(s, 1);
+		if (s->active)
+			continue;
+		expect(is_ready(epoll, patience()));
+		must(dat_cno_trigger(cno, &triggered));
+		expect_same(triggered, s->recv_evd);
+		expect_done(s, RECV, i, 8);
+		expect_empty(s->recv_evd);
+	}
+	close(epoll);
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Making and ending connections, with their private data and the flush that follows. */
+#include <arpa/inet.h>
+
 #include "test/conformance/cases/cases.h"
 
 enum {
@@ -174,6 +176,27 @@ CASE(connect, timeout_ends_with_setup, PAIR, REQUIRED,
 	expect_status(dat_evd_wait(s->conn_evd, timeout + QUIET_TIME, 1, &event, &more),
 		      DAT_TIMEOUT_EXPIRED);
 	pair_ping(s);
+}
+
+CASE(connect, unreachable, SIDE, REQUIRED,
+     "A connect to an address that no host has gives UNREACHABLE, and flushes the receives.")
+{
+	if (!settings.unreachable)
+		role_skip("name an address that no host has with --unreachable");
+	free_qualifier(s);
+
+	sa_family_t family = s->contact.address.any.sa_family;
+
+	if (inet_pton(family, settings.unreachable,
+		      family == AF_INET ? (void *)&s->contact.address.ipv4.sin_addr
+					: (void *)&s->contact.address.ipv6.sin6_addr) != 1)
+		role_skip("%s is not an address of the IA's family", settings.unreachable);
+	post(s, RECV, .length = 8);
+	if (expect_status(side_connect(s, s->ep, DAT_TIMEOUT_INFINITE, 0, NULL), DAT_SUCCESS,
+			  DAT_INVALID_ADDRESS)) {
+		expect_connection(s, DAT_CONNECTION_EVENT_UNREACHABLE);
+		expect_flushed(s, RECV, 0);
+	}
 }
 
 CASE(connect, port_ignored, PAIR, RELIED_ON,

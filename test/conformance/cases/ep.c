@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Creating and querying endpoints, and every state against every call. */
+/* Creating and querying endpoints. */
 #include "test/conformance/cases/cases.h"
 
 static DAT_EP_PARAM query(DAT_EP_HANDLE ep)
@@ -201,198 +201,28 @@ CASE(ep, reuse, CONNECTED, REQUIRED, "After a reset, an EP connects again in eit
 	}
 }
 
-/* Each of these is run by both roles, and leaves the active role's EP in some state. */
-
-static void stay_unconnected(struct side *s)
+CASE(ep, foreign_connection_evd, SIDE, RELIED_ON,
+     "An EP takes a connection EVD of another open of its IA, and outlives that.")
 {
-	pair_listen(s);
+	struct side other = { 0 };
+
+	side_open(&other);
+	s->conn_evd = other.conn_evd;
+	s->ep = ep_new(s);
+	connect_to_self(s);
+	side_close(&other);
+	s->conn_evd = DAT_HANDLE_NULL;
+	must(dat_ep_free(s->ep));
 }
 
-static void leave_pending(struct side *s)
+CASE(ep, without_evds, PAIR, REQUIRED,
+     "An EP with no receive EVD connects, and carries out requests.")
 {
-	pair_request(s);
-	peer_sync(s);
-}
+	DAT_EP_ATTR attr = ep_attributes(s);
 
-static void connect_with_receive(struct side *s)
-{
-	if (!s->active)
-		post(s, RECV, .length = 8);
+	attr.max_recv_dtos = 0;
+	must(dat_ep_create(s->ia, s->pz, DAT_HANDLE_NULL, s->request_evd, s->conn_evd, &attr,
+			   &s->ep));
 	pair_connect(s);
-}
-
-static void connect_and_disconnect(struct side *s)
-{
-	pair_connect(s);
-	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
-}
-
-enum state {
-	UNCONNECTED,
-	PENDING,
-	CONNECTED,
-	DISCONNECTED,
-	STATES
-};
-
-static const struct {
-	struct row row;
-	enum state index;
-	DAT_EP_STATE state;
-	void (*enter)(struct side *s);
-} states[] = {
-	{ ROW("unconnected"), UNCONNECTED, DAT_EP_STATE_UNCONNECTED, stay_unconnected },
-	{ ROW("connecting"), PENDING, DAT_EP_STATE_ACTIVE_CONNECTION_PENDING, leave_pending },
-	{ ROW("connected"), CONNECTED, DAT_EP_STATE_CONNECTED, connect_with_receive },
-	{ ROW("disconnected"), DISCONNECTED, DAT_EP_STATE_DISCONNECTED, connect_and_disconnect },
-};
-
-enum call {
-	CALL_CONNECT,
-	CALL_ACCEPT,
-	CALL_DISCONNECT,
-	CALL_RESET,
-	CALL_FREE,
-	CALL_POST
-};
-
-enum effect {
-	REFUSED, /* INVALID_STATE, and nothing changes */
-	KEPT,	 /* success, with no event and no change of state */
-	STARTS,	 /* a connection is being set up */
-	ENDS,	 /* DISCONNECTED */
-	RESETS,
-	FREES,
-	COMPLETES,
-	FLUSHES,
-};
-
-#define DISCONNECT_RULE \
-	"Disconnect is refused on an unconnected EP, ends a connection or an attempt, and then does nothing."
-#define REQUEST_RULE \
-	"A request is refused until the EP is connected, and flushed once it is disconnected."
-
-static const struct state_call {
-	struct row row;
-	enum call call;
-	enum effect effects[STATES];
-	enum op op;
-	DAT_CLOSE_FLAGS how;
-} calls[] = {
-	{ ROW("connect", "Only an unconnected EP can connect."),
-	  CALL_CONNECT,
-	  { STARTS, REFUSED, REFUSED, REFUSED } },
-	{ ROW("accept",
-	      "Only an unconnected EP can accept, and a refused accept spares the request."),
-	  CALL_ACCEPT,
-	  { STARTS, REFUSED, REFUSED, REFUSED } },
-	{ ROW("disconnect_graceful", DISCONNECT_RULE),
-	  CALL_DISCONNECT,
-	  { REFUSED, ENDS, ENDS, KEPT },
-	  .how = DAT_CLOSE_GRACEFUL_FLAG },
-	{ ROW("disconnect_abrupt", DISCONNECT_RULE),
-	  CALL_DISCONNECT,
-	  { REFUSED, ENDS, ENDS, KEPT },
-	  .how = DAT_CLOSE_ABRUPT_FLAG },
-	{ ROW("reset", "Reset makes a disconnected EP unconnected, and is refused on a live one."),
-	  CALL_RESET,
-	  { KEPT, REFUSED, REFUSED, RESETS } },
-	{ ROW("free", "An EP can be freed in each of these states."),
-	  CALL_FREE,
-	  { FREES, FREES, FREES, FREES } },
-	{ ROW("recv", "A receive is accepted in any state, and flushed on a disconnected EP."),
-	  CALL_POST,
-	  { KEPT, KEPT, KEPT, FLUSHES },
-	  RECV },
-	{ ROW("send", REQUEST_RULE), CALL_POST, { REFUSED, REFUSED, COMPLETES, FLUSHES }, SEND },
-	{ ROW("write", REQUEST_RULE), CALL_POST, { REFUSED, REFUSED, COMPLETES, FLUSHES }, WRITE },
-	{ ROW("read", REQUEST_RULE), CALL_POST, { REFUSED, REFUSED, COMPLETES, FLUSHES }, READ },
-	{ ROW("write_immed", REQUEST_RULE, IMMEDIATE_DATA),
-	  CALL_POST,
-	  { REFUSED, REFUSED, COMPLETES, FLUSHES },
-	  WRITE_IMMED },
-};
-
-static DAT_RETURN accept_own_request(struct side *s)
-{
-	struct side requester = *s;
-
-	/* Its events are of no interest. */
-	requester.conn_evd = evd_new(s, 8, DAT_EVD_CONNECTION_FLAG);
-	side_listen(s);
-	start_connect(s, ep_new(&requester));
-
-	DAT_CR_HANDLE cr = next_request(s);
-	DAT_RETURN status = dat_cr_accept(cr, s->ep, 0, NULL);
-
-	if (status != DAT_SUCCESS)
-		must(dat_cr_reject(cr, 0, NULL));
-	else
-		expect_established(s);
-	return status;
-}
-
-static DAT_RETURN make_call(struct side *s, const struct state_call *call)
-{
-	switch (call->call) {
-	case CALL_CONNECT:
-		return side_connect(s, s->ep, DAT_TIMEOUT_INFINITE, 0, NULL);
-	case CALL_ACCEPT:
-		return accept_own_request(s);
-	case CALL_DISCONNECT:
-		return dat_ep_disconnect(s->ep, call->how);
-	case CALL_RESET:
-		return dat_ep_reset(s->ep);
-	case CALL_FREE:
-		return dat_ep_free(s->ep);
-	default:
-		return try_post(s, call->op, .length = 8, .cookie = 9);
-	}
-}
-
-MATRIX(ep, state, states, calls, PAIR, REQUIRED, NULL)
-{
-	enum effect effect = column->effects[row->index];
-	uint32_t after = row->state;
-
-	row->enter(s);
-	if (!s->active)
-		return;
-	expect_state(s->ep, row->state);
-	/* The specification lists both for an accept with an EP in the wrong state. */
-	if (effect == REFUSED)
-		expect_status(make_call(s, column), DAT_INVALID_STATE,
-			      column->call == CALL_ACCEPT ? DAT_INVALID_PARAMETER
-							  : DAT_INVALID_STATE);
-	else
-		must(make_call(s, column));
-
-	switch (effect) {
-	case STARTS:
-		after = column->call == CALL_ACCEPT ? DAT_EP_STATE_CONNECTED
-						    : DAT_EP_STATE_ACTIVE_CONNECTION_PENDING;
-		break;
-	case ENDS:
-		expect_disconnected(s);
-		after = DAT_EP_STATE_DISCONNECTED;
-		break;
-	case RESETS:
-		after = DAT_EP_STATE_UNCONNECTED;
-		break;
-	case FREES:
-		must(dat_evd_free(s->conn_evd));
-		return;
-	case COMPLETES:
-		expect_done(s, column->op, 9, 8);
-		break;
-	case FLUSHES:
-		expect_flushed(s, column->op, 9);
-		break;
-	default:
-		break;
-	}
-	expect_quiet(s->conn_evd);
-	expect_empty(s->recv_evd);
-	expect_empty(s->request_evd);
-	expect_state(s->ep, after);
+	pair_transfer(s, READ, .length = 100);
 }

@@ -320,24 +320,14 @@ static void connect_with_short_evd(struct side *s, DAT_COUNT length)
 	peer_sync(s);
 }
 
-static void send_range(const struct side *s, uint64_t first, uint64_t end)
-{
-	for (uint64_t i = first; s->active && i < end; i++) {
-		post(s, SEND, .length = 8, .cookie = i);
-		expect_done(s, SEND, i, 8);
-	}
-	peer_sync(s);
-}
-
 CASE(evd, shorter_than_posted, PAIR, RELIED_ON,
      "More receives may be posted than their EVD holds, if events are dequeued in time.")
 {
 	connect_with_short_evd(s, 3);
 	for (uint64_t i = 0; i < DEPTH; i++) {
-		send_range(s, i, i + 1);
+		pair_send(s, 1);
 		if (!s->active)
 			expect_done(s, RECV, i, 8);
-		peer_sync(s);
 	}
 	expect_empty(s->async_evd);
 }
@@ -346,10 +336,9 @@ CASE(evd, resize_attached, PAIR, REQUIRED,
      "Growing an EVD under a live EP keeps its completions and makes room for more.")
 {
 	connect_with_short_evd(s, 4);
-	send_range(s, 0, 3);
+	pair_send(s, 3);
 	must(dat_evd_resize(s->recv_evd, 2 * DEPTH));
-	peer_sync(s);
-	send_range(s, 3, DEPTH);
+	pair_send(s, DEPTH - 3);
 	if (!s->active)
 		expect_many_done(s, RECV, DEPTH, 8);
 	expect_empty(s->async_evd);

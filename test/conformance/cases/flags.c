@@ -211,3 +211,37 @@ TABLE(flags, fence, fenced, CONNECTED, OPTIONAL,
 			     row->size);
 	}
 }
+
+CASE(flags, unsignalled_receive, PAIR, OPTIONAL,
+     "An UNSIGNALLED receive is queued, and does not trigger the CNO.", .needs = UNSIGNALLED_FLAG)
+{
+	DAT_CNO_HANDLE cno = cno_new(s);
+	DAT_EVD_HANDLE triggered;
+
+	connect_with_flags(s, UNSIGNALLED, 0);
+	must(dat_evd_modify_cno(s->recv_evd, cno));
+	post(s, RECV, .length = 8, .flags = UNSIGNALLED);
+	post(s, RECV, .offset = 8, .length = 8, .cookie = 1);
+	pair_send(s, 1);
+	expect_status(dat_cno_wait(cno, QUIET_TIME, &triggered), DAT_QUEUE_EMPTY);
+	pair_send(s, 1);
+	if (!s->active) {
+		must(dat_cno_wait(cno, patience(), &triggered));
+		expect_many_done(s, RECV, 2, 8);
+	}
+}
+
+CASE(flags, flush_wakes_solicited, PAIR, OPTIONAL,
+     "A flushed receive wakes a waiter that would wake only for solicited messages.",
+     .needs = SOLICITED_FLAG)
+{
+	connect_with_flags(s, SOLICITED, 0);
+
+	struct waiter waiter = { .evd = s->recv_evd };
+
+	post(s, RECV, .length = 8);
+	waiter_start(&waiter);
+	pair_disconnect(s, DAT_CLOSE_ABRUPT_FLAG);
+	must(waiter_join(&waiter));
+	check_dto_status(&waiter.event, ANY_OF(DAT_DTO_ERR_FLUSHED));
+}

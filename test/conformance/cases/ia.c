@@ -11,19 +11,10 @@ CASE(ia, close_graceful, NONE, REQUIRED,
 	s->ia = DAT_HANDLE_NULL;
 }
 
-static DAT_HANDLE dto_evd_new(const struct side *s)
-{
-	return evd_new(s, 8, DAT_EVD_DTO_FLAG);
-}
-
-static const struct {
-	struct row row;
-	DAT_HANDLE (*create)(const struct side *s);
-	DAT_RETURN (*free)(DAT_HANDLE handle);
-} leftovers[] = {
-	{ ROW("pz"), pz_new, dat_pz_free },
-	{ ROW("evd"), dto_evd_new, dat_evd_free },
-	{ ROW("cno"), cno_new, dat_cno_free },
+static const struct object_kind leftovers[] = {
+	{ ROW("pz"), DAT_HANDLE_TYPE_PZ },
+	{ ROW("evd"), DAT_HANDLE_TYPE_EVD },
+	{ ROW("cno"), DAT_HANDLE_TYPE_CNO },
 };
 
 TABLE(ia, close_busy, leftovers, NONE, REQUIRED,
@@ -31,10 +22,10 @@ TABLE(ia, close_busy, leftovers, NONE, REQUIRED,
 {
 	side_open_ia(s);
 
-	DAT_HANDLE object = row->create(s);
+	DAT_HANDLE object = object_new(s, row->type);
 
 	expect_status(dat_ia_close(s->ia, DAT_CLOSE_GRACEFUL_FLAG), DAT_INVALID_STATE);
-	must(row->free(object));
+	must(object_free(object, row->type));
 	must(dat_ia_close(s->ia, DAT_CLOSE_GRACEFUL_FLAG));
 	s->ia = DAT_HANDLE_NULL;
 }
@@ -55,6 +46,27 @@ CASE(ia, orderly_teardown, CONNECTED, REQUIRED,
 	must(dat_pz_free(s->pz));
 	must(dat_ia_close(s->ia, DAT_CLOSE_GRACEFUL_FLAG));
 	s->ia = DAT_HANDLE_NULL;
+}
+
+CASE(ia, disorderly_teardown, CONNECTED, RELIED_ON,
+     "Frees in the wrong order give INVALID_STATE, and leave the connection working.")
+{
+	expect_status(dat_pz_free(s->pz), DAT_INVALID_STATE);
+	expect_status(dat_evd_free(s->recv_evd), DAT_INVALID_STATE);
+	expect_status(dat_evd_free(s->conn_evd), DAT_INVALID_STATE);
+	expect_status(dat_ia_close(s->ia, DAT_CLOSE_GRACEFUL_FLAG), DAT_INVALID_STATE);
+	pair_ping(s);
+}
+
+TABLE(ia, close_destroys, object_kinds, SIDE, REQUIRED,
+      "An abrupt close destroys the IA's objects, and no other IA.")
+{
+	DAT_HANDLE handle = object_new(s, row->type);
+	DAT_HANDLE_TYPE type;
+
+	side_close(s);
+	expect_status(dat_get_handle_type(handle, &type),
+		      row->type == DAT_HANDLE_TYPE_IA ? DAT_SUCCESS : DAT_INVALID_HANDLE);
 }
 
 CASE(ia, close_ends_connections, CONNECTED, REQUIRED, "An abrupt close ends the IA's connections.")
@@ -207,11 +219,13 @@ CASE(ia, address, SIDE, RELIED_ON, "The IA's address is an IP address of this ho
 }
 
 CASE(ia, named_attributes, SIDE, RELIED_ON,
-     "A provider with the IB extensions names its RDMA read support and its MTU.",
+     "A provider with the IB extensions names its MTU and its support for reads and atomics.",
      .needs = IB_EXTENSION)
 {
 	expect(provider_supports(&s->provider_attr, "DAT_IB_RDMA_READ"));
 	expect(provider_attribute(&s->provider_attr, "DAT_IB_TRANSPORT_MTU") != NULL);
+	expect(provider_attribute(&s->provider_attr, DAT_IB_ATTR_FETCH_AND_ADD) != NULL);
+	expect(provider_attribute(&s->provider_attr, DAT_IB_ATTR_CMP_AND_SWAP) != NULL);
 }
 
 CASE(ia, query_only_open, SIDE, OPTIONAL,

@@ -10,8 +10,7 @@ static DAT_RETURN listen_on(struct side *s, DAT_CONN_QUAL qualifier)
 /* Listens on the first free qualifier from a base, spread by pid so that runs can coexist. */
 static void listen_near(struct side *s, DAT_CONN_QUAL base)
 {
-	side_listen(s);
-	must(dat_psp_free(s->psp));
+	free_qualifier(s);
 	base += (DAT_CONN_QUAL)getpid() % 10000;
 	s->contact.qualifier = base;
 	while (!expect_status(listen_on(s, s->contact.qualifier), DAT_SUCCESS,

@@ -148,3 +148,118 @@ CASE(lmr, free_under_receives, CONNECTED, RELIED_ON,
 	post_many(s, RECV, 4, 64);
 	must(dat_lmr_free(s->buffer->lmr));
 }
+
+static struct region register_as(const struct side *s, DAT_MEM_TYPE type,
+				 DAT_REGION_DESCRIPTION where, DAT_VLEN length, DAT_VA_TYPE va_type)
+{
+	struct region region = { .bytes = s->buffer->bytes, .size = s->buffer->size };
+	DAT_LMR_PARAM param;
+
+	must(dat_lmr_create(s->ia, type, where, length, s->pz, DAT_MEM_PRIV_ALL_FLAG, va_type,
+			    &region.lmr, &region.lmr_context, &region.rmr_context, NULL, NULL));
+	must(dat_lmr_query(region.lmr, DAT_LMR_FIELD_ALL, &param));
+	expect_eq(param.mem_type, type);
+	expect_eq(param.va_type, va_type);
+	expect_same(param.region_desc.for_va, where.for_va);
+	expect_ge(param.registered_size, region.size);
+	return region;
+}
+
+static void use_region(struct side *s, struct region region)
+{
+	struct region *usual = s->buffer;
+
+	s->buffer = &region;
+	pair_expose(s, &region);
+	pair_transfer(s, WRITE, .length = region.size);
+	pair_transfer(s, READ, .length = region.size);
+	s->buffer = usual;
+}
+
+CASE(lmr, of_an_lmr, CONNECTED, OPTIONAL,
+     "An LMR made from another has its memory, whatever the length given, with rights and a life of its own.",
+     .needs = LMR_TYPE)
+{
+	s->buffer = region_new(s, 5000, pz_new(s), DAT_MEM_PRIV_WRITE_FLAG);
+
+	struct region region = register_as(
+		s, DAT_MEM_TYPE_LMR, (DAT_REGION_DESCRIPTION){ .for_lmr_handle = s->buffer->lmr },
+		1, DAT_VA_TYPE_VA);
+
+	must(dat_lmr_free(s->buffer->lmr));
+	use_region(s, region);
+}
+
+CASE(lmr, shared_virtual, CONNECTED, OPTIONAL, "Memory is registered as shared, under a cookie.",
+     .needs = SHARED_TYPE)
+{
+	char cookie[DAT_LMR_COOKIE_SIZE] = "datconform";
+	DAT_REGION_DESCRIPTION where = { .for_shared_memory = { s->buffer->bytes, &cookie } };
+
+	use_region(s,
+		   register_as(s, DAT_MEM_TYPE_SHARED_VIRTUAL, where, BUFFER_SIZE, DAT_VA_TYPE_VA));
+}
+
+CASE(lmr, zero_based, CONNECTED, OPTIONAL,
+     "In a zero-based LMR, local and remote addresses are offsets.", .needs = ZERO_BASED)
+{
+	struct region region =
+		register_as(s, DAT_MEM_TYPE_VIRTUAL, (DAT_REGION_DESCRIPTION){ s->buffer->bytes },
+			    BUFFER_SIZE, DAT_VA_TYPE_ZB);
+	DAT_LMR_TRIPLET iov = { 100, 1000, region.lmr_context };
+
+	region.bytes = NULL;
+	pair_expose(s, &region);
+	for (enum op op = SEND; op <= READ; op++)
+		pair_transfer(s, op, .iov = &iov, .segments = 1, .offset = 100, .length = 1000);
+}
+
+CASE(lmr, sync, CONNECTED, REQUIRED,
+     "The sync calls accept parts of LMRs, and keep their contents.")
+{
+	DAT_LMR_TRIPLET parts[] = { segment(s->buffer, 0, 1000),
+				    segment(region_new(s, 10, pz_new(s), DAT_MEM_PRIV_ALL_FLAG), 1,
+					    9) };
+
+	pattern_fill(s->buffer->bytes, 1000, s->active);
+	must(dat_lmr_sync_rdma_read(s->ia, parts, COUNT_OF(parts)));
+	pair_run(s, READ, .length = 1000);
+	must(dat_lmr_sync_rdma_write(s->ia, parts, COUNT_OF(parts)));
+	expect_pattern(s->buffer->bytes, 1000, false);
+}
+
+CASE(lmr, local_read_unenforced, CONNECTED, RELIED_ON, "A send needs no local read right.")
+{
+	s->buffer = region_new(s, 5000, s->pz, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
+	pair_transfer(s, SEND, .length = 5000);
+}
+
+static const struct {
+	struct row row;
+	size_t size;
+	int protection;
+} unusable[] = {
+	{ ROW("read_only"), 8 * KIB, PROT_READ },
+	{ ROW("large_read_only"), 2 * MIB, PROT_READ },
+	{ ROW("inaccessible"), 8 * KIB, PROT_NONE },
+	{ ROW("unmapped"), 2 * MIB, -1 },
+};
+
+TABLE(lmr, unusable, unusable, SIDE, RELIED_ON,
+      "Memory whose last page cannot be written is refused the write rights.")
+{
+	size_t page = (size_t)getpagesize(), size = (row->size + page) / page * page;
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	DAT_LMR_CONTEXT key;
+	DAT_LMR_HANDLE lmr;
+
+	expect(memory != MAP_FAILED);
+	expect_eq(row->protection < 0 ? munmap(memory + size - page, page)
+				      : mprotect(memory + size - page, page, row->protection),
+		  0);
+	expect_status(dat_lmr_create(s->ia, DAT_MEM_TYPE_VIRTUAL,
+				     (DAT_REGION_DESCRIPTION){ memory }, size, s->pz,
+				     DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &lmr, &key, NULL, NULL,
+				     NULL),
+		      DAT_INVALID_PARAMETER, DAT_INSUFFICIENT_RESOURCES, DAT_PRIVILEGES_VIOLATION);
+}

@@ -81,14 +81,7 @@ MATRIX(protection, remote, remote_accesses, flaws, CONNECTED, REQUIRED,
 	}
 	pair_expose(s, &target);
 
-	if (s->active) {
-		post(s, row->op, .length = SIZE);
-		/* On iWARP a write completes before the target has judged it. */
-		expect_end(s, row->op, 0, DAT_DTO_ERR_REMOTE_ACCESS,
-			   row->op == READ ? DAT_DTO_ERR_REMOTE_ACCESS : DAT_DTO_SUCCESS,
-			   CONNECTION_ERRORS);
-	}
-	expect_closed(s);
+	pair_expect_refusal(s, row->op, SIZE);
 	if (!s->active)
 		expect_end(s, RECV, 0, DAT_DTO_ERR_LOCAL_PROTECTION, DAT_DTO_ERR_REMOTE_ACCESS,
 			   CONNECTION_ERRORS);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The registry, as a consumer sees it. */
+#include <dat2/dat_registry.h>
+
 #include "test/conformance/cases/cases.h"
 
 static DAT_PROVIDER_INFO *list_entries(DAT_COUNT *count)
@@ -91,4 +93,16 @@ CASE(registry, strerror_unknown, NONE, REQUIRED,
 
 	expect_status(dat_strerror(DAT_CLASS_ERROR | 0x0abc0000, &major, &minor),
 		      DAT_INVALID_PARAMETER);
+}
+
+CASE(registry, related, NONE, REQUIRED,
+     "Two names that exist have a relationship, and an unknown one is refused.")
+{
+	DAT_HA_RELATIONSHIP relationship = (DAT_HA_RELATIONSHIP)99;
+
+	must(dat_registry_providers_related(settings.ia_name, settings.ia_name, &relationship));
+	expect_le(relationship, DAT_HA_CONFLICTING);
+	expect_status(dat_registry_providers_related(settings.ia_name, "datconform-no-such-ia",
+						     &relationship),
+		      DAT_PROVIDER_NOT_FOUND, DAT_INVALID_PARAMETER);
 }

@@ -18,6 +18,7 @@ enum {
 struct settings {
 	const char *program;
 	char *ia_name;
+	const char *unreachable;
 	double timeout_scale;
 	unsigned int jobs;
 };

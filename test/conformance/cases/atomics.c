@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Fetch-and-add and compare-and-swap. */
+#include "test/conformance/cases/cases.h"
+
+#define ATOMIC_RIGHTS (DAT_MEM_PRIV_ALL_FLAG | DAT_IB_MEM_PRIV_REMOTE_ATOMIC)
+#define START UINT64_C(0x01020304fffffff0)
+
+enum {
+	WORD = sizeof(uint64_t)
+};
+
+/* Gives the side's buffer as words, the first of which is the target. */
+static uint64_t *prepare_words(struct side *s, DAT_MEM_PRIV_FLAGS rights)
+{
+	s->buffer = region_new(s, BUFFER_SIZE, s->pz, rights);
+
+	uint64_t *words = (void *)s->buffer->bytes;
+
+	if (!s->active)
+		words[0] = START;
+	pair_expose(s, s->buffer);
+	return words;
+}
+
+static const struct {
+	struct row row;
+	enum op op;
+	uint64_t operand, compare, result;
+} operations[] = {
+	{ ROW("add"), FETCH_ADD, 0x20, 0, START + 0x20 },
+	{ ROW("add_wrapping"), FETCH_ADD, UINT64_MAX, 0, START - 1 },
+	{ ROW("swap"), CMP_SWAP, UINT64_C(0x8877665544332211), START,
+	  UINT64_C(0x8877665544332211) },
+	{ ROW("swap_low_differs"), CMP_SWAP, 5, START + 1, START },
+	{ ROW("swap_high_differs"), CMP_SWAP, 5, (uint32_t)START, START },
+};
+
+TABLE(atomic, result, operations, CONNECTED, OPTIONAL,
+      "An atomic acts on one 64-bit word in host order, and returns its former value.",
+      .needs = ATOMICS)
+{
+	uint64_t *words = prepare_words(s, ATOMIC_RIGHTS);
+
+	if (s->active) {
+		post(s, row->op, .length = WORD, .operand = row->operand, .compare = row->compare,
+		     .cookie = 9);
+		expect_eq(expect_done(s, row->op, 9, WORD)
+				  .event_data.dto_completion_event_data.operation,
+			  row->op == FETCH_ADD ? DAT_IB_DTO_FETCH_ADD : DAT_IB_DTO_CMP_SWAP);
+	}
+	pair_run(s, SEND, .offset = 1000);
+	expect_eq(words[0], s->active ? START : row->result);
+	expect_blank(s->buffer->bytes + WORD, WORD);
+}
+
+static const struct request_kind atomics[] = { { ROW("add"), FETCH_ADD },
+					       { ROW("swap"), CMP_SWAP } };
+
+TABLE(atomic, wakes_waiter, atomics, CONNECTED, OPTIONAL,
+      "An atomic's completion wakes a thread that is blocked on its EVD.", .needs = ATOMICS)
+{
+	struct waiter waiter = { .evd = s->request_evd };
+	const uint64_t *words = prepare_words(s, ATOMIC_RIGHTS);
+
+	if (!s->active)
+		return;
+	waiter_start(&waiter);
+	post(s, row->op, .length = WORD);
+	must(waiter_join(&waiter));
+	expect_eq(waiter.event.event_number, DAT_IB_DTO_EVENT);
+	expect_eq(words[0], START);
+}
+
+TABLE(atomic, needs_right, atomics, CONNECTED, OPTIONAL,
+      "An atomic on memory without the REMOTE_ATOMIC right changes nothing, and ends the connection.",
+      .needs = ATOMICS)
+{
+	const uint64_t *words = prepare_words(s, s->active ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG);
+
+	pair_expect_refusal(s, row->op, WORD);
+	if (s->active)
+		expect_blank(s->buffer->bytes, WORD);
+	else
+		expect_eq(words[0], START);
+}
+
+CASE(atomic, past_end, CONNECTED, OPTIONAL,
+     "An atomic outside its key's range changes nothing, and ends the connection.",
+     .needs = ATOMICS)
+{
+	prepare_words(s, ATOMIC_RIGHTS);
+	s->remote.virtual_address += BUFFER_SIZE;
+	pair_expect_refusal(s, FETCH_ADD, WORD);
+}
+
+CASE(atomic, misaligned, CONNECTED, OPTIONAL,
+     "An atomic on an unaligned word fails, and changes nothing.", .needs = ATOMICS)
+{
+	prepare_words(s, ATOMIC_RIGHTS);
+	s->remote.virtual_address += WORD + 4;
+	if (s->active && expect_status(try_post(s, FETCH_ADD, .length = WORD, .operand = 1),
+				       DAT_SUCCESS, DAT_INVALID_PARAMETER))
+		expect_end(s, FETCH_ADD, 0, DAT_DTO_ERR_REMOTE_ACCESS, CONNECTION_ERRORS);
+	peer_sync(s);
+	expect_blank(s->buffer->bytes + WORD, 2 * (size_t)WORD);
+}
+
+CASE(atomic, short_result, CONNECTED, OPTIONAL,
+     "An atomic with no room for its result is refused, or fails.", .needs = ATOMICS)
+{
+	prepare_words(s, ATOMIC_RIGHTS);
+	if (!s->active)
+		return;
+	if (expect_status(try_post(s, FETCH_ADD, .length = WORD - 1), DAT_SUCCESS, DAT_LENGTH_ERROR,
+			  DAT_INVALID_PARAMETER))
+		expect_end(s, FETCH_ADD, 0, DAT_DTO_ERR_LOCAL_LENGTH, DAT_DTO_ERR_LOCAL_PROTECTION,
+			   CONNECTION_ERRORS);
+	expect_blank(s->buffer->bytes + WORD - 1, 1);
+}
+
+CASE(atomic, in_order, CONNECTED, OPTIONAL,
+     "An atomic sees an earlier write, and many on one EP take effect and complete in order.",
+     .needs = ATOMICS)
+{
+	uint64_t *words = prepare_words(s, ATOMIC_RIGHTS);
+
+	if (!s->active)
+		return;
+	words[0] = 100;
+	post(s, WRITE, .length = WORD);
+	for (size_t i = 1; i < DEPTH; i++)
+		post(s, FETCH_ADD, .offset = i * WORD, .length = WORD, .operand = 1, .cookie = i,
+		     .remote = &s->remote);
+	expect_done(s, WRITE, 0, WORD);
+	for (size_t i = 1; i < DEPTH; i++) {
+		expect_done(s, FETCH_ADD, i, WORD);
+		expect_eq(words[i], 99 + i);
+	}
+}
+
+enum {
+	ROUNDS = 20,
+	PER_ROLE = ROUNDS * DEPTH
+};
+
+CASE(atomic, across_connections, CONNECTED, OPTIONAL,
+     "Additions to one word from two processes at once lose nothing.", .needs = ATOMICS)
+{
+	const uint64_t *words = prepare_words(s, ATOMIC_RIGHTS);
+	uint64_t sum = 0;
+
+	if (!s->active) {
+		s->ep = ep_new(s);
+		connect_to_self(s);
+		s->remote = (DAT_RMR_TRIPLET){ (uintptr_t)words, WORD, s->buffer->rmr_context };
+	}
+	peer_sync(s);
+	for (int round = 0; round < ROUNDS; round++) {
+		for (size_t i = 1; i <= DEPTH; i++)
+			post(s, FETCH_ADD, .offset = i * WORD, .length = WORD, .operand = 1,
+			     .cookie = i, .remote = &s->remote);
+		for (size_t i = 1; i <= DEPTH; i++) {
+			expect_done(s, FETCH_ADD, i, WORD);
+			sum += words[i] - START;
+		}
+	}
+	/* Each former value was seen once. */
+	expect_eq(sum + peer_swap(s, sum), PER_ROLE * (2 * PER_ROLE - 1));
+}

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What a provider does not advertise, it refuses; what it reports as a limit, it grants. */
+#include "test/conformance/cases/cases.h"
+
+static DAT_RETURN try_immediate(struct side *s)
+{
+	return try_post(s, WRITE_IMMED, .length = 8);
+}
+
+static DAT_RETURN try_atomic(struct side *s)
+{
+	return try_post(s, FETCH_ADD, .length = 8);
+}
+
+static DAT_RETURN try_scoped_rmr(struct side *s)
+{
+	return dat_rmr_create_for_ep(s->pz, &(DAT_RMR_HANDLE){ NULL });
+}
+
+static DAT_RETURN try_zero_based(struct side *s)
+{
+	return dat_lmr_create(s->ia, DAT_MEM_TYPE_VIRTUAL,
+			      (DAT_REGION_DESCRIPTION){ .for_va = s->buffer->bytes }, 64, s->pz,
+			      DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_ZB, &(DAT_LMR_HANDLE){ NULL },
+			      &(DAT_LMR_CONTEXT){ 0 }, NULL, NULL, NULL);
+}
+
+static DAT_RETURN try_srq_growth(struct side *s)
+{
+	return dat_srq_resize(srq_new(s, 1), DEPTH);
+}
+
+static DAT_RETURN try_provider_ep(struct side *s)
+{
+	return dat_psp_create(s->ia, free_qualifier(s), s->cr_evd, DAT_PSP_PROVIDER_FLAG, &s->psp);
+}
+
+static const struct {
+	struct row row;
+	enum feature feature;
+	DAT_RETURN (*attempt)(struct side *s);
+} offers[] = {
+	{ ROW("immediate_data", .needs = IB_EXTENSION), IMMEDIATE_DATA, try_immediate },
+	{ ROW("atomics", .needs = IB_EXTENSION), ATOMICS, try_atomic },
+	{ ROW("scoped_rmr", .needs = RMRS), EP_SCOPED_RMRS, try_scoped_rmr },
+	{ ROW("zero_based"), ZERO_BASED, try_zero_based },
+	{ ROW("srq_growth", .needs = SRQS), SRQ_GROWTH, try_srq_growth },
+	{ ROW("provider_ep"), PROVIDER_EPS, try_provider_ep },
+};
+
+TABLE(ia, offers, offers, SIDE, REQUIRED,
+      "A call succeeds if the attributes offer its feature, and else gives MODEL_NOT_SUPPORTED.")
+{
+	connect_to_self(s);
+	expect_status(row->attempt(s),
+		      feature_is_offered(s, row->feature) ? DAT_SUCCESS : DAT_MODEL_NOT_SUPPORTED);
+}
+
+CASE(ia, offers_datagrams, SIDE, OPTIONAL,
+     "An EP for datagrams is refused, unless the provider advertises them.", .needs = IB_EXTENSION)
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+	DAT_EP_HANDLE ep;
+
+	attr.service_type = (DAT_SERVICE_TYPE)DAT_IB_SERVICE_TYPE_UD;
+	attr.max_message_size = 256;
+	expect_eq(ep_create(s, &attr, &ep) == DAT_SUCCESS,
+		  provider_supports(&s->provider_attr, DAT_IB_ATTR_UD));
+}
+
+CASE(ia, unknown_extension, SIDE, OPTIONAL, "An extended operation that does not exist is refused.",
+     .needs = IB_EXTENSION)
+{
+	expect_status(dat_extension_op(s->ep, 0x777), DAT_INVALID_PARAMETER,
+		      DAT_MODEL_NOT_SUPPORTED, DAT_NOT_IMPLEMENTED);
+}
+
+CASE(connect, unoffered_qos, SIDE, REQUIRED,
+     "A connect with a quality of service that is not offered gives MODEL_NOT_SUPPORTED.")
+{
+	side_listen(s);
+	expect_status(
+		dat_ep_connect(s->ep, &s->contact.address.any, s->contact.qualifier, patience(), 0,
+			       NULL, DAT_QOS_PREMIUM, DAT_CONNECT_DEFAULT_FLAG),
+		s->provider_attr.dat_qos_supported & DAT_QOS_PREMIUM ? DAT_SUCCESS
+								     : DAT_MODEL_NOT_SUPPORTED);
+}
+
+CASE(ep, large, PAIR, RELIED_ON,
+     "An EP of 50,000 DTOs each way and 20 segments, or of the IA's maxima, connects and works.")
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+
+	attr.max_recv_dtos = attr.max_request_dtos = at_most(50000, s->ia_attr.max_dto_per_ep);
+	attr.max_recv_iov = attr.max_request_iov = at_most(20, s->ia_attr.max_iov_segments_per_dto);
+	s->recv_evd = s->request_evd = evd_new(s, 60000, DAT_EVD_DTO_FLAG);
+	side_replace_ep(s, &attr);
+	pair_connect(s);
+	pair_ping(s);
+	for (DAT_COUNT i = 0; i < attr.max_recv_dtos; i++)
+		if (try_post(s, RECV, .length = 8) != DAT_SUCCESS)
+			expect_eq(i, attr.max_recv_dtos);
+}
+
+CASE(transfer, most_segments, PAIR, REQUIRED,
+     "A message is gathered from, and scattered to, as many segments as the IA allows.")
+{
+	DAT_COUNT count = at_most(256, s->ia_attr.max_iov_segments_per_dto);
+	DAT_EP_ATTR attr = ep_attributes(s);
+	DAT_LMR_TRIPLET iov[256];
+	enum op op = s->active ? SEND : RECV;
+
+	count = at_most(count, (DAT_COUNT)peer_swap(s, (uint64_t)count));
+	attr.max_recv_iov = attr.max_request_iov = count;
+	side_replace_ep(s, &attr);
+	pair_connect(s);
+	for (size_t i = 0; i < (size_t)count; i++) {
+		iov[i] = segment(s->buffer, 101 * i, 100);
+		if (s->active)
+			pattern_fill(s->buffer->bytes + 101 * i, 100, i);
+	}
+	if (s->active)
+		peer_sync(s);
+	post(s, op, .iov = iov, .segments = count);
+	if (!s->active)
+		peer_sync(s);
+	expect_done(s, op, 0, 100 * (size_t)count);
+	for (size_t i = 0; i < (size_t)count; i++) {
+		expect_pattern(s->buffer->bytes + 101 * i, 100, i);
+		expect_blank(s->buffer->bytes + 101 * i + 100, 1);
+	}
+}
+
+CASE(transfer, above_maximum, CONNECTED, REQUIRED,
+     "A send above the IA's largest message is refused, and leaves no trace.")
+{
+	DAT_LMR_TRIPLET iov[] = { segment(s->buffer, 0, s->ia_attr.max_message_size),
+				  segment(s->buffer, 0, 1) };
+
+	expect_status(try_post(s, SEND, .iov = iov, .segments = 2), DAT_LENGTH_ERROR,
+		      DAT_INVALID_PARAMETER);
+	pair_ping(s);
+}

@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* When data lands, in what order, and how much of it. */
+#include "test/conformance/cases/cases.h"
+
+CASE(send, late_receive, CONNECTED, RELIED_ON, "A send waits for a receive that is posted late.",
+     .needs = LATE_RECEIVE)
+{
+	if (s->active) {
+		pattern_fill(s->buffer->bytes, 3000, 1);
+		post_many(s, SEND, 3, 1000);
+	}
+	peer_sync(s);
+	if (!s->active) {
+		expect_quiet(s->recv_evd);
+		post_many(s, RECV, 3, 1000);
+	}
+	expect_many_done(s, s->active ? SEND : RECV, 3, 1000);
+	expect_pattern(s->buffer->bytes, 3000, 1);
+}
+
+CASE(send, late_receive_spares_reads, CONNECTED, RELIED_ON,
+     "A send that waits for its receive does not hold up the reads of its receiver.",
+     .needs = LATE_RECEIVE)
+{
+	pair_ping(s);
+	if (s->active)
+		post(s, SEND, .length = 8);
+	peer_sync(s);
+	if (!s->active) {
+		expect_quiet(s->recv_evd);
+		post(s, READ, .offset = 8, .length = 5000);
+		expect_done(s, READ, 0, 5000);
+		post(s, RECV, .length = 8);
+	}
+	expect_done(s, s->active ? SEND : RECV, 0, 8);
+}
+
+CASE(send, order, CONNECTED, RELIED_ON, "Small sends never overtake large ones.")
+{
+	static const size_t lengths[] = { 256 * KIB, 1, 70000, 0, 8, 256 * KIB, 2 };
+	enum op op = s->active ? SEND : RECV;
+
+	side_grow_buffer(s, COUNT_OF(lengths) * lengths[0]);
+	if (s->active)
+		peer_sync(s);
+	for (size_t i = 0; i < COUNT_OF(lengths); i++)
+		post(s, op, .offset = i * lengths[0], .length = lengths[s->active ? i : 0],
+		     .cookie = i);
+	if (!s->active)
+		peer_sync(s);
+	for (size_t i = 0; i < COUNT_OF(lengths); i++)
+		expect_done(s, op, i, lengths[i]);
+}
+
+CASE(send, both_ways, CONNECTED, REQUIRED, "Large messages cross without blocking each other.")
+{
+	side_grow_buffer(s, 2 * MIB);
+	pattern_fill(s->buffer->bytes, MIB, s->active);
+	post(s, RECV, .offset = MIB, .length = MIB);
+	peer_sync(s);
+	post(s, SEND, .length = MIB);
+	expect_done(s, SEND, 0, MIB);
+	expect_done(s, RECV, 0, MIB);
+	expect_pattern(s->buffer->bytes + MIB, MIB, !s->active);
+}
+
+/* The device, or a thread of the provider, stores here at any moment. */
+static void await_byte(const uint8_t *flag, uint8_t value)
+{
+	for (uint64_t deadline = now() + patience();
+	     __atomic_load_n(flag, __ATOMIC_ACQUIRE) != value;)
+		if (now() > deadline)
+			role_fail("the last byte", "to land", "it did not");
+}
+
+static const struct request_kind pushes[] = { { ROW("send"), SEND }, { ROW("write"), WRITE } };
+
+TABLE(transfer, last_byte_last, pushes, CONNECTED, RELIED_ON,
+      "Data lands while the target makes no DAT call, and its last byte lands last.")
+{
+	uint8_t *bytes = s->buffer->bytes;
+
+	for (uint8_t round = 1; round <= 8; round++) {
+		if (s->active)
+			memset(bytes, round, BUFFER_SIZE);
+		else if (row->op == SEND)
+			post(s, RECV, .length = BUFFER_SIZE);
+		peer_sync(s);
+		if (s->active) {
+			post(s, row->op, .length = BUFFER_SIZE);
+			expect_done(s, row->op, 0, BUFFER_SIZE);
+			continue;
+		}
+		await_byte(bytes + BUFFER_SIZE - 1, round);
+
+		size_t missing = BUFFER_SIZE;
+
+		while (missing && bytes[missing - 1] == round)
+			missing--;
+		expect_eq(missing, 0);
+		if (row->op == SEND)
+			expect_done(s, RECV, 0, BUFFER_SIZE);
+	}
+	pair_run(s, SEND);
+}
+
+TABLE(transfer, tail_stored_once, pushes, CONNECTED, RELIED_ON,
+      "A flag in the last 8 bytes stays cleared when its receiver clears it at once.")
+{
+	for (size_t length = 8; length < BUFFER_SIZE; length = 3 * length + 8) {
+		uint64_t *flag = (void *)(s->buffer->bytes + length - 8);
+
+		memset(s->buffer->bytes, s->active, length);
+		if (!s->active)
+			post(s, RECV, .length = length);
+		peer_sync(s);
+		if (s->active) {
+			post(s, row->op, .length = length);
+			expect_done(s, row->op, 0, length);
+			if (row->op == WRITE) {
+				post(s, SEND, .no_iov = true);
+				expect_done(s, SEND, 0, 0);
+			}
+			continue;
+		}
+		await_byte(s->buffer->bytes + length - 1, true);
+		__atomic_store_n(flag, 0, __ATOMIC_RELAXED);
+		expect_done(s, RECV, 0, row->op == SEND ? length : 0);
+		expect_eq(*flag, 0);
+	}
+}
+
+CASE(write, before_read, CONNECTED, RELIED_ON,
+     "A write is in place before a later read is served, and the two complete in order.")
+{
+	enum {
+		HALF = BUFFER_SIZE / 2
+	};
+	DAT_LMR_TRIPLET back = segment(s->buffer, HALF, HALF);
+
+	if (!s->active)
+		return;
+	pattern_fill(s->buffer->bytes, HALF, 1);
+	post(s, WRITE, .length = HALF);
+	post(s, READ, .iov = &back, .segments = 1, .length = HALF, .cookie = 1);
+	post(s, WRITE, .offset = HALF, .no_iov = true, .cookie = 2);
+	expect_done(s, WRITE, 0, HALF);
+	expect_done(s, READ, 1, HALF);
+	expect_done(s, WRITE, 2, 0);
+	expect_pattern(s->buffer->bytes + HALF, HALF, 1);
+}
+
+CASE(write, local_length, CONNECTED, REQUIRED,
+     "A write moves the local length, however long the remote buffer is.")
+{
+	pair_transfer(s, WRITE, .length = 100, .remote = &s->remote);
+}
+
+static const struct request_kind remote_accesses[] = { { ROW("write"), WRITE },
+						       { ROW("read"), READ } };
+
+TABLE(transfer, no_remote_length, remote_accesses, CONNECTED, RELIED_ON,
+      "With a remote length of 0, the local length is moved.")
+{
+	s->remote.segment_length = 0;
+	pair_transfer(s, row->op, .length = 100, .remote = &s->remote);
+}
+
+CASE(read, unequal_lengths, CONNECTED, RELIED_ON,
+     "A read into a shorter local buffer gives LENGTH_ERROR or moves the local length.")
+{
+	if (!s->active)
+		pattern_fill(s->buffer->bytes, BUFFER_SIZE, 1);
+	peer_sync(s);
+	if (s->active && expect_status(try_post(s, READ, .length = 100, .remote = &s->remote),
+				       DAT_SUCCESS, DAT_LENGTH_ERROR)) {
+		expect_done(s, READ, 0, 100);
+		expect_pattern(s->buffer->bytes, 100, 1);
+		expect_blank(s->buffer->bytes + 100, BUFFER_SIZE - 100);
+	}
+}
+
+CASE(read, remote_length, CONNECTED, REQUIRED,
+     "A read moves the remote length, however long the local buffer is.")
+{
+	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, BUFFER_SIZE);
+
+	pair_transfer(s, READ, .iov = &iov, .segments = 1, .length = 100);
+}
+
+CASE(write_immed, uses_a_receive, CONNECTED, OPTIONAL,
+     "A write with immediate data uses up a receive, leaves its buffer untouched, and is in place first.",
+     .needs = IMMEDIATE_DATA)
+{
+	enum {
+		SIZE = 30000
+	};
+
+	if (!s->active)
+		post(s, RECV, .offset = SIZE, .length = 16, .cookie = 3);
+	peer_sync(s);
+	if (s->active) {
+		pattern_fill(s->buffer->bytes, SIZE, 1);
+		post(s, WRITE_IMMED, .length = SIZE, .immediate = 0xfffefdfc);
+		expect_done(s, WRITE_IMMED, 0, SIZE);
+	} else {
+		expect_immediate(s, 3, SIZE, 0xfffefdfc);
+		expect_pattern(s->buffer->bytes, SIZE, 1);
+		expect_blank(s->buffer->bytes + SIZE, 16);
+	}
+	pair_ping(s);
+}

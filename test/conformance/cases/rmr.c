@@ -1,0 +1,432 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Remote memory regions: binding them, what their keys open, and how the keys die. */
+#include "test/conformance/cases/cases.h"
+
+/* The window is in the middle of the side's buffer, on no boundary. */
+enum {
+	START = 10001,
+	SIZE = 5000,
+	BIND_COOKIE = 0xb1d,
+};
+
+#define REMOTE_RIGHTS (DAT_MEM_PRIV_REMOTE_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG)
+#define LOCAL_RIGHTS (DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_LOCAL_WRITE_FLAG)
+
+/* Unless told otherwise: the usual window, with both remote rights. */
+struct binding {
+	DAT_RMR_HANDLE rmr;
+	size_t shift;
+	bool unbinds;
+	DAT_MEM_PRIV_FLAGS rights;
+	DAT_VA_TYPE va_type;
+	DAT_COMPLETION_FLAGS flags;
+	DAT_RMR_CONTEXT key; /* what the bind gave */
+};
+
+static DAT_RETURN try_bind(const struct side *s, struct binding *binding)
+{
+	DAT_LMR_TRIPLET range =
+		segment(s->buffer, START + binding->shift, binding->unbinds ? 0 : SIZE);
+
+	return dat_rmr_bind(binding->rmr, s->buffer->lmr, &range,
+			    binding->rights ? binding->rights : REMOTE_RIGHTS, binding->va_type,
+			    s->ep, (DAT_RMR_COOKIE){ .as_64 = BIND_COOKIE }, binding->flags,
+			    &binding->key);
+}
+
+static void expect_bound(const struct side *s, DAT_RMR_HANDLE rmr, DAT_DTO_COMPLETION_STATUS status)
+{
+	DAT_RMR_BIND_COMPLETION_EVENT_DATA done =
+		expect_event(s->request_evd, DAT_RMR_BIND_COMPLETION_EVENT)
+			.event_data.rmr_completion_event_data;
+
+	expect_same(done.rmr_handle, rmr);
+	expect_eq(done.user_cookie.as_64, BIND_COOKIE);
+	expect_eq(done.status, status);
+}
+
+static DAT_RMR_CONTEXT bind_now(const struct side *s, struct binding binding)
+{
+	must(try_bind(s, &binding));
+	expect_bound(s, binding.rmr, DAT_DTO_SUCCESS);
+	return binding.key;
+}
+
+static DAT_RMR_HANDLE scoped_rmr_new(const struct side *s)
+{
+	DAT_RMR_HANDLE rmr;
+
+	must(dat_rmr_create_for_ep(s->pz, &rmr));
+	return rmr;
+}
+
+static const struct scope {
+	struct row row;
+	DAT_RMR_HANDLE (*create)(const struct side *s);
+	DAT_RMR_SCOPE scope;
+} scopes[] = {
+	{ ROW("pz", .needs = PZ_SCOPED_RMRS), rmr_new, DAT_RMR_SCOPE_PZ },
+	{ ROW("ep", .needs = EP_SCOPED_RMRS), scoped_rmr_new, DAT_RMR_SCOPE_EP },
+};
+
+/* For both roles: aims the active one at the passive one's buffer, by way of this key. */
+static void expose(struct side *s, DAT_RMR_CONTEXT key, size_t offset)
+{
+	pair_expose(s, &(struct region){ .bytes = s->buffer->bytes + offset,
+					 .size = SIZE,
+					 .rmr_context = key });
+}
+
+/* The passive role binds a new RMR, in memory that has no remote right of its own. */
+static struct binding open_window(struct side *s, const struct scope *scope,
+				  DAT_MEM_PRIV_FLAGS rights)
+{
+	struct binding binding = { .rights = rights };
+
+	pair_ping(s); /* an iWARP responder may have to hear before it speaks */
+	if (!s->active) {
+		s->buffer = region_new(s, BUFFER_SIZE, s->pz, LOCAL_RIGHTS);
+		binding.rmr = scope->create(s);
+		binding.key = bind_now(s, binding);
+	}
+	return binding;
+}
+
+static DAT_RMR_PARAM query(DAT_RMR_HANDLE rmr)
+{
+	DAT_RMR_PARAM param;
+
+	memset(&param, BLANK, sizeof(param));
+	must(dat_rmr_query(rmr, DAT_RMR_FIELD_ALL, &param));
+	return param;
+}
+
+TABLE(rmr, query, scopes, CONNECTED, OPTIONAL,
+      "A query returns an RMR's IA, PZ and scope and, once it is bound, its range, rights and key.")
+{
+	DAT_RMR_HANDLE rmr = row->create(s);
+	DAT_RMR_PARAM param = query(rmr);
+
+	expect_same(param.ia_handle, s->ia);
+	expect_same(param.pz_handle, s->pz);
+	expect_eq(param.rmr_scope, row->scope);
+	pair_ping(s);
+
+	DAT_RMR_CONTEXT key =
+		bind_now(s, (struct binding){ rmr, .rights = DAT_MEM_PRIV_REMOTE_READ_FLAG });
+
+	param = query(rmr);
+	expect_eq(param.lmr_triplet.virtual_address, (uintptr_t)s->buffer->bytes + START);
+	expect_eq(param.lmr_triplet.segment_length, SIZE);
+	expect_eq(param.lmr_triplet.lmr_context, s->buffer->lmr_context);
+	expect_eq(param.mem_priv, DAT_MEM_PRIV_REMOTE_READ_FLAG);
+	expect_eq(param.rmr_context, key);
+	expect_eq(param.va_type, DAT_VA_TYPE_VA);
+}
+
+static const struct access {
+	struct row row;
+	enum op op;
+	DAT_MEM_PRIV_FLAGS right;
+} accesses[] = { { ROW("write"), WRITE, DAT_MEM_PRIV_REMOTE_WRITE_FLAG },
+		 { ROW("read"), READ, DAT_MEM_PRIV_REMOTE_READ_FLAG } };
+
+static void use_window(struct side *s, enum op op, DAT_RMR_CONTEXT key, size_t shift)
+{
+	expose(s, key, 0);
+	pair_transfer(s, op, .offset = START + shift, .length = SIZE);
+}
+
+MATRIX(rmr, grants, scopes, accesses, CONNECTED, OPTIONAL,
+       "An RMR opens its whole range to a peer, and needs only the local right on its LMR.")
+{
+	use_window(s, column->op, open_window(s, row, column->right).key, 0);
+}
+
+TABLE(rmr, rebind, scopes, CONNECTED, OPTIONAL,
+      "Each bind gives a new key, which opens the new range.")
+{
+	struct binding binding = open_window(s, row, 0);
+
+	for (binding.shift = 1000; binding.shift < 5000; binding.shift += 1000) {
+		DAT_RMR_CONTEXT former = binding.key;
+
+		if (!s->active) {
+			binding.key = bind_now(s, binding);
+			expect(binding.key != former);
+		}
+		use_window(s, WRITE, binding.key, binding.shift);
+	}
+}
+
+enum closure {
+	BEFORE_START,
+	PAST_END,
+	OTHER_RIGHT,
+	REBOUND,
+	UNBOUND,
+	FREED
+};
+
+static const struct {
+	struct row row;
+	enum closure closure;
+} closures[] = {
+	{ ROW("before_start"), BEFORE_START }, { ROW("past_end"), PAST_END },
+	{ ROW("other_right"), OTHER_RIGHT },   { ROW("rebound"), REBOUND },
+	{ ROW("unbound"), UNBOUND },	       { ROW("freed"), FREED },
+};
+
+static void expect_closed_window(struct side *s, enum op op, DAT_RMR_CONTEXT key, size_t offset)
+{
+	memset(s->buffer->bytes, is_source(s, op) ? 0 : BLANK, BUFFER_SIZE);
+	expose(s, key, offset);
+	pair_expect_refusal(s, op, 2);
+	if (!is_source(s, op))
+		expect_blank(s->buffer->bytes, BUFFER_SIZE);
+}
+
+static void check_closure(struct side *s, const struct scope *scope, const struct access *access,
+			  enum closure closure)
+{
+	struct binding binding = open_window(
+		s, scope, closure == OTHER_RIGHT ? REMOTE_RIGHTS & ~access->right : REMOTE_RIGHTS);
+
+	binding.unbinds = closure == UNBOUND;
+	if (!s->active && (closure == REBOUND || closure == UNBOUND))
+		bind_now(s, binding);
+	else if (!s->active && closure == FREED)
+		must(dat_rmr_free(binding.rmr));
+	expect_closed_window(s, access->op, binding.key,
+			     closure == BEFORE_START ? START - 1
+			     : closure == PAST_END   ? START + SIZE - 1
+						     : START);
+}
+
+#define CLOSURE_RULE \
+	"An RMR's key opens nothing outside its range or rights, or after a rebind, unbind or free."
+
+MATRIX(rmr, refuses, accesses, closures, CONNECTED, OPTIONAL, CLOSURE_RULE, .needs = PZ_SCOPED_RMRS)
+{
+	check_closure(s, &scopes[0], row, column->closure);
+}
+
+TABLE(rmr, scoped_refuses, closures, CONNECTED, OPTIONAL, CLOSURE_RULE, .needs = EP_SCOPED_RMRS)
+{
+	check_closure(s, &scopes[1], &accesses[0], row->closure);
+}
+
+TABLE(rmr, other_ep, scopes, CONNECTED, OPTIONAL,
+      "An RMR's key works through another EP of its PZ, unless the RMR is scoped to an EP.")
+{
+	struct binding binding = open_window(s, row, 0);
+
+	s->ep = ep_new(s);
+	pair_connect(s);
+	if (row->scope == DAT_RMR_SCOPE_PZ)
+		use_window(s, WRITE, binding.key, 0);
+	else
+		expect_closed_window(s, WRITE, binding.key, START);
+}
+
+TABLE(rmr, outlives_ep, scopes, CONNECTED, OPTIONAL,
+      "An RMR is bound again through a new EP once its first is gone.")
+{
+	struct binding binding = open_window(s, row, 0);
+
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	side_replace_ep(s, NULL);
+	pair_connect(s);
+	pair_ping(s);
+	use_window(s, WRITE, s->active ? 0 : bind_now(s, binding), 0);
+}
+
+TABLE(rmr, holds_back, scopes, CONNECTED, OPTIONAL,
+      "A bind completes in posting order, and its key works for a peer that a later send tells of it.")
+{
+	struct binding binding = { .rmr = row->create(s) };
+	DAT_RMR_CONTEXT *message = (void *)s->buffer->bytes;
+
+	if (s->active) {
+		post(s, READ, .offset = 2 * START, .length = SIZE);
+		peer_sync(s);
+		must(try_bind(s, &binding));
+		*message = htobe32(binding.key);
+		post(s, SEND, .length = sizeof(*message), .cookie = 1);
+		expect_done(s, READ, 0, SIZE);
+		expect_bound(s, binding.rmr, DAT_DTO_SUCCESS);
+		expect_done(s, SEND, 1, sizeof(*message));
+	} else {
+		post(s, RECV, .length = sizeof(*message));
+		peer_sync(s);
+		expect_done(s, RECV, 0, sizeof(*message));
+		s->remote.rmr_context = be32toh(*message);
+		post(s, READ, .offset = START, .length = SIZE);
+		expect_done(s, READ, 0, SIZE);
+	}
+}
+
+CASE(rmr, suppressed_bind, CONNECTED, OPTIONAL, "SUPPRESS hides the success of a bind.",
+     .needs = PZ_SCOPED_RMRS | SUPPRESS_FLAG)
+{
+	pair_ping(s);
+	must(try_bind(s, &(struct binding){ rmr_new(s), .flags = DAT_COMPLETION_SUPPRESS_FLAG }));
+	pair_ping(s);
+	expect_empty(s->request_evd);
+}
+
+CASE(rmr, bind_needs_connection, PAIR, OPTIONAL,
+     "A bind is refused until its EP is connected, and flushed once that is disconnected.",
+     .needs = PZ_SCOPED_RMRS)
+{
+	struct binding binding = { .rmr = rmr_new(s) };
+
+	expect_status(try_bind(s, &binding), DAT_INVALID_STATE);
+	pair_connect(s);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	must(try_bind(s, &binding));
+	expect_bound(s, binding.rmr, DAT_DTO_ERR_FLUSHED);
+	must(dat_lmr_free(s->buffer->lmr));
+}
+
+CASE(rmr, bind_outside_lmr, CONNECTED, OPTIONAL,
+     "A bind that reaches outside its LMR gives INVALID_PARAMETER.", .needs = PZ_SCOPED_RMRS)
+{
+	expect_status(try_bind(s, &(struct binding){ rmr_new(s), .shift = BUFFER_SIZE }),
+		      DAT_INVALID_PARAMETER);
+	pair_ping(s);
+}
+
+CASE(rmr, bind_beyond_rights, CONNECTED, OPTIONAL,
+     "A bind for remote writes to an LMR with no local write gives PRIVILEGES_VIOLATION.",
+     .needs = PZ_SCOPED_RMRS)
+{
+	s->buffer = region_new(s, BUFFER_SIZE, s->pz, DAT_MEM_PRIV_LOCAL_READ_FLAG);
+	expect_status(try_bind(s, &(struct binding){ .rmr = rmr_new(s) }),
+		      DAT_PRIVILEGES_VIOLATION);
+}
+
+CASE(rmr, bind_across_zones, CONNECTED, OPTIONAL,
+     "A bind gives PROTECTION_VIOLATION unless the RMR, the LMR and the EP share a PZ.",
+     .needs = PZ_SCOPED_RMRS)
+{
+	struct binding binding = { .rmr = rmr_new(s) };
+
+	s->pz = pz_new(s);
+	s->buffer = region_new(s, BUFFER_SIZE, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+	expect_status(try_bind(s, &binding), DAT_PROTECTION_VIOLATION);
+	binding.rmr = rmr_new(s);
+	expect_status(try_bind(s, &binding), DAT_PROTECTION_VIOLATION);
+}
+
+TABLE(rmr, holds_lmr, scopes, CONNECTED, OPTIONAL,
+      "Freeing an LMR gives INVALID_STATE until each RMR on it is unbound or freed.")
+{
+	DAT_RMR_HANDLE first = row->create(s), second = row->create(s);
+
+	pair_ping(s);
+	bind_now(s, (struct binding){ .rmr = first });
+	bind_now(s, (struct binding){ .rmr = second });
+	must(dat_rmr_free(first));
+	expect_status(dat_lmr_free(s->buffer->lmr), DAT_INVALID_STATE);
+	bind_now(s, (struct binding){ second, .unbinds = true });
+	must(dat_lmr_free(s->buffer->lmr));
+}
+
+CASE(rmr, holds_pz, SIDE, OPTIONAL, "Freeing a PZ gives INVALID_STATE while an RMR is in it.",
+     .needs = PZ_SCOPED_RMRS)
+{
+	s->pz = pz_new(s);
+
+	DAT_RMR_HANDLE rmr = rmr_new(s);
+
+	expect_status(dat_pz_free(s->pz), DAT_INVALID_STATE);
+	must(dat_rmr_free(rmr));
+	must(dat_pz_free(s->pz));
+}
+
+CASE(rmr, zero_based, CONNECTED, OPTIONAL, "Address 0 of a zero-based RMR is its first byte.",
+     .needs = PZ_SCOPED_RMRS | ZERO_BASED)
+{
+	pair_ping(s);
+	expose(s, bind_now(s, (struct binding){ rmr_new(s), .va_type = DAT_VA_TYPE_ZB }), 0);
+	pair_transfer(s, WRITE, .offset = START, .length = SIZE,
+		      .remote = &(DAT_RMR_TRIPLET){ 0, SIZE, s->remote.rmr_context });
+}
+
+static DAT_DTO_COMPLETION_EVENT_DATA send_invalidating(struct side *s, DAT_BOOLEAN invalidate)
+{
+	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, 8);
+
+	if (!s->active)
+		post(s, RECV, .length = 8);
+	peer_sync(s);
+	if (s->active)
+		must(dat_ep_post_send_with_invalidate(s->ep, 1, &iov, (DAT_DTO_COOKIE){ 0 }, 0,
+						      invalidate, s->remote.rmr_context));
+	return expect_done(s, s->active ? SEND : RECV, 0, 8).event_data.dto_completion_event_data;
+}
+
+CASE(invalidate, kills_key, CONNECTED, OPTIONAL,
+     "A send with invalidate kills the key, and its receive says which.", .needs = EP_SCOPED_RMRS)
+{
+	struct binding binding = open_window(s, &scopes[1], 0);
+
+	use_window(s, WRITE, binding.key, 0);
+
+	DAT_DTO_COMPLETION_EVENT_DATA done = send_invalidating(s, DAT_TRUE);
+
+	if (!s->active) {
+		expect_eq(done.operation, DAT_DTO_RECEIVE_WITH_INVALIDATE);
+		expect_eq(done.rmr_context, binding.key);
+	}
+	expect_closed_window(s, WRITE, binding.key, START);
+}
+
+CASE(invalidate, unbinds, CONNECTED, OPTIONAL,
+     "An invalidated RMR can be bound again, and no longer holds its LMR.", .needs = EP_SCOPED_RMRS)
+{
+	struct binding binding = open_window(s, &scopes[1], 0);
+
+	for (int round = 0; round < 3; round++) {
+		if (round && !s->active)
+			binding.key = bind_now(s, binding);
+		use_window(s, READ, binding.key, 0);
+		send_invalidating(s, DAT_TRUE);
+	}
+	must(dat_lmr_free(s->buffer->lmr));
+}
+
+CASE(invalidate, not_asked, CONNECTED, REQUIRED,
+     "A send with invalidate whose flag is false is a plain send, and spares the key.")
+{
+	expect_eq(send_invalidating(s, DAT_FALSE).operation,
+		  s->active ? DAT_DTO_SEND : DAT_DTO_RECEIVE);
+	pair_transfer(s, WRITE, .length = SIZE);
+}
+
+TABLE(rmr, read_into, scopes, CONNECTED, OPTIONAL,
+      "A read lands in a part of a local RMR, and one that would overrun it is refused.")
+{
+	DAT_RMR_TRIPLET sink = { (uintptr_t)s->buffer->bytes + START + 1, SIZE, 0 };
+	DAT_RMR_TRIPLET source = { s->remote.virtual_address, SIZE, s->remote.rmr_context };
+
+	if (!s->active)
+		pattern_fill(s->buffer->bytes, SIZE, 1);
+	peer_sync(s);
+	if (!s->active)
+		return;
+	sink.rmr_context = bind_now(s, (struct binding){ .rmr = row->create(s) });
+	source.segment_length = --sink.segment_length;
+	must(dat_ep_post_rdma_read_to_rmr(s->ep, &sink, (DAT_DTO_COOKIE){ .as_64 = 3 }, &source,
+					  0));
+	expect_done(s, READ, 3, SIZE - 1);
+	expect_pattern(s->buffer->bytes + START + 1, SIZE - 1, 1);
+	source.segment_length = ++sink.segment_length;
+	if (expect_status(
+		    dat_ep_post_rdma_read_to_rmr(s->ep, &sink, (DAT_DTO_COOKIE){ 0 }, &source, 0),
+		    DAT_SUCCESS, DAT_INVALID_PARAMETER, DAT_LENGTH_ERROR, DAT_PROTECTION_VIOLATION))
+		expect_end(s, READ, 0, DAT_DTO_ERR_LOCAL_PROTECTION, CONNECTION_ERRORS);
+	expect_blank(s->buffer->bytes, START + 1);
+	expect_blank(s->buffer->bytes + START + SIZE, SIZE);
+}

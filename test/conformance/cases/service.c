@@ -1,0 +1,307 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The other ways to a connection: RSPs, CSPs, EPs that the provider makes, handoff and duplicates.
+ */
+#include "test/conformance/cases/cases.h"
+
+static DAT_CR_PARAM query_request(DAT_CR_HANDLE cr)
+{
+	DAT_CR_PARAM param;
+
+	must(dat_cr_query(cr, DAT_CR_FIELD_ALL, &param));
+	return param;
+}
+
+/* The active role connects with private data; the passive one gets the request at that point. */
+static DAT_CR_HANDLE request_at(struct side *s, DAT_HANDLE service_point)
+{
+	pair_share_contact(s);
+	if (s->active) {
+		must(side_connect(s, s->ep, DAT_TIMEOUT_INFINITE, sizeof("hello"), "hello"));
+		return DAT_HANDLE_NULL;
+	}
+
+	DAT_CR_ARRIVAL_EVENT_DATA arrival = expect_event(s->cr_evd, DAT_CONNECTION_REQUEST_EVENT)
+						    .event_data.cr_arrival_event_data;
+
+	expect_same(arrival.sp_handle.psp_handle, service_point);
+	expect_eq(arrival.conn_qual, s->contact.qualifier);
+	expect_bytes(query_request(arrival.cr_handle).private_data, "hello", sizeof("hello"));
+	return arrival.cr_handle;
+}
+
+static DAT_RSP_HANDLE reserve(struct side *s)
+{
+	DAT_RSP_HANDLE rsp;
+
+	must(dat_rsp_create(s->ia, free_qualifier(s), s->ep, s->cr_evd, &rsp));
+	expect_state(s->ep, DAT_EP_STATE_RESERVED);
+	return rsp;
+}
+
+static void accept_with_own_ep(struct side *s, DAT_CR_HANDLE cr)
+{
+	if (!s->active)
+		must(dat_cr_accept(cr, DAT_HANDLE_NULL, 0, NULL));
+	expect_established(s);
+	pair_ping(s);
+}
+
+CASE(rsp, query, SIDE, REQUIRED, "A query returns what the RSP was made with.")
+{
+	DAT_RSP_PARAM param = { 0 };
+
+	must(dat_rsp_query(reserve(s), DAT_RSP_FIELD_ALL, &param));
+	expect_same(param.ia_handle, s->ia);
+	expect_same(param.evd_handle, s->cr_evd);
+	expect_same(param.ep_handle, s->ep);
+	expect_eq(param.conn_qual, s->contact.qualifier);
+}
+
+CASE(rsp, free_unused, PAIR, REQUIRED,
+     "Freeing an unused RSP releases its EP, its EVD and its qualifier.")
+{
+	DAT_RSP_HANDLE rsp = reserve(s);
+
+	expect_status(dat_evd_free(s->cr_evd), DAT_INVALID_STATE);
+	expect_status(dat_psp_create(s->ia, s->contact.qualifier, s->cr_evd, 0, &s->psp),
+		      DAT_CONN_QUAL_IN_USE);
+	must(dat_rsp_free(rsp));
+	expect_state(s->ep, DAT_EP_STATE_UNCONNECTED);
+	must(dat_psp_create(s->ia, s->contact.qualifier, s->cr_evd, 0, &s->psp));
+	pair_connect(s);
+}
+
+CASE(rsp, accept, PAIR, REQUIRED,
+     "An RSP's request names its EP, which is pending, and is accepted with a null handle.")
+{
+	DAT_RSP_HANDLE rsp = s->active ? DAT_HANDLE_NULL : reserve(s);
+	DAT_CR_HANDLE cr = request_at(s, rsp);
+
+	if (!s->active) {
+		expect_same(query_request(cr).local_ep_handle, s->ep);
+		expect_state(s->ep, DAT_EP_STATE_PASSIVE_CONNECTION_PENDING);
+	}
+	accept_with_own_ep(s, cr);
+	if (!s->active)
+		must(dat_rsp_free(rsp));
+	pair_ping(s);
+}
+
+CASE(rsp, reject, PAIR, REQUIRED, "Rejecting an RSP's request makes its EP unconnected and usable.")
+{
+	DAT_CR_HANDLE cr = request_at(s, s->active ? DAT_HANDLE_NULL : reserve(s));
+
+	if (s->active) {
+		expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
+		must(dat_ep_reset(s->ep));
+	} else {
+		must(dat_cr_reject(cr, 0, NULL));
+	}
+	expect_state(s->ep, DAT_EP_STATE_UNCONNECTED);
+	pair_connect(s);
+}
+
+CASE(rsp, one_request, PAIR, REQUIRED, "An RSP yields one request, and refuses a second.")
+{
+	DAT_CR_HANDLE cr = request_at(s, s->active ? DAT_HANDLE_NULL : reserve(s));
+	struct side second = *s;
+
+	peer_sync(s);
+	if (s->active) {
+		second.ep = ep_new(s);
+		start_connect(s, second.ep);
+		expect_connection(&second, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+	}
+	peer_sync(s);
+	expect_empty(s->cr_evd);
+	accept_with_own_ep(s, cr);
+}
+
+CASE(rsp, free_spares_request, PAIR, REQUIRED,
+     "A pending request keeps its EP after its RSP is freed.")
+{
+	DAT_RSP_HANDLE rsp = s->active ? DAT_HANDLE_NULL : reserve(s);
+	DAT_CR_HANDLE cr = request_at(s, rsp);
+
+	if (!s->active)
+		must(dat_rsp_free(rsp));
+	accept_with_own_ep(s, cr);
+}
+
+/* The passive role gets a request with an EP that the provider made, as s->ep. */
+static DAT_CR_HANDLE request_with_ep(struct side *s)
+{
+	must(dat_psp_create(s->ia, free_qualifier(s), s->cr_evd, DAT_PSP_PROVIDER_FLAG, &s->psp));
+
+	DAT_CR_HANDLE cr = request_at(s, s->psp);
+
+	if (!s->active)
+		s->ep = query_request(cr).local_ep_handle;
+	return cr;
+}
+
+CASE(psp, provider_ep, PAIR, OPTIONAL,
+     "An EP that the provider makes is tentative and has no PZ or EVDs; given those, it is accepted.",
+     .needs = PROVIDER_EPS)
+{
+	DAT_CR_HANDLE cr = request_with_ep(s);
+	DAT_EP_PARAM param;
+
+	if (!s->active) {
+		must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+		expect_state(s->ep, DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING,
+			     DAT_EP_STATE_UNCONFIGURED_TENTATIVE);
+		expect(!param.pz_handle && !param.recv_evd_handle && !param.request_evd_handle &&
+		       !param.connect_evd_handle);
+		must(ep_relink(s));
+	}
+	accept_with_own_ep(s, cr);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	must(dat_ep_free(s->ep));
+}
+
+CASE(psp, provider_ep_rejected, PAIR, OPTIONAL,
+     "Rejecting a request frees the EP that the provider made for it.", .needs = PROVIDER_EPS)
+{
+	DAT_CR_HANDLE cr = request_with_ep(s);
+
+	if (s->active) {
+		expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
+	} else {
+		must(dat_cr_reject(cr, 0, NULL));
+		expect_status(dat_ep_free(s->ep), DAT_INVALID_HANDLE);
+	}
+}
+
+CASE(csp, query, SIDE, REQUIRED, "A query returns the CSP's IA, EVD, protocol, address and port.")
+{
+	DAT_CSP_PARAM param = { 0 };
+	DAT_CSP_HANDLE csp;
+
+	free_qualifier(s);
+	must(csp_create(s, SOCK_STREAM, &csp));
+	must(dat_csp_query(csp, DAT_CSP_FIELD_ALL, &param));
+	expect_same(param.ia_handle, s->ia);
+	expect_same(param.evd_handle, s->cr_evd);
+	expect(param.comm && param.comm->type == SOCK_STREAM);
+	expect_address(param.address_ptr, &s->contact);
+	expect_eq(ntohs(((struct sockaddr_in *)(void *)param.address_ptr)->sin_port),
+		  s->contact.qualifier);
+}
+
+CASE(csp, port_in_use, SIDE, REQUIRED, "A CSP holds its port and its EVD until it is freed.")
+{
+	DAT_CSP_HANDLE csp, second;
+
+	free_qualifier(s);
+	must(csp_create(s, SOCK_STREAM, &csp));
+	expect_status(csp_create(s, SOCK_STREAM, &second), DAT_PORT_IN_USE, DAT_CONN_QUAL_IN_USE);
+	expect_status(dat_evd_free(s->cr_evd), DAT_INVALID_STATE);
+	must(dat_csp_free(csp));
+	must(csp_create(s, SOCK_STREAM, &second));
+}
+
+CASE(csp, other_protocol, SIDE, REQUIRED, "A CSP for an unknown kind of socket is refused.")
+{
+	DAT_CSP_HANDLE csp;
+
+	free_qualifier(s);
+	expect_status(csp_create(s, 99, &csp), DAT_COMM_NOT_SUPPORTED, DAT_INVALID_PARAMETER);
+}
+
+CASE(csp, common_connect, PAIR, REQUIRED,
+     "A common connect reaches the CSP at its address's port, with its private data.")
+{
+	DAT_CR_ARRIVAL_EVENT_DATA arrival = { 0 };
+	DAT_CSP_HANDLE csp;
+
+	free_qualifier(s);
+	must(csp_create(s, SOCK_STREAM, &csp));
+	pair_share_contact(s);
+	s->contact = with_port(s->contact);
+	if (s->active) {
+		must(dat_ep_common_connect(s->ep, &s->contact.address.any, DAT_TIMEOUT_INFINITE, 3,
+					   "hi"));
+	} else {
+		arrival = expect_event(s->cr_evd, DAT_CONNECTION_REQUEST_EVENT)
+				  .event_data.cr_arrival_event_data;
+		expect_same(arrival.sp_handle.csp_handle, csp);
+		expect_bytes(query_request(arrival.cr_handle).private_data, "hi", 3);
+	}
+	pair_accept(s, arrival.cr_handle);
+	pair_ping(s);
+}
+
+static const struct {
+	struct row row;
+	bool reserved;
+} heirs[] = { { ROW("psp"), false }, { ROW("rsp"), true } };
+
+TABLE(cr, handoff, heirs, PAIR, REQUIRED,
+      "A handoff destroys the request, and another service point gets one with the same data.")
+{
+	side_listen(s);
+
+	DAT_CR_HANDLE cr = request_at(s, s->psp);
+
+	if (!s->active) {
+		s->cr_evd = evd_new(s, EVD_LENGTH, DAT_EVD_CR_FLAG);
+		if (row->reserved)
+			reserve(s);
+		else
+			side_listen(s);
+		must(dat_cr_handoff(cr, s->contact.qualifier));
+		expect_status(dat_cr_reject(cr, 0, NULL), DAT_INVALID_HANDLE);
+
+		DAT_CR_ARRIVAL_EVENT_DATA arrival =
+			expect_event(s->cr_evd, DAT_CONNECTION_REQUEST_EVENT)
+				.event_data.cr_arrival_event_data;
+
+		cr = arrival.cr_handle;
+		expect_eq(arrival.conn_qual, s->contact.qualifier);
+		expect_bytes(query_request(cr).private_data, "hello", sizeof("hello"));
+	}
+	if (row->reserved)
+		accept_with_own_ep(s, cr);
+	else
+		pair_accept(s, cr);
+}
+
+CASE(cr, handoff_to_nobody, PAIR, REQUIRED,
+     "A handoff to a qualifier with no service point gives INVALID_PARAMETER, and spares the request.")
+{
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (!s->active)
+		expect_status(dat_cr_handoff(cr, free_qualifier(s)), DAT_INVALID_PARAMETER);
+	pair_accept(s, cr);
+}
+
+CASE(connect, duplicate, CONNECTED, REQUIRED,
+     "A duplicate connect goes where a connected EP went, with private data of its own.")
+{
+	DAT_CR_HANDLE cr = DAT_HANDLE_NULL;
+	DAT_EP_HANDLE first = s->ep;
+
+	s->ep = ep_new(s);
+	if (s->active) {
+		must(dat_ep_dup_connect(s->ep, first, DAT_TIMEOUT_INFINITE, 6, "again",
+					DAT_QOS_BEST_EFFORT));
+	} else {
+		cr = next_request(s);
+		expect_bytes(query_request(cr).private_data, "again", 6);
+	}
+	pair_accept(s, cr);
+	pair_ping(s);
+	s->ep = first;
+	pair_ping(s);
+}
+
+CASE(connect, duplicate_of_nothing, SIDE, REQUIRED,
+     "Duplicating an EP that is not connected gives INVALID_STATE.")
+{
+	expect_status(
+		dat_ep_dup_connect(s->ep, ep_new(s), patience(), 0, NULL, DAT_QOS_BEST_EFFORT),
+		DAT_INVALID_STATE);
+	expect_state(s->ep, DAT_EP_STATE_UNCONNECTED);
+}
