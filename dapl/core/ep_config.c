@@ -153,6 +153,8 @@ DAT_RETURN ep_configure(struct ep *ep, const struct ep_links *links, const DAT_E
 	const DAT_COUNT former_watermark = ep->attr.srq_soft_hw;
 	DAT_RETURN ret = DAT_SUCCESS;
 
+	if (ep->srq && ep->srq->pz != links->pz && !ep_ia(ep)->features.srq_in_other_pz)
+		return NOT_SUPPORTED;
 	if (!links->connect_evd || !links->request_evd || !links->receive_evd)
 		ret = ia_need_sink(ep_ia(ep));
 	if (ret != DAT_SUCCESS)

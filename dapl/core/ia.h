@@ -41,6 +41,7 @@ struct features {
 	bool ep_scoped_rmrs;
 	bool invalidate;
 	bool srq_growth;
+	bool srq_in_other_pz;
 	bool solicited_wait; /* if not, every message wakes the receiver */
 	bool late_receive;   /* a send waits for its receive */
 	bool read_needs_remote_write;

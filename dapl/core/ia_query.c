@@ -86,7 +86,7 @@ static void describe_provider(struct ia *ia, DAT_PROVIDER_ATTR *out)
 						  EVERY_STREAM, EVERY_STREAM, EVERY_STREAM },
 		.srq_supported = boolean(ia->attr.max_srqs > 0),
 		.srq_watermarks_supported = ia->attr.max_srqs ? ALL_THREE_WATERMARKS : 0,
-		.srq_ep_pz_difference_supported = boolean(ia->attr.max_srqs > 0),
+		.srq_ep_pz_difference_supported = boolean(features->srq_in_other_pz),
 		.srq_info_supported = ia->attr.max_srqs ? BOTH_COUNTS : 0,
 		.ep_recv_info_supported = BOTH_COUNTS,
 		.rdma_write_for_rdma_read_req = boolean(features->read_needs_remote_write),

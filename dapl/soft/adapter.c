@@ -54,6 +54,7 @@ static void describe(struct ia *ia)
 		.ep_scoped_rmrs = true,
 		.invalidate = true,
 		.srq_growth = true,
+		.srq_in_other_pz = true,
 		.solicited_wait = true,
 		.late_receive = true,
 	};

@@ -36,9 +36,13 @@ static DAT_DTO_COMPLETION_STATUS dto_status(enum ibv_wc_status status)
 	}
 }
 
+/* Soft-RoCE passes on the kernel's bit for this, which verbs gives to checksums. No RC has those.
+ */
+#define WC_INVALIDATED (IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK)
+
 static ALWAYS_INLINE bool carries_a_word(const struct ibv_wc *wc)
 {
-	return unlikely(wc->wc_flags & (IBV_WC_WITH_IMM | IBV_WC_WITH_INV));
+	return unlikely(wc->wc_flags & (IBV_WC_WITH_IMM | WC_INVALIDATED));
 }
 
 static ALWAYS_INLINE struct arrival arrival_from(const struct ibv_wc *wc)
@@ -49,7 +53,7 @@ static ALWAYS_INLINE struct arrival arrival_from(const struct ibv_wc *wc)
 		return arrival;
 	/* Unswapped, as DAPL has it; the same word holds an invalidated key. */
 	arrival.word = wc->invalidated_rkey;
-	if (wc->wc_flags & IBV_WC_WITH_INV)
+	if (wc->wc_flags & WC_INVALIDATED)
 		arrival.op = OP_RECEIVE_INVALIDATE;
 	else if (wc->opcode == IBV_WC_RECV_RDMA_WITH_IMM)
 		arrival.op = OP_RECEIVE_WRITE_IMMEDIATE;
@@ -128,7 +132,11 @@ static void complete_srq_slot(struct verbs_evd *vevd, struct srq_slot *slot,
 	if (wc->status == IBV_WC_SUCCESS) {
 		receive_event(&vep->ep, &work, DAT_DTO_SUCCESS, arrival_from(wc));
 	} else {
-		receive_event(&vep->ep, &work, dto_status(wc->status),
+		/* Soft-RoCE says this of a buffer that is too short, and of the rarer bad key. */
+		const bool is_short = wc->status == IBV_WC_LOC_QP_OP_ERR;
+
+		receive_event(&vep->ep, &work,
+			      is_short ? DAT_DTO_ERR_LOCAL_LENGTH : dto_status(wc->status),
 			      (struct arrival){ .op = OP_RECEIVE });
 		note_failure(vep, wc->status);
 	}

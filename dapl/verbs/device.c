@@ -14,6 +14,8 @@ enum {
 	IWARP_PRIVATE_DATA = 244,
 	/* The kernel's software iWARP, which never raises an event for a solicited message. */
 	SIW_VENDOR = 0x626d74,
+	/* Soft-RoCE, which checks an SRQ's buffers against the PD of the QP. */
+	RXE_VENDOR = 0xffffff,
 	/* rdma_cm counts reads in a byte, and keeps 255 to mean "the most". */
 	READS_MAX = 254,
 };
@@ -191,6 +193,7 @@ static int describe(struct verbs_ia *via)
 								IBV_DEVICE_MEM_WINDOW_TYPE_2B)),
 		.invalidate = flags & IBV_DEVICE_MEM_MGT_EXTENSIONS,
 		.srq_growth = flags & IBV_DEVICE_SRQ_RESIZE,
+		.srq_in_other_pz = device.max_srq && device.vendor_id != RXE_VENDOR,
 		.late_receive = !via->iwarp && via->options.rnr_retry_count == RETRY_FOR_EVER,
 		.read_needs_remote_write = via->iwarp,
 		.solicited_wait = device.vendor_id != SIW_VENDOR,

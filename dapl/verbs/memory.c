@@ -37,7 +37,7 @@ static unsigned remote_access(const struct ia *ia, unsigned privileges)
 
 static DAT_RETURN registration_failure(int error, const void *memory, uint64_t length)
 {
-	char limit_text[32] = "unlimited";
+	char cure[96] = "ulimit -l is unlimited, so register less";
 	struct rlimit limit;
 
 	if (error == EFAULT) {
@@ -47,11 +47,11 @@ static DAT_RETURN registration_failure(int error, const void *memory, uint64_t l
 		return BAD_ARGUMENT(3);
 	}
 	if (!getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_cur != RLIM_INFINITY)
-		snprintf(limit_text, sizeof(limit_text), "%llu KiB",
+		snprintf(cure, sizeof(cure),
+			 "it counts against ulimit -l, now %llu KiB: raise that, or register less",
 			 (unsigned long long)limit.rlim_cur / 1024);
-	log_error(
-		"cannot register %llu bytes: %s; registered memory counts against ulimit -l, which is %s: raise it, or register less",
-		(unsigned long long)length, strerror(error), limit_text);
+	log_error("cannot register %llu bytes: %s; %s", (unsigned long long)length, strerror(error),
+		  cure);
 	return DAT_ERROR(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_MEMORY_REGION);
 }
 

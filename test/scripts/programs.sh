@@ -3,7 +3,7 @@
 # Runs DAT programs on a chosen registry and provider, and judges what they print.
 #
 # A stack is one of:
-#   ours          our registry, our verbs provider
+#   ours          our registry, our verbs provider with $verbs_options
 #   soft          our registry, our software provider with $soft_parameters
 #   installed     ours, or soft after use_soft, found with no environment through the installed dat.conf
 #   dapl          DAPL 2.1.10's registry, its cma provider
@@ -20,7 +20,7 @@ declare -A network_of=()
 use_stack() {
 	local debian=/usr/lib/$HOSTTYPE-linux-gnu entry
 	registry=$prefix/lib/libdat2.so.2 provider=$prefix/lib/libdapple-verbs.so.2
-	entry="dapple.2.0 \"${device:-} ${port:-}\""
+	entry="dapple.2.0 \"${device:-} ${port:-} ${verbs_options:-}\""
 	[[ $1 != dapl && $1 != our-provider ]] || registry=$debian/libdat2.so.2
 	[[ $1 != dapl && $1 != our-registry ]] || provider=$debian/libdaplofa.so.2 entry="dapl.2.0 \"$interface 0\""
 	[[ $1 != soft && $1:${kind:-} != installed:soft ]] ||

@@ -17,6 +17,8 @@ stock_client() { # PATTERN COMMAND...
 
 stock_dapltest() { # -T TEST ARGUMENT...
 	local client=(/usr/bin/dapltest "$1" "$2" -D "$ia" -s "$address" "${@:3}") finished
+	# This one goes on until a registration fails.
+	[[ $* != *limit_size_lmr ]] || local stock_errors='can not continue'
 	case $2 in
 	L) stock_client '^LimitTest: ' /usr/bin/dapltest -T L -D "$ia" "${@:3}"; return ;;
 	# These provoke errors on purpose.

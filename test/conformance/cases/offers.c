@@ -30,6 +30,14 @@ static DAT_RETURN try_srq_growth(struct side *s)
 	return dat_srq_resize(srq_new(s, 1), DEPTH);
 }
 
+static DAT_RETURN try_srq_in_other_pz(struct side *s)
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+
+	return dat_ep_create_with_srq(s->ia, pz_new(s), s->recv_evd, s->request_evd, s->conn_evd,
+				      srq_new(s, 1), &attr, &(DAT_EP_HANDLE){ NULL });
+}
+
 static DAT_RETURN try_provider_ep(struct side *s)
 {
 	return dat_psp_create(s->ia, free_qualifier(s), s->cr_evd, DAT_PSP_PROVIDER_FLAG, &s->psp);
@@ -45,6 +53,7 @@ static const struct {
 	{ ROW("scoped_rmr", .needs = RMRS), EP_SCOPED_RMRS, try_scoped_rmr },
 	{ ROW("zero_based"), ZERO_BASED, try_zero_based },
 	{ ROW("srq_growth", .needs = SRQS), SRQ_GROWTH, try_srq_growth },
+	{ ROW("srq_in_other_pz", .needs = SRQS), SRQ_OTHER_PZ, try_srq_in_other_pz },
 	{ ROW("provider_ep"), PROVIDER_EPS, try_provider_ep },
 };
 

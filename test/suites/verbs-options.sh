@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# The verbs provider's options in dat.conf work, and bad ones are refused
+# Needs: guest
+
+. test/scripts/dtest.sh
+
+conform() { # STATUS FILTER PATTERN
+	start suite ours "$prefix/bin/datconform" -P "$ia" --timeout-scale 4 --filter "$2"
+	ended suite "$1" && printed suite "$3"
+}
+
+use_device ib
+verbs_options='tos=32 sl=0 retry=3 ack_timeout=16 rnr_timer=1 resolve_ms=1000 inline=0' \
+	check all-set conform 0 'transfer.size.*.1,transfer.size.*.4k,send.late_receive' '^9 passed'
+verbs_options=inline=4096 check inline-beyond-device conform 0 'transfer.size.send.*[0-9]' '^3 passed'
+verbs_options=rnr_retry=0 check no-rnr-retry conform 0 send.late_receive 'does not offer sends that wait'
+verbs_options=retry=8 check out-of-range conform 2 pz.query 'retry; it takes a number from 0 to 7'
+verbs_options=mtu=1 check unknown conform 2 pz.query 'unknown option "mtu"; the options are tos'
+finish
