@@ -2,6 +2,7 @@ include test/support/Makefile.inc
 include test/dtest/Makefile.inc
 include test/instructions/Makefile.inc
 if HAVE_CUNIT
+include test/bent/Makefile.inc
 include test/conformance/Makefile.inc
 include test/unit/Makefile.inc
 endif

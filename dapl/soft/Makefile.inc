@@ -1,8 +1,11 @@
 lib_LTLIBRARIES += libdapple-soft.la
-libdapple_soft_la_CFLAGS = $(LIBRARY_CFLAGS)
 libdapple_soft_la_LDFLAGS = $(PROVIDER_LDFLAGS)
-libdapple_soft_la_LIBADD = libcore.la libcommon.la libdat2.la
-libdapple_soft_la_SOURCES = \
+libdapple_soft_la_LIBADD = libsoft.la libcore.la libcommon.la libdat2.la
+libdapple_soft_la_SOURCES =
+
+noinst_LTLIBRARIES += libsoft.la
+libsoft_la_CFLAGS = $(LIBRARY_CFLAGS)
+libsoft_la_SOURCES = \
 	dapl/soft/adapter.c \
 	dapl/soft/fault.c \
 	dapl/soft/fault.h \

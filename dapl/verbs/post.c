@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* From posts to work requests. */
 #include <errno.h>
+#include <stdlib.h>
 
 #include "dapl/verbs/verbs.h"
 
@@ -17,6 +18,8 @@ static ALWAYS_INLINE struct ibv_sge *as_sges(const DAT_LMR_TRIPLET *segments)
 
 DAT_RETURN post_failure(int error)
 {
+	/* Some drivers give -1 and errno, or a negative errno. */
+	error = error == -1 ? errno : abs(error);
 	return error == ENOMEM ? QUEUE_IS_FULL : system_failure(error, "post to the device");
 }
 
@@ -54,6 +57,9 @@ static ALWAYS_INLINE unsigned send_flags(const struct verbs_ep *vep, const struc
 		flags &= ~(unsigned)IBV_SEND_SIGNALED;
 	if (request->flags & DAT_COMPLETION_SOLICITED_WAIT_FLAG)
 		flags |= IBV_SEND_SOLICITED;
+	/* iWARP answers reads in order anyway, and siw fails a read that has a fence. */
+	if (request->op == OP_READ && verbs_ia(ep_ia(&vep->ep))->iwarp)
+		return flags;
 	/* Inline data would be read now, before the reads that the fence waits for. */
 	if (request->flags &
 	    (DAT_COMPLETION_BARRIER_FENCE_FLAG | DAT_COMPLETION_LMR_INVALIDATE_FENCE_FLAG))

@@ -6,14 +6,19 @@ datconform_LDADD = libsupport.la libdat2.la $(CUNIT_LIBS)
 datconform_SOURCES = \
 	test/conformance/harness/catalog.c \
 	test/conformance/harness/catalog.h \
+	test/conformance/harness/ends.c \
+	test/conformance/harness/ends.h \
 	test/conformance/harness/known.c \
 	test/conformance/harness/known.h \
+	test/conformance/harness/report.c \
 	test/conformance/harness/report.h \
+	test/conformance/harness/report_ci.c \
 	test/conformance/harness/report_text.c \
 	test/conformance/harness/role.c \
 	test/conformance/harness/role.h \
 	test/conformance/harness/runner.c \
 	test/conformance/harness/runner.h \
+	test/conformance/harness/settings.c \
 	test/conformance/harness/settings.h \
 	test/conformance/fixture/dto.c \
 	test/conformance/fixture/dto.h \
@@ -43,6 +48,7 @@ datconform_SOURCES = \
 	test/conformance/cases/ia.c \
 	test/conformance/cases/listen.c \
 	test/conformance/cases/memory.c \
+	test/conformance/cases/model.c \
 	test/conformance/cases/modify.c \
 	test/conformance/cases/offers.c \
 	test/conformance/cases/order.c \

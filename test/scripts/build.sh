@@ -22,6 +22,7 @@ variant_options() {
 	# Beside ASan, GCC's UBSan ignores log_path. A trap makes ASan write the report instead.
 	asan) options=(--without-verbs "$sanitized=address,undefined -fsanitize-undefined-trap-on-error") ;;
 	tsan) options=(--without-verbs "$sanitized=thread") ;;
+	coverage) options=(--with-verbs 'CFLAGS=-O0 -g --coverage -fprofile-update=atomic') ;;
 	lint-gcc) options=(--with-verbs CC=gcc 'CFLAGS=-O2 -Werror') ;;
 	lint-clang) options=(--with-verbs CC=clang 'CFLAGS=-O0 -Werror') ;;
 	*) echo "There is no build variant '$1': see test/scripts/build.sh" >&2; return 1 ;;
@@ -54,10 +55,10 @@ configure_variant() {
 	echo "${options[*]}" >"$directory/options"
 }
 
-# Builds a variant and installs it into an empty prefix. Only 'default' has the uninstalled tests.
+# Builds a variant and installs it into an empty prefix. Only two have the uninstalled tests.
 build_variant() {
 	local goal=(all)
-	[ "$1" != default ] || goal=(check TESTS=)
+	[[ $1 != default && $1 != coverage ]] || goal=(check TESTS=)
 	echo "Building in build/$1"
 	configure_variant "$1" || return
 	rm -rf "build/$1/prefix"

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the conformance suites share.
-# shellcheck source=test/scripts/suite.sh
-. test/scripts/suite.sh
+# shellcheck source=test/scripts/dtest.sh
+. test/scripts/dtest.sh
 
 # datconform STACK OPTION...
 datconform() {
@@ -25,6 +25,19 @@ conformance() {
 	# An emulated processor is slow, and another guest may be using the same cores.
 	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 4 --jobs 4)
 	datconform ours "${options[@]}"
+}
+
+# between_ends SERVER_STACK CLIENT_STACK OPTION...: the cases that have two sides.
+between_ends() {
+	local CASE_TIMEOUT=300 command=("$prefix/bin/datconform" -P "$ia")
+	start server "$1" "${command[@]}" --server
+	await server '^Waiting for a client' || return
+	start client "$2" "${command[@]}" --client "$address" --timeout-scale 4 "${@:3}"
+	if ! ended client 0; then
+		grep -av '^PASS\|^SKIP' "$tmp/client.log"
+		return 1
+	fi
+	ended server 0 && printed server '^[1-9][0-9]* passed, 0 failed' && tail -n 1 "$tmp/client.log" | disguise_totals
 }
 
 # soft_run IA [PARAMETERS]: on that IA as installed, or with other adapter parameters.

@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # Network namespaces for the suites that run on the host. They end with the suite.
 
-# own_network: starts the suite again in a network namespace that has only loopback, so that its
+# own_network [ARGUMENT...]: starts the suite again in a network namespace that has only loopback, so that its
 # fixed ports are free. Where none can be made it goes on, and $no_namespace says why.
+# shellcheck disable=SC2120 # Only a script that has arguments passes any.
 own_network() {
 	local unshare=(unshare --net)
 	no_namespace=
@@ -13,7 +14,7 @@ own_network() {
 	[ "$(id -u)" = 0 ] || unshare+=(--map-root-user)
 	if no_namespace=$("${unshare[@]}" ip link set lo up 2>&1); then
 		rm -rf "${tmp:?}"
-		OWN_NETWORK=$$ exec "${unshare[@]}" bash "$0"
+		OWN_NETWORK=$$ exec "${unshare[@]}" bash "$0" "$@"
 	fi
 	no_namespace="no network namespace can be made ($no_namespace)"
 }

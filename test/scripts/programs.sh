@@ -6,7 +6,7 @@
 #   ours          our registry, our verbs provider with $verbs_options
 #   soft          our registry, our software provider with $soft_parameters
 #   installed     ours, or soft after use_soft, found with no environment through the installed dat.conf
-#   dapl          DAPL 2.1.10's registry, its cma provider
+#   dapl          DAPL 2.1.10's registry, its cma provider, or scm if $dapl_provider says so
 #   our-registry  our registry, DAPL's provider
 #   our-provider  DAPL's registry, our provider
 # The IA has one name on all of them, because Debian's clients open the name that their server sends.
@@ -23,6 +23,7 @@ use_stack() {
 	entry="dapple.2.0 \"${device:-} ${port:-} ${verbs_options:-}\""
 	[[ $1 != dapl && $1 != our-provider ]] || registry=$debian/libdat2.so.2
 	[[ $1 != dapl && $1 != our-registry ]] || provider=$debian/libdaplofa.so.2 entry="dapl.2.0 \"$interface 0\""
+	[ "${dapl_provider:-}" != scm ] || provider=$debian/libdaploscm.so.2 entry="dapl.2.0 \"$device $port\""
 	[[ $1 != soft && $1:${kind:-} != installed:soft ]] ||
 		provider=$prefix/lib/libdapple-soft.so.2 entry="dapple.2.0 \"$soft_parameters\""
 	echo "$ia u2.0 nonthreadsafe default $provider $entry \"\"" >"$tmp/$1.conf"

@@ -2,7 +2,7 @@
 # dapple-net between two network namespaces, and its choice of an address
 # Packages: iproute2
 
-. test/scripts/dtest.sh
+. test/scripts/conformance.sh
 
 # The server runs in the suite's namespace, at 'near', and the client in another, at 'far'.
 near=192.0.2.1 far=192.0.2.2 near6=2001:db8::1 far6=2001:db8::2 decoy=198.51.100.1
@@ -86,6 +86,7 @@ fi
 use_soft dapple-net
 address=$near
 check no-default-route across
+check datconform between_ends installed installed
 check default-route with_decoy eth-decoy follows_default_route
 check container-name with_decoy docker0 across
 if ip link show br-decoy &>/dev/null; then

@@ -175,15 +175,16 @@ static void reply_ready(struct watch *watch, uint32_t events)
 	}
 }
 
-/* With nobody listening, a connect from the very port that it asks for reaches itself. */
-static bool reached_itself(const struct stream *stream)
+/* Notes the EP's own port. With nobody listening, a connect to that very port reaches itself. */
+static bool take_own_port(const struct stream *stream)
 {
 	const union address *remote = &stream->link.ep->remote;
 	union address local = { .v6 = { 0 } };
 	socklen_t size = sizeof(local);
 
 	getsockname(stream_fd(stream), &local.any, &size);
-	return address_port(&local) == address_port(remote) && address_same_host(&local, remote);
+	stream->link.ep->local_qualifier = address_port(&local);
+	return address_port(&local) != address_port(remote) || !address_same_host(&local, remote);
 }
 
 static void report_connect_error(struct ep *ep, int error)
@@ -211,7 +212,7 @@ static void connect_ready(struct watch *watch, uint32_t events)
 	(void)events;
 	if (error == EAGAIN)
 		error = watch_handshake(stream, EPOLLOUT, connect_ready);
-	else if (!error && reached_itself(stream))
+	else if (!error && !take_own_port(stream))
 		error = ECONNREFUSED;
 	else if (!error)
 		error = watch_handshake(stream, EPOLLIN, reply_ready);

@@ -40,7 +40,11 @@ static void describe_end(const struct stream *stream, enum ep_input *input, cons
 {
 	const bool is_cut = stream->input_ended && (stream->carried || stream->open.size);
 
-	*input = stream->error || is_cut ? EP_FAILED : EP_CLOSED;
+	/* When both ends disconnect, an adapter that has closed answers our marker with a reset. */
+	const bool crossed = stream->error == ECONNRESET && stream->link.draining &&
+			     !queue_count(&stream->link.ep->requests);
+
+	*input = (stream->error && !crossed) || is_cut ? EP_FAILED : EP_CLOSED;
 	*reason = NULL;
 	if (stream->error && stream->error != ECONNRESET)
 		*reason = failure_describe(DAT_DTO_ERR_TRANSPORT);

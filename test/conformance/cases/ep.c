@@ -51,6 +51,23 @@ CASE(ep, query_connected, PAIR, REQUIRED,
 		expect_eq(param.remote_port_qual, other.qualifier);
 }
 
+CASE(ep, qualifiers, PAIR, REQUIRED,
+     "Each end's local qualifier is the other's remote one, in the request too.")
+{
+	DAT_CR_HANDLE cr = pair_request(s);
+	DAT_CR_PARAM request = { 0 };
+
+	if (!s->active)
+		must(dat_cr_query(cr, DAT_CR_FIELD_ALL, &request));
+	pair_accept(s, cr);
+
+	DAT_EP_PARAM param = query(s->ep);
+
+	expect_eq(param.remote_port_qual, peer_swap(s, param.local_port_qual));
+	if (!s->active)
+		expect_eq(request.remote_port_qual, param.remote_port_qual);
+}
+
 CASE(ep, query_foreign_mask, SIDE, RELIED_ON, "A query accepts the mask of another kind of object.")
 {
 	DAT_EP_PARAM param = { 0 };
@@ -90,6 +107,30 @@ CASE(ep, idle_flags, CONNECTED, REQUIRED,
 	expect_idle(s, false, true);
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
 	expect_flushed(s, RECV, 0);
+	expect_idle(s, true, true);
+}
+
+CASE(ep, requests_wait, CONNECTED, REQUIRED,
+     "Requests that wait keep the EP from being idle, until one more gives INSUFFICIENT_RESOURCES.",
+     .needs = LATE_RECEIVE)
+{
+	size_t reads = 0;
+
+	/* No read can overtake the send, which has no receive yet. */
+	if (s->active) {
+		post(s, SEND, .length = 8);
+		while (expect_status(try_post(s, READ, .offset = 8, .length = 8, .cookie = reads),
+				     DAT_SUCCESS, DAT_INSUFFICIENT_RESOURCES))
+			expect_le(++reads, EVD_LENGTH - 1);
+		expect_ge(reads, DEPTH - 1);
+		expect_idle(s, true, false);
+	}
+	peer_sync(s);
+	if (!s->active)
+		post(s, RECV, .length = 8);
+	expect_done(s, s->active ? SEND : RECV, 0, 8);
+	for (size_t i = 0; i < reads; i++)
+		expect_done(s, READ, i, 8);
 	expect_idle(s, true, true);
 }
 

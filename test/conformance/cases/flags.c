@@ -212,6 +212,11 @@ TABLE(flags, fence, fenced, CONNECTED, OPTIONAL,
 	}
 }
 
+CASE(flags, fenced_read, CONNECTED, OPTIONAL, "A read may have a fence too.", .needs = FENCE_FLAG)
+{
+	pair_transfer(s, READ, .length = 5000, .flags = DAT_COMPLETION_BARRIER_FENCE_FLAG);
+}
+
 CASE(flags, unsignalled_receive, PAIR, OPTIONAL,
      "An UNSIGNALLED receive is queued, and does not trigger the CNO.", .needs = UNSIGNALLED_FLAG)
 {

@@ -145,8 +145,11 @@ CASE(psp, provider_ep, PAIR, OPTIONAL,
      .needs = PROVIDER_EPS)
 {
 	DAT_CR_HANDLE cr = request_with_ep(s);
+	DAT_PSP_PARAM psp_param;
 	DAT_EP_PARAM param;
 
+	must(dat_psp_query(s->psp, DAT_PSP_FIELD_ALL, &psp_param));
+	expect_eq(psp_param.psp_flags, DAT_PSP_PROVIDER_FLAG);
 	if (!s->active) {
 		must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
 		expect_state(s->ep, DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING,

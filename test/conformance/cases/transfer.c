@@ -7,8 +7,9 @@ static const struct {
 	struct row row;
 	size_t size;
 } sizes[] = {
-	{ ROW("1"), 1 },	{ ROW("64"), 64 },	  { ROW("256"), 256 }, { ROW("1k"), KIB },
-	{ ROW("4k"), 4 * KIB }, { ROW("64k"), 64 * KIB }, { ROW("1m"), MIB },
+	{ ROW("1"), 1 },    { ROW("64"), 64 },	    { ROW("256"), 256 },
+	{ ROW("1k"), KIB }, { ROW("4k"), 4 * KIB }, { ROW("64k"), 64 * KIB },
+	{ ROW("1m"), MIB }, { ROW("8m"), 8 * MIB }, { ROW("64m"), 64 * MIB },
 };
 
 MATRIX(transfer, size, requests, sizes, CONNECTED, REQUIRED,
@@ -23,6 +24,25 @@ MATRIX(transfer, size, requests, sizes, CONNECTED, REQUIRED,
 	for (size_t step = 0; step < 3; step++)
 		pair_transfer(s, row->op, .offset = 3 * step, .length = column->size - 1 + step,
 			      .cookie = UINT64_MAX - step, .immediate = 0x81020304);
+}
+
+TABLE(transfer, every_small_size, requests, CONNECTED, REQUIRED,
+      "Every length up to 300 bytes is moved exactly, at every alignment.")
+{
+	for (size_t length = 1; length <= 300; length++)
+		pair_transfer(s, row->op, .offset = length / 8 % 16, .length = length);
+}
+
+TABLE(transfer, powers_of_two, requests, CONNECTED, REQUIRED,
+      "Lengths at and around each power of two, less any likely header, are moved exactly.")
+{
+	static const size_t shortfalls[] = { 0, 1, 8, 9, 20, 56, 63, 64, 65, 72 };
+
+	side_grow_buffer(s, MIB);
+	pair_expose(s, s->buffer);
+	for (size_t size = 512; size < MIB; size *= 2)
+		for (size_t i = 0; i < COUNT_OF(shortfalls); i++)
+			pair_transfer(s, row->op, .length = size + 1 - shortfalls[i]);
 }
 
 TABLE(transfer, empty, requests, CONNECTED, REQUIRED,
@@ -193,6 +213,34 @@ TABLE(transfer, bad_vector, every_post, CONNECTED, REQUIRED,
 		try_post(s, row->op, .iov = iov, .segments = excess, .length = (size_t)excess),
 		DAT_INVALID_PARAMETER, DAT_LENGTH_ERROR);
 	pair_ping(s);
+}
+
+static const struct request_kind plain_requests[] = { { ROW("send"), SEND },
+						      { ROW("write"), WRITE },
+						      { ROW("read"), READ } };
+
+TABLE(transfer, vector_is_the_consumers, plain_requests, CONNECTED, OPTIONAL,
+      "A post neither changes its vector nor reads it after the call.", .needs = VECTOR_RETURNED)
+{
+	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, BUFFER_SIZE), given = iov;
+	bool is_message = row->op == SEND;
+	enum op op = s->active ? row->op : RECV;
+
+	if (is_source(s, row->op))
+		pattern_fill(s->buffer->bytes, BUFFER_SIZE, 1);
+	if (s->active)
+		peer_sync(s);
+	if (s->active || is_message) {
+		post(s, op, .iov = &given, .segments = 1, .length = BUFFER_SIZE);
+		expect_bytes(&given, &iov, sizeof(iov));
+		memset(&given, 0, sizeof(given));
+	}
+	if (!s->active)
+		peer_sync(s);
+	if (s->active || is_message)
+		expect_done(s, op, 0, BUFFER_SIZE);
+	pair_run(s, SEND);
+	expect_pattern(s->buffer->bytes, BUFFER_SIZE, 1);
 }
 
 TABLE(transfer, flushed_event, every_post, CONNECTED, REQUIRED,

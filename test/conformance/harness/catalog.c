@@ -60,9 +60,14 @@ static int compare_names(const void *left, const void *right)
 
 const struct test_case *catalog_cases(size_t *count)
 {
-	qsort(cases, case_count, sizeof(*cases), compare_names);
-	for (size_t i = 1; i < case_count; i++)
-		assert(compare_names(&cases[i - 1], &cases[i]) != 0);
+	static bool sorted;
+
+	if (!sorted) {
+		qsort(cases, case_count, sizeof(*cases), compare_names);
+		for (size_t i = 1; i < case_count; i++)
+			assert(compare_names(&cases[i - 1], &cases[i]) != 0);
+		sorted = true;
+	}
 	*count = case_count;
 	return cases;
 }

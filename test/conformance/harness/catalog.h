@@ -10,6 +10,10 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+enum {
+	CASE_NAME_SIZE = 96
+};
+
 enum level {
 	REQUIRED,  /* by the specification */
 	OPTIONAL,  /* must work if the provider advertises the feature */
@@ -43,6 +47,7 @@ struct test_case;
 
 /* One declaration. It yields a case for every combination of the rows of its tables. */
 struct family {
+	const char *object;
 	const char *name;
 	const char *rule;
 	enum level level;
@@ -53,7 +58,7 @@ struct family {
 };
 
 struct test_case {
-	char name[96];
+	char name[CASE_NAME_SIZE];
 	const char *rule;
 	enum level level;
 	enum feature needs;
@@ -105,22 +110,23 @@ static inline bool case_has_peer(const struct test_case *test)
 #define NO_TABLE ((struct table){ .count = 1 })
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` brings its own. */
-#define FAMILY(object, what, arguments, row_table, column_table, setup_name, its_level, ...) \
-	static void object##_##what##_enter(struct side *s, const struct test_case *test)    \
-	{                                                                                    \
-		(void)test;                                                                  \
-		object##_##what##_body arguments;                                            \
-	}                                                                                    \
-	__attribute__((constructor)) static void object##_##what##_declare(void)             \
-	{                                                                                    \
-		static struct family family = { .name = #object "." #what,                   \
-						.body = object##_##what##_enter,             \
-						.setup = SETUP_##setup_name,                 \
-						.level = (its_level),                        \
-						.rule = __VA_ARGS__ };                       \
-		family.rows = row_table;                                                     \
-		family.columns = column_table;                                               \
-		catalog_add(&family);                                                        \
+#define FAMILY(its_object, what, arguments, row_table, column_table, setup_name, its_level, ...) \
+	static void its_object##_##what##_enter(struct side *s, const struct test_case *test)    \
+	{                                                                                        \
+		(void)test;                                                                      \
+		its_object##_##what##_body arguments;                                            \
+	}                                                                                        \
+	__attribute__((constructor)) static void its_object##_##what##_declare(void)             \
+	{                                                                                        \
+		static struct family family = { .object = #its_object,                           \
+						.name = #its_object "." #what,                   \
+						.body = its_object##_##what##_enter,             \
+						.setup = SETUP_##setup_name,                     \
+						.level = (its_level),                            \
+						.rule = __VA_ARGS__ };                           \
+		family.rows = row_table;                                                         \
+		family.columns = column_table;                                                   \
+		catalog_add(&family);                                                            \
 	}
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Formats in which a run is reported. */
+/* The results of a run, and the formats in which they are reported. */
 #ifndef CONFORMANCE_REPORT_H
 #define CONFORMANCE_REPORT_H
 
@@ -9,17 +9,39 @@
 
 struct totals {
 	size_t passed, failed, skipped;
+	uint64_t microseconds;
 };
 
-/* A known failure arrives as a skip that has a known_cause, and keeps its detail. */
+/* A known failure is a skip that has a known_cause, and keeps its detail. */
+struct run {
+	struct result *results; /* in the order in which they ended */
+	size_t count;
+	size_t planned; /* 0 if that is not known */
+	struct totals totals;
+};
+
 struct report_format {
-	void (*result)(FILE *out, const struct result *result);
-	void (*end)(FILE *out, const struct totals *totals);
+	void (*progress)(FILE *out, const struct run *run); /* optional: after each result */
+	void (*end)(FILE *out, const struct run *run);
 };
 
-extern const struct report_format text_report;
+extern const struct report_format text_report, junit_report, tap_report, json_report;
 
-/* The detail and output of a result, indented. */
-void text_print_evidence(FILE *out, const struct result *result);
+/* A path of "-" is stdout. */
+void report_add(const struct report_format *format, const char *path);
+/* Opens the files, so that a bad path is found before any case runs. */
+void report_begin(size_t planned);
+/* A result_handler. */
+bool report_result(const struct result *result);
+/* Gives the exit status of the run. */
+int report_end(void);
+
+/* For the formats. */
+void totals_add(struct totals *totals, const struct result *result);
+/* Prints with `escape` for ASCII. Other bytes, and control characters, become \xNN first. */
+void print_escaped(FILE *out, const char *text, void (*escape)(FILE *out, char letter));
+/* These give text that lasts until the next call. */
+const char *skip_reason(const struct result *result);
+const char *failure_story(const struct result *result);
 
 #endif

@@ -1,64 +1,89 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The report for people: a line for each case, and the evidence under each failure. */
+/* The report for people: each case as it ends, the story of each failure, and a summary. */
+#include <string.h>
+#include <unistd.h>
+
 #include "test/conformance/harness/report.h"
 
-#include <ctype.h>
-#include <string.h>
+#define CLEAR_LINE "\r\033[K"
 
-#include "test/conformance/harness/settings.h"
-
-/* The text may be a provider's, so it gets no control of the terminal. */
-static void print_lines(FILE *out, const char *prefix, const char *text)
+static void indent(FILE *out, char letter)
 {
-	while (*(text += strspn(text, "\n"))) {
-		fputs(prefix, out);
-		for (; *text && *text != '\n'; text++)
-			fputc(iscntrl((unsigned char)*text) && *text != '\t' ? '?' : *text, out);
-		fputc('\n', out);
+	fputc(letter, out);
+	if (letter == '\n')
+		fputs("    ", out);
+}
+
+static void print_result(FILE *out, const struct result *result)
+{
+	const char *name = result->test->name;
+
+	if (result->verdict == VERDICT_FAIL) {
+		fprintf(out, "FAIL %s\n    ", name);
+		print_escaped(out, failure_story(result), indent);
+	} else if (result->verdict == VERDICT_SKIP) {
+		fprintf(out, "SKIP %s: ", name);
+		print_escaped(out, skip_reason(result), indent);
+	} else if (result->known_cause) {
+		fprintf(out, "PASS %s: but listed as a known failure: ", name);
+		print_escaped(out, result->known_cause, indent);
+	} else {
+		fprintf(out, "PASS %s", name);
 	}
-}
-
-void text_print_evidence(FILE *out, const struct result *result)
-{
-	print_lines(out, "    ", result->detail);
-	print_lines(out, "    output:   ", result->output);
-}
-
-static void print_failure(FILE *out, const struct result *result)
-{
-	const struct test_case *test = result->test;
-
-	fprintf(out, "FAIL %s\n    rule:     %s (%s)\n", test->name, test->rule,
-		level_name(test->level));
-	text_print_evidence(out, result);
-	fprintf(out, "    rerun:    %s -P %s --filter %s", settings.program, settings.ia_name,
-		test->name);
-	if (settings.timeout_scale != 1)
-		fprintf(out, " --timeout-scale %g", settings.timeout_scale);
 	fputc('\n', out);
 }
 
-static void text_result(FILE *out, const struct result *result)
+/* On a terminal, one counting line stands for the plain passes. */
+static void text_progress(FILE *out, const struct run *run)
 {
-	const char *name = result->test->name, *cause = result->known_cause;
+	const struct result *result = &run->results[run->count - 1];
+	bool counts = run->planned && isatty(fileno(out));
 
-	if (result->verdict == VERDICT_FAIL)
-		print_failure(out, result);
-	else if (result->verdict == VERDICT_SKIP && cause)
-		fprintf(out, "SKIP %s: known failure: %s\n", name, cause);
-	else if (result->verdict == VERDICT_SKIP)
-		fprintf(out, "SKIP %s: %s\n", name, result->detail);
-	else if (cause)
-		fprintf(out, "PASS %s: but listed as a known failure: %s\n", name, cause);
-	else
-		fprintf(out, "PASS %s\n", name);
+	if (counts)
+		fputs(CLEAR_LINE, out);
+	if (!counts || result->verdict != VERDICT_PASS || result->known_cause)
+		print_result(out, result);
+	if (counts)
+		fprintf(out, "[%zu/%zu] %.60s", run->count, run->planned, result->test->name);
 	fflush(out);
 }
 
-static void text_end(FILE *out, const struct totals *totals)
+static void print_summary(FILE *out, const struct run *run)
 {
-	fprintf(out, "%zu passed, %zu failed, %zu skipped\n", totals->passed, totals->failed,
-		totals->skipped);
+	size_t count;
+	const struct test_case *cases = catalog_cases(&count);
+
+	fprintf(out, "\n%-16s %7s %7s %7s\n", "Object", "Passed", "Failed", "Skipped");
+	for (size_t i = 0; i < count; i++) {
+		struct totals totals = { 0 };
+
+		if (i && !strcmp(cases[i].family->object, cases[i - 1].family->object))
+			continue;
+		for (size_t at = 0; at < run->count; at++)
+			if (!strcmp(run->results[at].test->family->object, cases[i].family->object))
+				totals_add(&totals, &run->results[at]);
+		if (totals.passed + totals.failed + totals.skipped)
+			fprintf(out, "%-16s %7zu %7zu %7zu\n", cases[i].family->object,
+				totals.passed, totals.failed, totals.skipped);
+	}
+	fputc('\n', out);
 }
 
-const struct report_format text_report = { .result = text_result, .end = text_end };
+static void text_end(FILE *out, const struct run *run)
+{
+	size_t mended = 0;
+
+	if (isatty(fileno(out)))
+		fputs(CLEAR_LINE, out);
+	print_summary(out, run);
+	for (size_t i = 0; i < run->count; i++)
+		mended += run->results[i].verdict == VERDICT_PASS && run->results[i].known_cause;
+	if (mended)
+		fprintf(out, "Known failures that now pass, and can leave the list: %zu\n", mended);
+	if (run->count < run->planned)
+		fprintf(out, "Not run, after a failure: %zu\n", run->planned - run->count);
+	fprintf(out, "%zu passed, %zu failed, %zu skipped\n", run->totals.passed,
+		run->totals.failed, run->totals.skipped);
+}
+
+const struct report_format text_report = { .progress = text_progress, .end = text_end };

@@ -23,8 +23,7 @@ enum {
 };
 enum {
 	CASE_TIME_LIMIT = 30 * SECOND,
-	KILL_TIME_LIMIT = 5 * SECOND,
-	OUTPUT_KEPT = 8192
+	KILL_TIME_LIMIT = 5 * SECOND
 };
 
 struct process {
@@ -38,12 +37,18 @@ struct job {
 	struct process processes[ROLES]; /* the active one leads the group */
 	struct role_record *records;
 	int roles;
+	bool passive; /* its only process is the passive side */
 	int output;
 	uint64_t started, deadline;
 	bool killed, timed_out;
 };
 
 static sigset_t original_mask;
+
+static bool is_active(const struct job *job, int role)
+{
+	return role == ACTIVE && !job->passive;
+}
 
 static void start_role(struct job *job, int role, const int links[ROLES])
 {
@@ -68,15 +73,17 @@ static void start_role(struct job *job, int role, const int links[ROLES])
 	dup2(job->output, STDERR_FILENO);
 	if (job->roles == ROLES)
 		close(links[!role]);
-	role_run(job->test, role == ACTIVE, links[role], &job->records[role]);
+	role_run(job->test, is_active(job, role), links[role], &job->records[role]);
 }
 
-static void job_start(struct job *job, const struct test_case *test)
+/* Both sides run here, unless there is a link to the other. */
+static void job_start(struct job *job, const struct test_case *test, int link, bool passive)
 {
-	int links[ROLES] = { -1, -1 };
+	int links[ROLES] = { link, -1 };
 
 	*job = (struct job){ .test = test,
-			     .roles = case_has_peer(test) ? ROLES : 1,
+			     .roles = case_has_peer(test) && link < 0 ? ROLES : 1,
+			     .passive = passive,
 			     .started = now() };
 	job->deadline = job->started + scaled(CASE_TIME_LIMIT);
 	job->records = mmap(NULL, ROLES * sizeof(*job->records), PROT_READ | PROT_WRITE,
@@ -89,11 +96,11 @@ static void job_start(struct job *job, const struct test_case *test)
 
 	fflush(NULL);
 	start_role(job, ACTIVE, links);
-	if (job->roles == ROLES) {
+	if (job->roles == ROLES)
 		start_role(job, PASSIVE, links);
-		close(links[ACTIVE]);
-		close(links[PASSIVE]);
-	}
+	for (int role = 0; role < ROLES; role++)
+		if (links[role] >= 0)
+			close(links[role]);
 }
 
 static void job_kill(struct job *job)
@@ -150,9 +157,9 @@ static void explain_role(const struct job *job, int role, FILE *out)
 {
 	const struct role_record *record = &job->records[role];
 	const struct process *process = &job->processes[role];
-	const char *which = role == ACTIVE ? "active" : "passive";
+	const char *which = is_active(job, role) ? "active" : "passive";
 
-	if (job->roles == ROLES)
+	if (case_has_peer(job->test))
 		fprintf(out, "side:     %s\n", which);
 	if (record->place[0])
 		fprintf(out, "reached:  %s\n", record->place);
@@ -217,10 +224,15 @@ static void job_release(struct job *job)
 	job->test = NULL;
 }
 
-static void job_finish(struct job *job, result_handler *handle, void *context)
+static bool job_finish(struct job *job, result_handler *handle)
 {
-	char detail[ROLES * (sizeof(struct role_record) + 128)] = "", output[OUTPUT_KEPT + 1] = "";
+	enum {
+		OUTPUT_KEPT = OUTPUT_SIZE - 1
+	};
+	char detail[DETAIL_SIZE] = "", output[OUTPUT_SIZE] = "";
 	struct result result = { .test = job->test,
+				 .abandoned = job->records[ACTIVE].state == ROLE_ABANDONED,
+				 .seed = settings.seed,
 				 .microseconds = now() - job->started,
 				 .detail = detail,
 				 .output = output };
@@ -233,15 +245,22 @@ static void job_finish(struct job *job, result_handler *handle, void *context)
 	result.verdict = job_judge(job, out);
 	fclose(out);
 	job_release(job);
-	handle(&result, context);
+	return handle(&result);
+}
+
+static void release_all(struct job *jobs, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (jobs[i].test)
+			job_release(&jobs[i]);
 }
 
 /* Sleeps until a process ends or a time limit passes. An interrupt ends the run here. */
-static void await_change(struct job *jobs, const sigset_t *signals)
+static void await_change(struct job *jobs, size_t count, const sigset_t *signals)
 {
 	uint64_t start = now(), deadline = UINT64_MAX;
 
-	for (unsigned int i = 0; i < settings.jobs; i++)
+	for (size_t i = 0; i < count; i++)
 		if (jobs[i].test && jobs[i].deadline < deadline)
 			deadline = jobs[i].deadline;
 
@@ -251,38 +270,58 @@ static void await_change(struct job *jobs, const sigset_t *signals)
 
 	if (number < 0 || number == SIGCHLD)
 		return;
-	for (unsigned int i = 0; i < settings.jobs; i++)
-		if (jobs[i].test)
-			job_release(&jobs[i]);
+	release_all(jobs, count);
 	errx(EXIT_CANNOT_RUN, "stopped early: %s", strsignal(number));
 }
 
-void runner_run(const struct test_case *const *tests, size_t count, result_handler *handle,
-		void *context)
+static sigset_t hold_signals(void)
 {
-	struct job jobs[settings.jobs];
-	size_t started = 0, finished = 0;
 	sigset_t signals;
 
-	memset(jobs, 0, sizeof(jobs));
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGCHLD);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, &original_mask);
+	return signals;
+}
 
-	while (finished < count) {
-		for (unsigned int i = 0; i < settings.jobs && started < count; i++)
+bool runner_run(const struct test_case *const *tests, size_t count, result_handler *handle)
+{
+	const sigset_t signals = hold_signals();
+	struct job jobs[settings.jobs];
+	size_t started = 0, finished = 0;
+	bool go_on = true;
+
+	memset(jobs, 0, sizeof(jobs));
+	while (go_on && finished < count) {
+		for (size_t i = 0; i < settings.jobs && started < count; i++)
 			if (!jobs[i].test)
-				job_start(&jobs[i], tests[started++]);
-		await_change(jobs, &signals);
-		for (unsigned int i = 0; i < settings.jobs; i++) {
+				job_start(&jobs[i], tests[started++], -1, false);
+		await_change(jobs, settings.jobs, &signals);
+		for (size_t i = 0; go_on && i < settings.jobs; i++) {
 			if (jobs[i].test && job_is_over(&jobs[i])) {
-				job_finish(&jobs[i], handle, context);
+				go_on = job_finish(&jobs[i], handle);
 				finished++;
 			}
 		}
 	}
+	release_all(jobs, settings.jobs);
+	sigprocmask(SIG_SETMASK, &original_mask, NULL);
+	return go_on;
+}
+
+void runner_run_side(const struct test_case *test, bool active, int link, result_handler *handle)
+{
+	const sigset_t signals = hold_signals();
+	struct job job;
+
+	job_start(&job, test, link, !active);
+	do
+		await_change(&job, 1, &signals);
+	while (!job_is_over(&job));
+	job_finish(&job, handle);
 	sigprocmask(SIG_SETMASK, &original_mask, NULL);
 }

@@ -7,6 +7,11 @@
 
 #include "test/conformance/harness/catalog.h"
 
+enum {
+	DETAIL_SIZE = 10000,
+	OUTPUT_SIZE = 8192
+};
+
 enum verdict {
 	VERDICT_PASS,
 	VERDICT_FAIL,
@@ -16,16 +21,19 @@ enum verdict {
 struct result {
 	const struct test_case *test;
 	enum verdict verdict;
-	uint64_t microseconds;
+	bool abandoned; /* it failed only because the other end had stopped */
+	uint64_t seed, microseconds;
 	const char *detail;	 /* lines that explain a failure, or the reason for a skip */
 	const char *output;	 /* the end of what the case wrote to stdout and stderr */
 	const char *known_cause; /* from the known-failures file, or NULL */
 };
 
-/* The result and its text last until the function returns. */
-typedef void result_handler(struct result *result, void *context);
+/* The result and its text last until the function returns. False asks for no more cases. */
+typedef bool result_handler(const struct result *result);
 
-void runner_run(const struct test_case *const *tests, size_t count, result_handler *handle,
-		void *context);
+/* False if the handler asked for no more. */
+bool runner_run(const struct test_case *const *tests, size_t count, result_handler *handle);
+/* Runs one side of a case, whose other side is at the far end of the link, and closes that. */
+void runner_run_side(const struct test_case *test, bool active, int link, result_handler *handle);
 
 #endif

@@ -3,16 +3,26 @@
 #ifndef CONFORMANCE_SETTINGS_H
 #define CONFORMANCE_SETTINGS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
+
+#include "test/conformance/harness/catalog.h"
 
 enum {
 	EXIT_CASES_FAILED = 1,
 	EXIT_CANNOT_RUN = 2
 };
+
 enum {
 	MILLISECOND = 1000,
 	SECOND = 1000000
+};
+
+enum {
+	DEFAULT_PORT = 15829,
+	DEFAULT_SEED = 1,
+	MAX_TIMEOUT_SCALE = 100
 };
 
 struct settings {
@@ -21,10 +31,28 @@ struct settings {
 	const char *unreachable;
 	double timeout_scale;
 	unsigned int jobs;
+	uint64_t rounds, seed; /* each round has the next seed */
+	bool list_only, stop_on_failure;
+
+	/* For a run between two ends. */
+	bool is_server;
+	const char *server_host;
+	uint16_t port;
+
+	const struct test_case **chosen;
+	size_t chosen_count;
 };
 
-/* Fixed before the first case starts. */
+/* Fixed while a case runs. */
 extern struct settings settings;
+
+/* Exits if the command line is bad, or asks only for help. */
+void settings_parse(int argc, char **argv);
+
+static inline bool has_two_ends(void)
+{
+	return settings.is_server || settings.server_host;
+}
 
 /* Times are in microseconds, as DAT's are. */
 static inline uint64_t now(void)

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "test/conformance/harness/report.h"
+
+#include <ctype.h>
+#include <err.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "test/conformance/harness/known.h"
+#include "test/conformance/harness/settings.h"
+
+static struct report {
+	const struct report_format *format;
+	const char *path;
+	FILE *out;
+} reports[4] = { { &text_report, "the report", NULL } };
+
+static struct run run;
+
+void report_add(const struct report_format *format, const char *path)
+{
+	struct report *report = reports;
+
+	while (report->format && report->format != format)
+		report++;
+	*report = (struct report){ .format = format, .path = path };
+}
+
+#define for_each_report(report)                  \
+	for (struct report * (report) = reports; \
+	     (report) < reports + COUNT_OF(reports) && (report)->format; (report)++)
+
+void report_begin(size_t planned)
+{
+	run.planned = planned;
+	reports[0].out = stdout;
+	for_each_report(report) {
+		if (report->out)
+			continue;
+		if (strcmp(report->path, "-") != 0) {
+			report->out = fopen(report->path, "we");
+		} else if (reports[0].out == stdout) {
+			report->out = stdout;
+			reports[0].out = stderr;
+		} else {
+			errx(EXIT_CANNOT_RUN, "only one report can go to stdout");
+		}
+		if (!report->out)
+			err(EXIT_CANNOT_RUN, "cannot write %s", report->path);
+	}
+}
+
+void totals_add(struct totals *totals, const struct result *result)
+{
+	totals->passed += result->verdict == VERDICT_PASS;
+	totals->failed += result->verdict == VERDICT_FAIL;
+	totals->skipped += result->verdict == VERDICT_SKIP;
+	totals->microseconds += result->microseconds;
+}
+
+static struct result *keep(const struct result *result)
+{
+	/* Room doubles at each power of two. */
+	if (!(run.count & (run.count - 1)))
+		run.results = reallocarray(run.results, 2 * run.count + 1, sizeof(*run.results));
+	if (!run.results)
+		err(EXIT_CANNOT_RUN, "cannot keep the results");
+
+	struct result *kept = &run.results[run.count++];
+	bool passed = result->verdict == VERDICT_PASS;
+
+	*kept = *result;
+	kept->detail = passed ? "" : strdup(result->detail);
+	kept->output = passed ? "" : strdup(result->output);
+	if (!kept->detail || !kept->output)
+		err(EXIT_CANNOT_RUN, "cannot keep the results");
+	return kept;
+}
+
+bool report_result(const struct result *result)
+{
+	struct result *kept = keep(result);
+
+	if (kept->verdict != VERDICT_SKIP)
+		kept->known_cause = known_failure_cause(kept->test->name);
+	if (kept->verdict == VERDICT_FAIL && kept->known_cause)
+		kept->verdict = VERDICT_SKIP;
+	totals_add(&run.totals, kept);
+	for_each_report(report)
+		if (report->format->progress)
+			report->format->progress(report->out, &run);
+	return !(settings.stop_on_failure && run.totals.failed);
+}
+
+int report_end(void)
+{
+	for_each_report(report) {
+		report->format->end(report->out, &run);
+		if (fflush(report->out) || ferror(report->out))
+			err(EXIT_CANNOT_RUN, "cannot write %s", report->path);
+	}
+	return run.totals.failed ? EXIT_CASES_FAILED : EXIT_SUCCESS;
+}
+
+void print_escaped(FILE *out, const char *text, void (*escape)(FILE *out, char letter))
+{
+	for (; *text; text++) {
+		char letters[sizeof("\\xff")] = { *text };
+
+		if (!isprint((unsigned char)*text) && *text != '\n' && *text != '\t')
+			snprintf(letters, sizeof(letters), "\\x%02x", (unsigned char)*text);
+		for (const char *letter = letters; *letter; letter++)
+			escape(out, *letter);
+	}
+}
+
+static char story[1 << 16];
+
+const char *skip_reason(const struct result *result)
+{
+	if (!result->known_cause)
+		return result->detail;
+	snprintf(story, sizeof(story), "known failure: %s", result->known_cause);
+	return story;
+}
+
+static void print_lines(FILE *out, const char *prefix, const char *text)
+{
+	while (*(text += strspn(text, "\n"))) {
+		int length = (int)strcspn(text, "\n");
+
+		fprintf(out, "%s%.*s\n", prefix, length, text);
+		text += length;
+	}
+}
+
+static void print_shell_word(FILE *out, const char *word)
+{
+	if (!strpbrk(word, " \t\n\"'\\$`!*?[]{}()<>|&;#~")) {
+		fputs(word, out);
+		return;
+	}
+	fputc('\'', out);
+	for (; *word; word++)
+		fprintf(out, *word == '\'' ? "'\\'%c" : "%c", *word);
+	fputc('\'', out);
+}
+
+static void print_rerun(FILE *out, const struct result *result)
+{
+	print_shell_word(out, settings.program);
+	fputs(" -P ", out);
+	print_shell_word(out, settings.ia_name);
+	if (settings.port != DEFAULT_PORT)
+		fprintf(out, " --port %u", settings.port);
+	if (settings.server_host)
+		fprintf(out, " --client %s", settings.server_host);
+	if (settings.is_server)
+		fputs(" --server, and at the client", out);
+	fprintf(out, " --filter %s", result->test->name);
+	if (result->seed != DEFAULT_SEED)
+		fprintf(out, " --seed %" PRIu64, result->seed);
+	if (settings.timeout_scale != 1)
+		fprintf(out, " --timeout-scale %g", settings.timeout_scale);
+	if (settings.unreachable)
+		fprintf(out, " --unreachable %s", settings.unreachable);
+}
+
+const char *failure_story(const struct result *result)
+{
+	const struct test_case *test = result->test;
+	FILE *out = fmemopen(story, sizeof(story) - 1, "w");
+
+	if (!out)
+		err(EXIT_CANNOT_RUN, "cannot describe the failure of %s", test->name);
+	fprintf(out, "rule:     %s (%s)\n", test->rule, level_name(test->level));
+	print_lines(out, "", result->detail);
+	print_lines(out, "output:   ", result->output);
+	fputs("rerun:    ", out);
+	print_rerun(out, result);
+	fclose(out);
+	return story;
+}

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The reports for machines: JUnit XML, TAP and JSON. All are ASCII, whatever a provider prints. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "test/conformance/harness/report.h"
+#include "test/conformance/harness/settings.h"
+
+static double seconds(uint64_t microseconds)
+{
+	return (double)microseconds / SECOND;
+}
+
+static void xml_letter(FILE *out, char letter)
+{
+	fprintf(out, strchr("<>&\"'", letter) ? "&#%d;" : "%c", letter);
+}
+
+static void xml_print(FILE *out, const char *before, const char *text, const char *after)
+{
+	fputs(before, out);
+	print_escaped(out, text, xml_letter);
+	fputs(after, out);
+}
+
+static void junit_case(FILE *out, const struct result *result)
+{
+	const struct test_case *test = result->test;
+
+	fprintf(out, "    <testcase classname=\"%s\" name=\"%s\" time=\"%.3f\">",
+		test->family->object, test->name, seconds(result->microseconds));
+	if (result->verdict == VERDICT_FAIL) {
+		xml_print(out, "<failure message=\"", test->rule, "\">");
+		xml_print(out, "", failure_story(result), "</failure>");
+	} else if (result->verdict == VERDICT_SKIP) {
+		xml_print(out, "<skipped message=\"", skip_reason(result), "\"/>");
+	} else if (result->known_cause) {
+		xml_print(out, "<system-out>listed as a known failure: ", result->known_cause,
+			  "</system-out>");
+	}
+	fputs("</testcase>\n", out);
+}
+
+static void junit_end(FILE *out, const struct run *run)
+{
+	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", out);
+	xml_print(out, "  <testsuite name=\"datconform ", settings.ia_name, "\"");
+	fprintf(out,
+		" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\" time=\"%.3f\">\n",
+		run->count, run->totals.failed, run->totals.skipped,
+		seconds(run->totals.microseconds));
+	for (size_t i = 0; i < run->count; i++)
+		junit_case(out, &run->results[i]);
+	fputs("  </testsuite>\n</testsuites>\n", out);
+}
+
+const struct report_format junit_report = { .end = junit_end };
+
+static void tap_letter(FILE *out, char letter)
+{
+	fputc(letter, out);
+	if (letter == '\n')
+		fputs("# ", out);
+}
+
+static void tap_progress(FILE *out, const struct run *run)
+{
+	const struct result *result = &run->results[run->count - 1];
+	bool failed = result->verdict == VERDICT_FAIL ||
+		      (result->verdict == VERDICT_SKIP && result->known_cause);
+
+	fprintf(out, "%sok %zu - %s", failed ? "not " : "", run->count, result->test->name);
+	if (result->known_cause) {
+		fputs(" # TODO ", out);
+		print_escaped(out, result->known_cause, tap_letter);
+	} else if (result->verdict != VERDICT_PASS) {
+		fputs(failed ? "\n# " : " # SKIP ", out);
+		print_escaped(out, failed ? failure_story(result) : skip_reason(result),
+			      tap_letter);
+	}
+	fputc('\n', out);
+	fflush(out);
+}
+
+static void tap_end(FILE *out, const struct run *run)
+{
+	fprintf(out, "1..%zu\n", run->count);
+}
+
+const struct report_format tap_report = { .progress = tap_progress, .end = tap_end };
+
+static void json_letter(FILE *out, char letter)
+{
+	if (letter == '\n' || letter == '\t')
+		fputs(letter == '\n' ? "\\n" : "\\t", out);
+	else
+		fprintf(out, strchr("\"\\", letter) ? "\\%c" : "%c", letter);
+}
+
+static void json_member(FILE *out, const char *name, const char *text)
+{
+	fprintf(out, "\"%s\": \"", name);
+	print_escaped(out, text, json_letter);
+	fputs("\", ", out);
+}
+
+static void json_case(FILE *out, const struct result *result)
+{
+	static const char *const verdicts[] = {
+		[VERDICT_PASS] = "passed", [VERDICT_FAIL] = "failed", [VERDICT_SKIP] = "skipped"
+	};
+	const struct test_case *test = result->test;
+
+	json_member(out, "name", test->name);
+	json_member(out, "object", test->family->object);
+	json_member(out, "level", level_name(test->level));
+	json_member(out, "rule", test->rule);
+	json_member(out, "result", verdicts[result->verdict]);
+	if (result->verdict == VERDICT_SKIP)
+		json_member(out, "reason", skip_reason(result));
+	if (result->verdict == VERDICT_FAIL)
+		json_member(out, "failure", failure_story(result));
+	if (result->known_cause)
+		json_member(out, "known_failure", result->known_cause);
+	fprintf(out, "\"seed\": %" PRIu64 ", \"seconds\": %.3f", result->seed,
+		seconds(result->microseconds));
+}
+
+static void json_end(FILE *out, const struct run *run)
+{
+	fputc('{', out);
+	json_member(out, "provider", settings.ia_name);
+	fprintf(out, "\"passed\": %zu, \"failed\": %zu, \"skipped\": %zu, \"cases\": [",
+		run->totals.passed, run->totals.failed, run->totals.skipped);
+	for (size_t i = 0; i < run->count; i++) {
+		fputs(i ? ",\n  {" : "\n  {", out);
+		json_case(out, &run->results[i]);
+		fputc('}', out);
+	}
+	fputs("\n]}\n", out);
+}
+
+const struct report_format json_report = { .end = json_end };

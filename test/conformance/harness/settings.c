@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "test/conformance/harness/settings.h"
+
+#include <err.h>
+#include <fnmatch.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "test/conformance/harness/known.h"
+#include "test/conformance/harness/report.h"
+#include "test/support/tool.h"
+
+enum {
+	MAX_JOBS = 64,
+	MAX_ROUNDS = 1000000
+};
+
+enum long_option {
+	REPEAT = 256,
+	SEED,
+	TIMEOUT_SCALE,
+	KNOWN_FAILURES,
+	UNREACHABLE,
+	JUNIT,
+	TAP,
+	JSON,
+	SERVER,
+	CLIENT,
+	PORT,
+	SHOW_VERSION
+};
+
+struct settings settings = {
+	.timeout_scale = 1,
+	.jobs = 1,
+	.rounds = 1,
+	.seed = DEFAULT_SEED,
+	.port = DEFAULT_PORT,
+};
+
+static const char usage[] =
+	"Usage: datconform -P IA [OPTION]...\n"
+	"Check that a DAT 2.0 provider behaves as the specification and real programs expect.\n"
+	"\n"
+	"  -P, --provider IA          the interface adapter to judge, as dat.conf names it\n"
+	"  -l, --list                 print each case's name, level and rule; run nothing\n"
+	"  -f, --filter GLOB,...      only the cases that match, such as 'evd.*,transfer.size.*'\n"
+	"  -j, --jobs N               run N cases at a time (1)\n"
+	"  -x, --stop-on-failure      end the run at the first failure\n"
+	"      --repeat N             run them all N times, each time with the next seed\n"
+	"      --seed N               for the random cases (1)\n"
+	"      --timeout-scale N      multiply every time limit by N, for slow machines\n"
+	"      --known-failures FILE  count the failures listed there as skipped; each line is\n"
+	"                             a case's name or a glob, then the cause\n"
+	"      --unreachable ADDRESS  an address that no host has, for a case that connects to it\n"
+	"\n"
+	"Reports. With - as the FILE one goes to stdout, and the text for people to stderr.\n"
+	"      --junit FILE\n"
+	"      --tap FILE\n"
+	"      --json FILE\n"
+	"\n"
+	"Between two hosts or two providers. Only the cases with two sides run, one at a time.\n"
+	"      --server               be the passive side of what one client chooses to run\n"
+	"      --client HOST          be the active side\n"
+	"      --port N               the TCP port on which they meet (15829)\n"
+	"\n"
+	"  -h, --help                 print this text\n"
+	"      --version              print the version\n"
+	"\n"
+	"Exit status: 0 if no case failed, 1 if some did, 2 if the suite could not run.\n";
+
+static const struct option options[] = {
+	{ "provider", required_argument, NULL, 'P' },
+	{ "list", no_argument, NULL, 'l' },
+	{ "filter", required_argument, NULL, 'f' },
+	{ "jobs", required_argument, NULL, 'j' },
+	{ "stop-on-failure", no_argument, NULL, 'x' },
+	{ "repeat", required_argument, NULL, REPEAT },
+	{ "seed", required_argument, NULL, SEED },
+	{ "timeout-scale", required_argument, NULL, TIMEOUT_SCALE },
+	{ "known-failures", required_argument, NULL, KNOWN_FAILURES },
+	{ "unreachable", required_argument, NULL, UNREACHABLE },
+	{ "junit", required_argument, NULL, JUNIT },
+	{ "tap", required_argument, NULL, TAP },
+	{ "json", required_argument, NULL, JSON },
+	{ "server", no_argument, NULL, SERVER },
+	{ "client", required_argument, NULL, CLIENT },
+	{ "port", required_argument, NULL, PORT },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, SHOW_VERSION },
+	{ 0 },
+};
+
+static uint64_t number(const char *option, uint64_t least, uint64_t most)
+{
+	uint64_t value;
+
+	if (!parse_number(option, optarg, least, most, &value))
+		exit(EXIT_CANNOT_RUN);
+	return value;
+}
+
+static double timeout_scale(void)
+{
+	char *end;
+	double value = strtod(optarg, &end);
+
+	if (*end || !(value >= 0.1 && value <= MAX_TIMEOUT_SCALE))
+		errx(EXIT_CANNOT_RUN, "--timeout-scale needs a number from 0.1 to %d, not \"%s\"",
+		     MAX_TIMEOUT_SCALE, optarg);
+	return value;
+}
+
+/* Until choose_cases(), settings.chosen has a place for every case. */
+static void apply_filter(const char *globs)
+{
+	size_t count;
+	const struct test_case *cases = catalog_cases(&count);
+	char *copy = strdupa(globs);
+
+	for (const char *glob; (glob = strsep(&copy, ","));) {
+		size_t before = settings.chosen_count;
+
+		for (size_t i = 0; i < count; i++) {
+			if (!fnmatch(glob, cases[i].name, 0)) {
+				settings.chosen[i] = &cases[i];
+				settings.chosen_count++;
+			}
+		}
+		if (settings.chosen_count == before)
+			errx(EXIT_CANNOT_RUN, "no case matches '%s'; see --list", glob);
+	}
+}
+
+static void choose_cases(size_t count)
+{
+	if (!settings.chosen_count)
+		apply_filter("*");
+	settings.chosen_count = 0;
+	for (size_t i = 0; i < count; i++)
+		if (settings.chosen[i] && (!has_two_ends() || case_has_peer(settings.chosen[i])))
+			settings.chosen[settings.chosen_count++] = settings.chosen[i];
+	if (!settings.chosen_count)
+		errx(EXIT_CANNOT_RUN, "none of those cases has two sides; see --list --server");
+}
+
+static void apply_option(int option)
+{
+	switch (option) {
+	case 'P':
+		settings.ia_name = optarg;
+		break;
+	case 'l':
+		settings.list_only = true;
+		break;
+	case 'f':
+		apply_filter(optarg);
+		break;
+	case 'j':
+		settings.jobs = (unsigned int)number("--jobs", 1, MAX_JOBS);
+		break;
+	case 'x':
+		settings.stop_on_failure = true;
+		break;
+	case REPEAT:
+		settings.rounds = number("--repeat", 1, MAX_ROUNDS);
+		break;
+	case SEED:
+		settings.seed = number("--seed", 0, UINT64_MAX);
+		break;
+	case TIMEOUT_SCALE:
+		settings.timeout_scale = timeout_scale();
+		break;
+	case KNOWN_FAILURES:
+		known_failures_load(optarg);
+		break;
+	case UNREACHABLE:
+		settings.unreachable = optarg;
+		break;
+	case JUNIT:
+	case TAP:
+	case JSON:
+		report_add(option == JUNIT ? &junit_report
+			   : option == TAP ? &tap_report
+					   : &json_report,
+			   optarg);
+		break;
+	case SERVER:
+		settings.is_server = true;
+		break;
+	case CLIENT:
+		settings.server_host = optarg;
+		break;
+	case PORT:
+		settings.port = (uint16_t)number("--port", 1, UINT16_MAX);
+		break;
+	case 'h':
+		fputs(usage, stdout);
+		exit(EXIT_SUCCESS);
+	case SHOW_VERSION:
+		print_version("datconform");
+		exit(EXIT_SUCCESS);
+	default:
+		errx(EXIT_CANNOT_RUN, "see --help");
+	}
+}
+
+void settings_parse(int argc, char **argv)
+{
+	size_t count;
+
+	catalog_cases(&count);
+	settings.program = argv[0];
+	settings.chosen = calloc(count, sizeof(const struct test_case *));
+	if (!settings.chosen)
+		err(EXIT_CANNOT_RUN, "cannot list the cases");
+	for (int option; (option = getopt_long(argc, argv, "P:lf:j:xh", options, NULL)) != -1;)
+		apply_option(option);
+	if (optind < argc)
+		errx(EXIT_CANNOT_RUN, "unexpected argument '%s'; see --help", argv[optind]);
+	if (!settings.ia_name && !settings.list_only)
+		errx(EXIT_CANNOT_RUN, "name the interface adapter to judge with -P; see --help");
+	if (settings.is_server && settings.server_host)
+		errx(EXIT_CANNOT_RUN, "one end is --server, and the other --client");
+	if (settings.is_server && (settings.chosen_count || settings.rounds > 1))
+		errx(EXIT_CANNOT_RUN,
+		     "give --filter and --repeat to the client, which chooses the cases");
+	choose_cases(count);
+}

@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# datconform finds each fault of the bent provider, and none in the straight one
+# Packages: iproute2
+# Timeout: 400
+
+. test/scripts/suite.sh
+
+mapfile -t bends < <(sed -En 's/^BEND[A-Z_]*\(([a-z0-9_]+).*/\1/p' test/bent/{connections,objects,transfers}.c)
+
+# judge BEND [OPTION...]: gives the exit status of datconform.
+judge() {
+	echo "$1 u2.0 threadsafe default $BUILD/.libs/libtest-bent.so bent.2.0 \"lo shm=off\"" >"$tmp/bent.conf"
+	DAT_OVERRIDE=$tmp/bent.conf "$prefix/bin/datconform" -P "$1" --jobs 8 --stop-on-failure "${@:2}" \
+		>"$tmp/datconform.log" 2>&1
+}
+
+# The cases of the object that the bend is named for go first, as that is quicker.
+caught() {
+	local object=${1%%_*}
+	[[ $1 != private_data_* && $1 != write_immed_* ]] || object=$(cut -d_ -f1,2 <<<"$1")
+	judge "$1" --filter "$object.*" && judge "$1"
+	[ $? = 1 ] || fail "no case failed" || return
+	grep -m1 '^FAIL' "$tmp/datconform.log" | sed 's/^FAIL/caught by/'
+}
+
+own_network
+check straight judge straight --timeout-scale 2
+for bend in "${bends[@]}"; do
+	check "$bend" caught "$bend"
+done
+finish
