@@ -15,6 +15,22 @@ struct sp *sp_find(const struct ia *ia, DAT_CONN_QUAL qualifier)
 	return NULL;
 }
 
+/* On iWARP, a port that rdma_cm finds free may be taken by a TCP socket. */
+static DAT_RETURN listen_anywhere(struct sp *sp)
+{
+	enum {
+		TRIES = 64
+	};
+
+	for (int tries = 0; tries < TRIES; tries++) {
+		const DAT_RETURN ret = transport.sp_listen(sp);
+
+		if (DAT_GET_TYPE(ret) != DAT_CONN_QUAL_IN_USE)
+			return ret;
+	}
+	return DAT_ERROR(DAT_CONN_QUAL_UNAVAILABLE, DAT_NO_SUBTYPE);
+}
+
 /* Listens at *qualifier or, if any will do, sets it. */
 static DAT_RETURN sp_new(struct ia *ia, DAT_HANDLE_TYPE type, DAT_CONN_QUAL *qualifier, bool any,
 			 struct evd *evd, DAT_HANDLE *out)
@@ -33,7 +49,7 @@ static DAT_RETURN sp_new(struct ia *ia, DAT_HANDLE_TYPE type, DAT_CONN_QUAL *qua
 	sp->local = address_with_port(
 		&ia->address, any ? 0 : qualifier_to_port(*qualifier, transport.lowest_port));
 
-	DAT_RETURN ret = transport.sp_listen(sp);
+	DAT_RETURN ret = any ? listen_anywhere(sp) : transport.sp_listen(sp);
 
 	if (ret == DAT_SUCCESS) {
 		if (any)
@@ -41,8 +57,6 @@ static DAT_RETURN sp_new(struct ia *ia, DAT_HANDLE_TYPE type, DAT_CONN_QUAL *qua
 		sp->qualifier = *qualifier;
 		evd->users++;
 		ia->tallies[TALLY_PUBLIC_ANY] += any && type == DAT_HANDLE_TYPE_PSP;
-	} else if (any && DAT_GET_TYPE(ret) == DAT_CONN_QUAL_IN_USE) {
-		ret = DAT_ERROR(DAT_CONN_QUAL_UNAVAILABLE, DAT_NO_SUBTYPE);
 	}
 	return object_finish(&sp->obj, type, ret, out);
 }

@@ -241,6 +241,8 @@ static void report_errno(struct ep *ep, int error)
 {
 	if (error == ECONNREFUSED)
 		ep_report(ep, EP_NO_LISTENER, NO_LISTENER);
+	else if (error == EADDRINUSE) /* the next try has another port */
+		ep_report(ep, EP_NO_LISTENER, "a TCP socket has each port that was tried");
 	else if (error == ETIMEDOUT)
 		ep_report(ep, EP_TIMED_OUT, "the peer did not answer");
 	else if (error == ENETUNREACH || error == EHOSTUNREACH)
