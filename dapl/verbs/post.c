@@ -109,6 +109,23 @@ static int segments_trim(DAT_LMR_TRIPLET *out, const DAT_LMR_TRIPLET *segments, 
 	return count;
 }
 
+/* siw refuses a receive with no segment, and gives such a read those of an earlier request. */
+int segments_for_receive(DAT_LMR_TRIPLET *out, const DAT_LMR_TRIPLET *segments, uint32_t length)
+{
+	if (length)
+		return segments_trim(out, segments, length);
+	out[0] = (DAT_LMR_TRIPLET){ 0 };
+	return 1;
+}
+
+static int segments_for_request(const struct verbs_ep *vep, const struct request *request,
+				struct work *work)
+{
+	if (request->op == OP_READ && verbs_ia(ep_ia(&vep->ep))->iwarp)
+		return segments_for_receive(work->segments, request->segments, work->length);
+	return segments_trim(work->segments, request->segments, work->length);
+}
+
 /* Releases the queue's lock. A simple request is known to need no trimming. */
 static ALWAYS_INLINE DAT_RETURN submit(struct verbs_ep *vep, const struct request *request,
 				       struct work *work, bool simple)
@@ -119,7 +136,7 @@ static ALWAYS_INLINE DAT_RETURN submit(struct verbs_ep *vep, const struct reques
 	wr.wr_id = (uintptr_t)work;
 	wr.next = NULL;
 	wr.sg_list = as_sges(simple ? request->segments : work->segments);
-	wr.num_sge = simple ? 1 : segments_trim(work->segments, request->segments, work->length);
+	wr.num_sge = simple ? 1 : segments_for_request(vep, request, work);
 	wr.send_flags = send_flags(vep, request, work->length);
 	set_operation(&wr, request);
 
@@ -210,15 +227,6 @@ DAT_RETURN post_write(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET 
 
 	return submit(verbs_ep(ep), &request, request_fill(ep, &request, segments->segment_length),
 		      true);
-}
-
-/* siw takes no receive without a segment, so an empty one gets a single empty segment. */
-int segments_for_receive(DAT_LMR_TRIPLET *out, const DAT_LMR_TRIPLET *segments, uint32_t length)
-{
-	if (length)
-		return segments_trim(out, segments, length);
-	out[0] = (DAT_LMR_TRIPLET){ 0 };
-	return 1;
 }
 
 static ALWAYS_INLINE int submit_receive(struct ibv_qp *qp, struct work *work,

@@ -1,8 +1,6 @@
 bin_PROGRAMS += datconform
 datconform_CFLAGS = $(STRICT_CFLAGS) $(CUNIT_CFLAGS)
-# Lazy, so that it loads on DAPL's registry, which lacks ten of the calls.
-datconform_LDFLAGS = -Wl,-z,lazy
-datconform_LDADD = libsupport.la libdat2.la $(CUNIT_LIBS)
+datconform_LDADD = libsupport.la libdat2.la $(CUNIT_LIBS) -ldl
 datconform_SOURCES = \
 	test/conformance/harness/catalog.c \
 	test/conformance/harness/catalog.h \
@@ -26,6 +24,7 @@ datconform_SOURCES = \
 	test/conformance/fixture/expect.h \
 	test/conformance/fixture/feature.c \
 	test/conformance/fixture/feature.h \
+	test/conformance/fixture/late_calls.c \
 	test/conformance/fixture/object.c \
 	test/conformance/fixture/object.h \
 	test/conformance/fixture/peer.c \

@@ -52,6 +52,16 @@ TABLE(transfer, empty, requests, CONNECTED, REQUIRED,
 	pair_ping(s);
 }
 
+TABLE(transfer, empty_in_used_slot, requests, CONNECTED, REQUIRED,
+      "An empty request moves nothing, whatever went before it in the queue.")
+{
+	for (int round = 0; s->active && round < 4; round++) {
+		post_many(s, READ, DEPTH, 100);
+		expect_many_done(s, READ, DEPTH, 100);
+	}
+	pair_transfer(s, row->op, .no_iov = true);
+}
+
 static void expect_operation(DAT_EVENT event, enum op op, bool immediate)
 {
 	static const uint32_t operations[] = {
