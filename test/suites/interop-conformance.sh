@@ -8,5 +8,5 @@
 use_device iwarp
 soft_parameters="$interface shm=off"
 check soft-server between_ends soft ours
-check verbs-server between_ends ours soft
+known_failures=test/conformance/known-failures/siw.txt check verbs-server between_ends ours soft
 finish

@@ -191,10 +191,12 @@ struct step {
 static void draw_step(const struct side *s, struct step *step, size_t lane, size_t far_lane,
 		      bool poster)
 {
-	size_t length = below(1 + ((size_t)LANE >> below(14)));
+	enum op op = (enum op)(SEND + below(3));
+	/* Empty reads have cases of their own: a device that fails them can pass this one. */
+	size_t length = (op == READ) + below(((size_t)LANE >> below(14)) + (op != READ));
 	struct work *work = &step->work;
 
-	*work = (struct work){ .op = (enum op)(SEND + below(3)),
+	*work = (struct work){ .op = op,
 			       .length = length,
 			       .cookie = lane,
 			       .iov = step->iov,

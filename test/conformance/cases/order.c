@@ -188,6 +188,25 @@ CASE(read, remote_length, CONNECTED, REQUIRED,
 	pair_transfer(s, READ, .iov = &iov, .segments = 1, .length = 100);
 }
 
+CASE(read, empty_after_full, CONNECTED, REQUIRED,
+     "An empty read moves nothing, also while the read before it is being answered.")
+{
+	enum {
+		SIZE = 4 << 20
+	};
+
+	side_grow_buffer(s, SIZE);
+	pair_expose(s, s->buffer);
+	for (int round = 0; s->active && round < 4; round++) {
+		post(s, READ, .length = SIZE, .cookie = 1);
+		post(s, READ, .length = 0, .cookie = 2);
+		expect_done(s, READ, 1, SIZE);
+		expect_done(s, READ, 2, 0);
+	}
+	peer_sync(s);
+	pair_ping(s);
+}
+
 CASE(write_immed, uses_a_receive, CONNECTED, OPTIONAL,
      "A write with immediate data uses up a receive, leaves its buffer untouched, and is in place first.",
      .needs = IMMEDIATE_DATA)
