@@ -1,5 +1,7 @@
 include test/support/Makefile.inc
 include test/dtest/Makefile.inc
+include test/perf/Makefile.inc
+include test/confine/Makefile.inc
 include test/instructions/Makefile.inc
 if HAVE_CUNIT
 include test/bent/Makefile.inc

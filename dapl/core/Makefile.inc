@@ -4,6 +4,7 @@ libcore_la_SOURCES = \
 	dapl/core/address.c \
 	dapl/core/address.h \
 	dapl/core/api.h \
+	dapl/core/barrier.h \
 	dapl/core/cno.c \
 	dapl/core/cno.h \
 	dapl/core/complete.c \
@@ -28,6 +29,8 @@ libcore_la_SOURCES = \
 	dapl/core/interface.h \
 	dapl/core/list.h \
 	dapl/core/lmr.c \
+	dapl/core/loan.c \
+	dapl/core/loan.h \
 	dapl/core/lock.c \
 	dapl/core/lock.h \
 	dapl/core/memory.h \

@@ -35,6 +35,7 @@ enum ep_input {
 
 /* Reasons that every transport has. */
 #define NO_LISTENER "connection refused: no service point listens there"
+#define NO_ANSWER "the listener closed the connection without an answer"
 #define REQUESTER_GONE "the requester has given up"
 
 struct traffic {

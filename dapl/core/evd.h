@@ -131,17 +131,30 @@ static ALWAYS_INLINE bool evd_is_idle(const struct evd *evd)
 
 DAT_RETURN evd_dequeue_refusal(const struct evd *evd, const DAT_EVENT *out) COLD;
 
+static ALWAYS_INLINE bool evd_may_dequeue(const struct evd *evd, const DAT_EVENT *out)
+{
+	return likely(object_alive(&evd->obj) && !evd->threshold && out);
+}
+
+/* Dequeues an event if there is one. */
+static ALWAYS_INLINE bool evd_take(struct evd *evd, DAT_EVENT *out)
+{
+	const bool found = evd_count(evd);
+
+	evd->counters[found ? DCNT_EVD_DEQUEUE_FOUND : DCNT_EVD_DEQUEUE_NOT_FOUND]++;
+	if (found)
+		evd_pop(evd, out);
+	return found;
+}
+
 /* The end of dat_evd_dequeue(), after any poll: releases the lock. */
 static ALWAYS_INLINE DAT_RETURN evd_dequeue_polled(struct evd *evd, struct lock *lock,
 						   DAT_EVENT *out)
 {
-	if (!evd_count(evd)) {
-		evd->counters[DCNT_EVD_DEQUEUE_NOT_FOUND]++;
+	if (!evd_take(evd, out)) {
 		lock_release_and_give_way(lock);
 		return DAT_QUEUE_EMPTY; /* bare: programs compare it with == */
 	}
-	evd->counters[DCNT_EVD_DEQUEUE_FOUND]++;
-	evd_pop(evd, out);
 	lock_release(lock);
 	return DAT_SUCCESS;
 }
@@ -150,7 +163,7 @@ static ALWAYS_INLINE DAT_RETURN evd_dequeue_polled(struct evd *evd, struct lock 
 static ALWAYS_INLINE DAT_RETURN evd_dequeue_locked(struct evd *evd, struct lock *lock,
 						   DAT_EVENT *out, void (*poll)(struct evd *evd))
 {
-	if (unlikely(!object_alive(&evd->obj) || evd->threshold || !out)) {
+	if (!evd_may_dequeue(evd, out)) {
 		const DAT_RETURN ret = evd_dequeue_refusal(evd, out);
 
 		lock_release(lock);

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "dapl/core/loan.h"
 #include "dapl/core/sys.h"
 
 enum {
@@ -38,7 +39,7 @@ static bool lock_spin(struct lock *lock)
 void lock_acquire_contended(struct lock *lock)
 {
 	lock->contenders++;
-	if (!lock_spin(lock))
+	if (!loan_recall(lock) && !lock_spin(lock))
 		while (atomic_exchange(&lock->state, LOCK_HELD_WITH_SLEEPERS) != LOCK_FREE)
 			futex(&lock->state, FUTEX_WAIT, LOCK_HELD_WITH_SLEEPERS);
 	lock->contenders--;

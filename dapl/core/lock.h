@@ -19,6 +19,7 @@ enum lock_state {
 struct lock {
 	atomic_uint state;
 	atomic_uint contenders;
+	struct seat *_Atomic borrower; /* see loan.h */
 };
 
 void lock_acquire_contended(struct lock *lock);
@@ -46,11 +47,16 @@ static inline void lock_release(struct lock *lock)
 }
 
 /* For a thread that polls, and would otherwise have the lock again before anyone else could. */
+static inline void lock_give_way(struct lock *lock)
+{
+	if (unlikely(atomic_load_explicit(&lock->contenders, memory_order_relaxed)))
+		lock_wait_for_contenders(lock);
+}
+
 static inline void lock_release_and_give_way(struct lock *lock)
 {
 	lock_release(lock);
-	if (unlikely(atomic_load_explicit(&lock->contenders, memory_order_relaxed)))
-		lock_wait_for_contenders(lock);
+	lock_give_way(lock);
 }
 
 /* Takes inner while holding outer; a transport may have made the two one lock. */

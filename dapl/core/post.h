@@ -112,8 +112,7 @@ static ALWAYS_INLINE void work_fill(struct work *work, struct ep *ep, const stru
 	work->failure = DAT_DTO_ERR_FLUSHED;
 	work->count = (uint8_t)request->count;
 	if (op_is_remote(request->op)) {
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every caller has checked it.
-		 */
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): callers check it. */
 		work->remote_address = request->remote->virtual_address;
 		work->key = request->remote->rmr_context;
 	}

@@ -56,8 +56,7 @@ struct transport {
 	/* Kills the RMR's key and frees whatever binding it took. */
 	void (*rmr_revoke)(struct rmr *rmr);
 
-	/* Optional, and only for EVDs that take completions. Fini and changed hold the EVD's lock.
-	 */
+	/* Optional, for EVDs that take completions. Fini and changed hold the EVD's lock. */
 	DAT_RETURN (*evd_init)(struct evd *evd);
 	void (*evd_fini)(struct evd *evd);
 	/* Its length, streams, CNO or urgency have changed. Only a new CNO may be refused. */
@@ -116,8 +115,7 @@ struct transport {
 	DAT_SRQ_POST_RECV_FUNC srq_post_receive;
 	DAT_EVD_DEQUEUE_FUNC dequeue;
 	DAT_RETURN (*post_request)(DAT_EP_HANDLE ep_handle, const struct request *request);
-	/* Under the IA's lock and the queue's: sets window->key and posts the work prepared for it.
-	 */
+	/* Under the IA's lock and the queue's: sets window->key and posts the prepared work. */
 	DAT_RETURN(*post_bind)
 	(struct ep *ep, struct rmr *rmr, struct window *window, struct work *work);
 };

@@ -62,8 +62,7 @@ struct work_queue {
 	uint32_t stride, mask;
 	_Atomic uint32_t head, tail;
 	uint32_t depth;
-	uint32_t open_depth; /* the same while posts are queued; 0 while they are refused or flushed
-			      */
+	uint32_t open_depth; /* the same, but 0 while posts are refused or flushed */
 	uint32_t max_segments;
 	uint32_t refused_flags;
 	struct evd *evd;

@@ -6,7 +6,11 @@ libdapple_soft_la_SOURCES =
 noinst_LTLIBRARIES += libsoft.la
 libsoft_la_CFLAGS = $(LIBRARY_CFLAGS)
 libsoft_la_SOURCES = \
+	dapl/soft/active.c \
+	dapl/soft/active.h \
 	dapl/soft/adapter.c \
+	dapl/soft/burst.c \
+	dapl/soft/burst.h \
 	dapl/soft/fault.c \
 	dapl/soft/fault.h \
 	dapl/soft/inbound.c \
@@ -23,13 +27,25 @@ libsoft_la_SOURCES = \
 	dapl/soft/progress.c \
 	dapl/soft/progress.h \
 	dapl/soft/route.c \
+	dapl/soft/small.h \
 	dapl/soft/socket.c \
 	dapl/soft/socket.h \
 	dapl/soft/soft.h \
 	dapl/soft/span.c \
 	dapl/soft/span.h \
 	dapl/soft/srq.c \
+	dapl/soft/standby.c \
+	dapl/soft/standby.h \
 	dapl/soft/transport.c \
+	dapl/soft/shm/channel.c \
+	dapl/soft/shm/channel.h \
+	dapl/soft/shm/direct.c \
+	dapl/soft/shm/handshake.c \
+	dapl/soft/shm/offer.c \
+	dapl/soft/shm/ring.c \
+	dapl/soft/shm/segment.c \
+	dapl/soft/shm/segment.h \
+	dapl/soft/shm/shm.h \
 	dapl/soft/tcp/crc32c.c \
 	dapl/soft/tcp/crc32c.h \
 	dapl/soft/tcp/handshake.c \

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "dapl/core/barrier.h"
 #include "dapl/soft/soft.h"
 
 enum {
@@ -68,14 +69,18 @@ DAT_RETURN adapter_open(struct ia *ia, const struct parameters *parameters)
 	if (ret != DAT_SUCCESS)
 		return ret;
 	describe(ia);
+	shm_ia_init(&sia->shm);
+	/* Only shared memory is quick enough for loans to matter. */
+	sia->lender.willing = sia->options.shared_memory && barriers_enrol();
 	/* With one processor, nothing can arrive while a waiter spins. */
 	if (sysconf(_SC_NPROCESSORS_ONLN) > 1)
 		ia->spin_time = sia->options.spin_us * MICROSECONDS;
 
-	int error = nested_poller_init(&sia->accepted, &ia->poller);
+	int error = nested_poller_init(&sia->handshakes, &ia->poller);
+	const int progress_error = progress_init(&sia->progress);
 
-	if (progress_init(&sia->progress))
-		error = errno;
+	if (progress_error)
+		error = progress_error;
 	if (!tcp_ia_init(&sia->tcp) || !keys_init(&sia->keys))
 		error = ENOMEM;
 	if (!error)
@@ -89,7 +94,8 @@ void adapter_close(struct ia *ia)
 	struct soft_ia *sia = soft_ia(ia);
 
 	tcp_ia_fini(sia);
-	nested_poller_fini(&sia->accepted, &ia->poller);
+	shm_ia_fini(sia);
+	nested_poller_fini(&sia->handshakes, &ia->poller);
 	progress_fini(&sia->progress);
 	keys_fini(&sia->keys);
 }

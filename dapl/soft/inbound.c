@@ -141,6 +141,7 @@ static enum fault locate(const struct link *link, const struct fragment *fragmen
 
 	if (!fault)
 		span_set(out, memory + offset, length);
+	out->region = keys_find(&link->sia->keys, fragment->key);
 	return fault;
 }
 
@@ -282,9 +283,14 @@ static size_t held_size(const struct fragment *fragment)
 	return sizeof(struct held) + fragment->length;
 }
 
+bool inbound_would_hold(struct link *link, const struct fragment *fragment)
+{
+	return !is_response(fragment) && !(list_empty(&link->held) && find_receive(link, fragment));
+}
+
 bool inbound_begin(struct link *link, const struct fragment *fragment)
 {
-	if (is_response(fragment) || (list_empty(&link->held) && find_receive(link, fragment)))
+	if (!inbound_would_hold(link, fragment))
 		return !refused(link, admit(link, fragment), fragment);
 
 	link->filling = malloc(held_size(fragment));

@@ -16,6 +16,7 @@
 struct region {
 	uint32_t key; /* 0 while it is in no table */
 	unsigned rights;
+	bool granted; /* to a peer that makes its own copies */
 	const struct pz *pz;
 	const struct ep *ep; /* the only way in, if not NULL */
 	uint64_t base, length;

@@ -24,9 +24,19 @@ void link_attach(struct link *link, struct ep *ep)
 	soft_ep(ep)->link = link;
 }
 
+void link_establish(struct link *link, int error, struct private_data data)
+{
+	if (error)
+		ep_report(link->ep, EP_FAILED, strerror(error));
+	else
+		ep_report_with_data(link->ep, EP_ESTABLISHED, data);
+}
+
 DAT_RETURN link_connect(struct ep *ep, struct private_data data)
 {
 	(void)data; /* the EP keeps it for as long as it is connecting */
+	if (soft_ia(ep_ia(ep))->options.shared_memory && shm_connect(ep))
+		return DAT_SUCCESS;
 	return tcp_connect(ep);
 }
 
@@ -125,7 +135,7 @@ void link_hear_refusal(struct link *link, enum fault fault)
 void link_end(struct link *link, enum ep_input input, const char *lasting_reason)
 {
 	/* Programs count on hearing of what their peer established before what it then ended. */
-	while (poller_dispatch(&link->sia->accepted.poller) == POLLER_BATCH)
+	while (poller_dispatch(&link->sia->handshakes.poller) == POLLER_BATCH)
 		;
 	if (link->fault) {
 		ep_report(link->ep, EP_FAILED, fault_describe(link->fault));

@@ -80,8 +80,15 @@ struct link;
 struct link_ops {
 	/* Sends what it can of outbound_next(). */
 	void (*transmit)(struct link *link);
-	/* Takes in what has come; false if nothing had. It may end the connection. */
+	/* Optional: sends a whole message or, given remote, a write, if it can at once. */
+	bool (*push)(struct link *link, const DAT_RMR_TRIPLET *remote, const void *payload,
+		     uint32_t length);
+	/* For a link that heeds more_follows: nothing does after all. */
+	void (*uncork)(struct link *link);
+	/* Takes in what has come; false if nothing moved. A socket's may end the connection. */
 	bool (*receive)(struct link *link);
+	/* For a link in memory: has the peer ring. True if only a barrier makes sure of that. */
+	bool (*arm)(struct link *link);
 	/* There is room to hold more input. */
 	void (*resume)(struct link *link);
 	/* The peer has acted on every request: disconnect, and report EP_CLOSED once it has too. */
@@ -103,7 +110,7 @@ struct link {
 	struct cursor cursor;
 	uint32_t sent;	   /* the requests before this position have wholly left */
 	uint32_t answered; /* fetches so far */
-	bool draining;
+	bool draining, more_follows;
 	struct response *responses;
 	uint32_t responses_size, responses_tail;
 
@@ -113,6 +120,9 @@ struct link {
 	size_t held_size;
 	struct held *filling; /* where the fragment under way goes, if it is being held */
 	struct list starved;  /* on its SRQ, while it waits for a buffer */
+
+	struct list active; /* see active.h */
+	uint32_t moved_at;
 
 	/* After a fault there is no more input, and no new request is started. */
 	enum fault fault;
@@ -127,6 +137,8 @@ struct link {
 /* link.c */
 void link_init(struct link *link, const struct link_ops *ops, struct soft_ia *sia);
 void link_attach(struct link *link, struct ep *ep);
+/* The handshake is over; an errno says that the link could not start all the same. */
+void link_establish(struct link *link, int error, struct private_data data);
 /* These leave it to the IA's thread to end the connection, so they are safe anywhere. */
 void link_fail(struct link *link, enum fault fault) COLD;
 /* For a fault in the peer's fragment. Responses that it is owed still go out first. */
@@ -148,11 +160,21 @@ bool outbound_next(struct link *link, struct cursor *cursor, uint32_t limit,
 void outbound_sent(struct link *link);
 /* Completes the requests that have left and need no answer. */
 void outbound_settle(struct link *link);
+/* The next request, if it is the oldest and has not begun; and passing over that as done. */
+const struct work *outbound_alone(const struct link *link);
+void outbound_skip(struct link *link);
 enum fault outbound_owe(struct link *link, const struct response *response);
 
 static inline bool outbound_owes(const struct link *link)
 {
 	return link->cursor.response != link->responses_tail;
+}
+
+/* In working order, with nothing to send and no answer to wait for. */
+static ALWAYS_INLINE bool outbound_is_idle(const struct link *link)
+{
+	return likely(!queue_count(&link->ep->requests) && !outbound_owes(link) &&
+		      !link->draining && !link->fault && !link->mute);
 }
 
 /*
@@ -165,6 +187,7 @@ bool inbound_locate(struct link *link, const struct fragment *fragment, uint32_t
 		    uint32_t length, struct span *out);
 bool inbound_end(struct link *link, const struct fragment *fragment, const void *tail,
 		 uint32_t tail_size);
+bool inbound_would_hold(struct link *link, const struct fragment *fragment);
 /* A receive has been posted: acts on what was held for it. */
 void inbound_replay(struct link *link);
 /* Whether the link should stop taking input, until it is resumed. */

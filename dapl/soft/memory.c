@@ -49,7 +49,11 @@ DAT_RETURN memory_register(struct lmr *lmr)
 
 DAT_RETURN memory_deregister(struct lmr *lmr)
 {
-	keys_remove(keys_of(&lmr->obj), lmr_region(lmr));
+	struct region *region = lmr_region(lmr);
+
+	if (region->granted && !shm_revoke(soft_ia(lmr->obj.ia), region))
+		return BAD_STATE(LMR_IN_USE);
+	keys_remove(keys_of(&lmr->obj), region);
 	return DAT_SUCCESS;
 }
 

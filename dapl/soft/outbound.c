@@ -65,7 +65,7 @@ static bool next_response(struct link *link, struct cursor *cursor, uint32_t lim
 		cut(fragment, response->length - cursor->offset, limit);
 	}
 	if (fragment->length) {
-		const struct region *region = keys_find(&link->sia->keys, response->key);
+		struct region *region = keys_find(&link->sia->keys, response->key);
 		const enum denial denial =
 			region_check(region, link->ep->pz, DAT_MEM_PRIV_REMOTE_READ_FLAG,
 				     response->address, response->length);
@@ -76,6 +76,7 @@ static bool next_response(struct link *link, struct cursor *cursor, uint32_t lim
 		}
 		span_set(payload, region_at(region, response->address + cursor->offset),
 			 fragment->length);
+		payload->region = region;
 	}
 	cursor->stage = fragment->last ? STAGE_BETWEEN : STAGE_RESPONSE;
 	cursor->offset = fragment->last ? 0 : cursor->offset + fragment->length;
@@ -229,4 +230,20 @@ void outbound_sent(struct link *link)
 	else if (unlikely(link->draining) && !link->fetch_limit &&
 		 !queue_count(&link->ep->requests))
 		link->ops->finish(link);
+}
+
+const struct work *outbound_alone(const struct link *link)
+{
+	const struct work_queue *requests = &link->ep->requests;
+
+	if (link->fault || link->mute || link->cursor.stage != STAGE_BETWEEN ||
+	    !queue_count(requests) || link->cursor.request != queue_head(requests))
+		return NULL;
+	return queue_oldest(requests);
+}
+
+void outbound_skip(struct link *link)
+{
+	link->sent = ++link->cursor.request;
+	request_complete(link->ep, queue_oldest(&link->ep->requests));
 }

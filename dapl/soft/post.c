@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Posting to an EP. */
-#include "dapl/soft/soft.h"
+#include "dapl/soft/small.h"
 #include "dat/common/log.h"
 
 static COLD DAT_RETURN segment_refusal(const struct ia *ia, enum op op, DAT_COUNT index,
@@ -27,7 +27,8 @@ static COLD DAT_RETURN segment_refusal(const struct ia *ia, enum op op, DAT_COUN
 			 writes ? DAT_PRIVILEGES_WRITE : DAT_PRIVILEGES_READ);
 }
 
-DAT_RETURN segments_check(struct ia *ia, const struct pz *pz, const struct request *request)
+static ALWAYS_INLINE DAT_RETURN check(struct ia *ia, const struct pz *pz,
+				      const struct request *request)
 {
 	const bool writes = request->op == OP_RECEIVE || op_fetches(request->op);
 
@@ -44,7 +45,12 @@ DAT_RETURN segments_check(struct ia *ia, const struct pz *pz, const struct reque
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN request_locked(struct ep *ep, const struct request *request)
+DAT_RETURN segments_check(struct ia *ia, const struct pz *pz, const struct request *request)
+{
+	return check(ia, pz, request);
+}
+
+static NOINLINE DAT_RETURN request_locked(struct ep *ep, const struct request *request)
 {
 	DAT_RETURN ret;
 	struct work *work = request_prepare(ep, request, &ret);
@@ -64,49 +70,59 @@ static DAT_RETURN request_locked(struct ep *ep, const struct request *request)
 		return ret;
 	work_keep_segments(work, request->segments, request->count);
 	post_commit(ep, &ep->requests, request->op, work->length);
-	link->ops->transmit(link);
+	progress_transmit(link, work->length);
 	return DAT_SUCCESS;
+}
+
+static ALWAYS_INLINE DAT_RETURN post(struct ep *ep, const struct request *request, bool is_simple)
+{
+	if (!is_simple && !object_is(ep, DAT_HANDLE_TYPE_EP))
+		return BAD_HANDLE(EP);
+
+	struct soft_ia *sia = soft_ia(ep_ia(ep));
+	struct seat *seat = soft_enter(sia);
+	DAT_RETURN ret = DAT_SUCCESS;
+
+	if (!is_simple || !small_request(ep, request)) {
+		/* A copy, so that the short way need not build the request in memory. */
+		const struct request copy = *request;
+
+		ret = request_locked(ep, &copy);
+	}
+	soft_leave(sia, seat);
+	return ret;
 }
 
 DAT_RETURN post_request(DAT_EP_HANDLE ep_handle, const struct request *request)
 {
-	struct ep *ep = ep_handle;
-
-	if (!object_is(ep_handle, DAT_HANDLE_TYPE_EP))
-		return BAD_HANDLE(EP);
-
-	struct lock *lock = ep->requests.lock;
-
-	lock_acquire(lock);
-	const DAT_RETURN ret = request_locked(ep, request);
-
-	lock_release(lock);
-	return ret;
+	return post(ep_handle, request, false);
 }
 
 DAT_RETURN post_send(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 		     DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
 {
-	return post_request(ep_handle, &REQUEST(OP_SEND, count, segments, cookie, flags, NULL));
+	return post(ep_handle, &REQUEST(OP_SEND, count, segments, cookie, flags, NULL),
+		    post_is_simple(ep_handle, count, segments, flags));
 }
 
 DAT_RETURN post_write(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 		      DAT_DTO_COOKIE cookie, const DAT_RMR_TRIPLET *remote,
 		      DAT_COMPLETION_FLAGS flags)
 {
-	return post_request(ep_handle, &REQUEST(OP_WRITE, count, segments, cookie, flags, remote));
+	return post(ep_handle, &REQUEST(OP_WRITE, count, segments, cookie, flags, remote),
+		    remote && post_is_simple(ep_handle, count, segments, flags));
 }
 
-static DAT_RETURN receive_locked(struct ep *ep, const struct request *request)
+static ALWAYS_INLINE DAT_RETURN receive_locked(struct ep *ep, const struct request *request)
 {
-	DAT_RETURN ret;
+	DAT_RETURN ret = DAT_SUCCESS;
 	const struct work *work = receive_prepare(ep, request, &ret);
 	struct link *link = soft_ep(ep)->link;
 
 	if (!work)
 		return ret;
 	/* An EP that the provider made may get its PZ later. */
-	ret = ep->pz ? segments_check(ep_ia(ep), ep->pz, request) : DAT_SUCCESS;
+	ret = ep->pz ? check(ep_ia(ep), ep->pz, request) : DAT_SUCCESS;
 	if (ret != DAT_SUCCESS)
 		return ret;
 	post_commit(ep, &ep->receives, OP_RECEIVE, work->length);
@@ -123,12 +139,11 @@ DAT_RETURN post_receive(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLE
 	if (!object_is(ep_handle, DAT_HANDLE_TYPE_EP))
 		return BAD_HANDLE(EP);
 
-	struct lock *lock = ep->receives.lock;
-
-	lock_acquire(lock);
+	struct soft_ia *sia = soft_ia(ep_ia(ep));
+	struct seat *seat = soft_enter(sia);
 	const DAT_RETURN ret =
 		receive_locked(ep, &REQUEST(OP_RECEIVE, count, segments, cookie, flags, NULL));
 
-	lock_release(lock);
+	soft_leave(sia, seat);
 	return ret;
 }

@@ -9,32 +9,45 @@
 #define DAPL_SOFT_PROGRESS_H
 
 #include "dapl/core/waiter.h"
+#include "dapl/soft/active.h"
+#include "dapl/soft/burst.h"
+#include "dapl/soft/standby.h"
 
-struct link;
 struct soft_ia;
 
 struct progress {
-	struct link *hot;     /* has had the latest traffic to itself, and is polled directly */
-	struct link *latest;  /* had the latest */
-	uint32_t hot_polls;   /* left until the other links are looked at */
-	uint32_t empty_polls; /* in a row */
-	atomic_uint polls;    /* by callers; the thread reads it without the lock */
+	struct active_links active;
+	struct link *hot; /* a socket that has had the latest traffic to itself, polled directly */
+	struct link *latest;		       /* had the latest */
+	uint32_t polls_to_look, look_interval; /* at all the descriptors, which is a system call */
+	uint32_t idleness;		       /* the cost of the empty polls in a row */
+	struct standby standby;
 
-	bool thread_watches;
+	bool thread_watches, thread_asleep;
 	bool thread_parked; /* it trusts the leader, and sleeps with no timeout */
 	uint32_t patience;  /* polls that callers make before they relieve the watcher */
 	struct waiter *leader;
-	unsigned sleepers; /* the leader included */
+	unsigned sleepers;  /* the leader included */
+	int64_t busy_until; /* the rest of a message is worth spinning for */
 
+	struct burst burst;
 	struct poller traffic; /* the links that are established */
 };
 
 /* Returns 0 or an errno. */
 int progress_init(struct progress *progress);
 void progress_fini(struct progress *progress);
-/* For a link that has taken in something, and one that is going away. */
+
+/* For a socket that has taken in something. */
 void progress_note_traffic(struct progress *progress, struct link *link);
-void progress_forget(struct progress *progress, const struct link *link);
+/* For a link in memory: it has work that only a poll can do; it is in the middle of a message. */
+void progress_activate(struct link *link);
+void progress_expect_more(struct soft_ia *sia);
+/* For any link that is going away. */
+void progress_forget(struct progress *progress, struct link *link);
+
+/* Transmits a request that has just been queued. This may end the connection. */
+void progress_transmit(struct link *link, uint32_t length);
 
 /* For struct transport. */
 void progress_serve(struct ia *ia);

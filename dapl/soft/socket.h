@@ -42,9 +42,9 @@ static inline int socket_get(int fd, int level, int option)
 	return value;
 }
 
-static inline ssize_t socket_send(int fd, const void *bytes, size_t size)
+static inline ssize_t socket_send(int fd, const void *bytes, size_t size, int flags)
 {
-	return syscall(SYS_sendto, fd, bytes, size, MSG_NOSIGNAL, NULL, 0);
+	return syscall(SYS_sendto, fd, bytes, size, MSG_NOSIGNAL | flags, NULL, 0);
 }
 
 static inline ssize_t socket_receive(int fd, void *bytes, size_t size, int flags)

@@ -5,10 +5,12 @@
 
 #include "dapl/core/cno.h"
 #include "dapl/core/complete.h"
+#include "dapl/core/loan.h"
 #include "dapl/core/sp.h"
 #include "dapl/core/srq.h"
 #include "dapl/soft/link.h"
 #include "dapl/soft/progress.h"
+#include "dapl/soft/shm/shm.h"
 #include "dapl/soft/tcp/tcp.h"
 
 enum {
@@ -22,18 +24,27 @@ enum setting {
 	SETTING_AUTO
 };
 
+enum shm_use {
+	SHM_OFF,
+	SHM_ON,
+	SHM_RINGS_ONLY
+};
+
 struct soft_options {
-	int shared_memory, crc; /* enum setting */
+	int shared_memory; /* enum shm_use */
+	int crc;	   /* enum setting */
 	int spin_us;
 };
 
 struct soft_ia {
 	struct ia ia;
+	struct lender lender; /* of the IA's lock */
 	struct keys keys;
 	struct progress progress;
-	struct nested_poller accepted; /* links that await the word that their peer is ready */
+	struct nested_poller handshakes; /* links that are one word short of being established */
 	struct soft_options options;
 	struct tcp_ia tcp;
+	struct shm_ia shm;
 };
 
 struct soft_lmr {
@@ -48,7 +59,8 @@ struct soft_rmr {
 
 struct soft_sp {
 	struct sp sp;
-	struct listener tcp;
+	struct listener tcp, shm;
+	bool has_shm;
 };
 
 struct soft_ep {
@@ -75,6 +87,17 @@ static inline struct soft_ep *soft_ep(struct ep *ep)
 static inline struct soft_srq *soft_srq(struct srq *srq)
 {
 	return container_of(srq, struct soft_srq, srq);
+}
+
+/* The IA's lock, for the data path. */
+static ALWAYS_INLINE struct seat *soft_enter(struct soft_ia *sia)
+{
+	return loan_enter(&sia->ia.lock);
+}
+
+static ALWAYS_INLINE void soft_leave(struct soft_ia *sia, struct seat *seat)
+{
+	loan_leave(&sia->ia.lock, &sia->lender, seat);
 }
 
 /* The PZ that the EP's receive buffers are in. */

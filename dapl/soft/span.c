@@ -17,6 +17,7 @@ bool span_of_work(struct span *span, const struct keys *keys, const struct pz *p
 		if (!memory)
 			return false;
 		span->parts[span->count++] = (struct iovec){ memory + offset, part };
+		span->region = keys_find(keys, segment->lmr_context);
 		length -= part;
 		offset = 0;
 	}

@@ -13,6 +13,7 @@
 
 struct span {
 	unsigned count;
+	struct region *region; /* of the last part, where that is registered memory */
 	struct iovec parts[SEGMENTS_MAX + 1]; /* the last is for a reader's own buffer */
 };
 

@@ -73,10 +73,16 @@ static DAT_RETURN post_locked(struct soft_srq *shared, const struct request *req
 DAT_RETURN shared_queue_post(DAT_SRQ_HANDLE srq_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 			     DAT_DTO_COOKIE cookie)
 {
-	struct ia *ia LOCKED = ia_enter(srq_handle, DAT_HANDLE_TYPE_SRQ);
+	struct srq *srq = srq_handle;
 
-	if (!ia)
+	if (!object_is(srq_handle, DAT_HANDLE_TYPE_SRQ))
 		return BAD_HANDLE(SRQ);
-	return post_locked(soft_srq(srq_handle),
-			   &REQUEST(OP_RECEIVE, count, segments, cookie, 0, NULL));
+
+	struct soft_ia *sia = soft_ia(srq->obj.ia);
+	struct seat *seat = soft_enter(sia);
+	const DAT_RETURN ret =
+		post_locked(soft_srq(srq), &REQUEST(OP_RECEIVE, count, segments, cookie, 0, NULL));
+
+	soft_leave(sia, seat);
+	return ret;
 }

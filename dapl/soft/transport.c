@@ -3,29 +3,33 @@
 
 #define SETTING(member) offsetof(struct soft_ia, options.member)
 
-static const char *const off_on[] = { "off", "on", NULL };
+static const char *const off_on_ring[] = { "off", "on", "ring", NULL };
 static const char *const off_on_auto[] = { "off", "on", "auto", NULL };
 
 static const struct option options[] = {
-	{ "shm", SETTING(shared_memory), SETTING_ON, 0, 0, off_on },
+	{ "shm", SETTING(shared_memory), SHM_ON, 0, 0, off_on_ring },
 	{ "crc", SETTING(crc), SETTING_AUTO, 0, 0, off_on_auto },
 	{ "spin_us", SETTING(spin_us), 30, 0, 1000000, NULL },
 	{ .key = NULL },
 };
 
-static struct listener *listener_of(struct sp *sp)
-{
-	return &container_of(sp, struct soft_sp, sp)->tcp;
-}
-
 static DAT_RETURN start_listening(struct sp *sp)
 {
-	return tcp_listen(listener_of(sp), sp);
+	struct soft_sp *ssp = container_of(sp, struct soft_sp, sp);
+	const DAT_RETURN ret = tcp_listen(&ssp->tcp, sp);
+
+	ssp->has_shm = ret == DAT_SUCCESS && soft_ia(sp->obj.ia)->options.shared_memory &&
+		       shm_listen(&ssp->shm, sp);
+	return ret;
 }
 
 static void stop_listening(struct sp *sp)
 {
-	listener_close(listener_of(sp));
+	struct soft_sp *ssp = container_of(sp, struct soft_sp, sp);
+
+	if (ssp->has_shm)
+		listener_close(&ssp->shm);
+	listener_close(&ssp->tcp);
 }
 
 const struct transport transport = {

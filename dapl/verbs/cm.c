@@ -57,8 +57,7 @@ void cm_close(struct ep *ep)
 	vep->connection = NULL;
 	connection->vep = NULL;
 
-	/* On iWARP the disconnect closes the stream in good order, where stopping the QP resets it.
-	 */
+	/* On iWARP this closes the stream in good order, where stopping the QP resets it. */
 	const bool iwarp = connection->via->iwarp;
 
 	if (iwarp)
@@ -67,8 +66,7 @@ void cm_close(struct ep *ep)
 	if (!iwarp)
 		rdma_disconnect(connection->id);
 
-	/* The kernel cannot withdraw an iWARP request: destroying its id would wait for the reply.
-	 */
+	/* An iWARP request cannot be withdrawn: destroying its id would wait for the reply. */
 	if (iwarp && connection->awaiting_reply) {
 		connection->orphan_qp = qp_detach(vep, false);
 		list_append(&connection->via->orphans, &connection->orphan);

@@ -36,8 +36,7 @@ static DAT_DTO_COMPLETION_STATUS dto_status(enum ibv_wc_status status)
 	}
 }
 
-/* Soft-RoCE passes on the kernel's bit for this, which verbs gives to checksums. No RC has those.
- */
+/* Soft-RoCE passes on the kernel's bit for this. Verbs gives it to checksums, which RC lacks. */
 #define WC_INVALIDATED (IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK)
 
 static ALWAYS_INLINE bool carries_a_word(const struct ibv_wc *wc)

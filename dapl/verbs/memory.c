@@ -105,8 +105,7 @@ void window_revoke(struct rmr *rmr)
 	vrmr->mr = NULL;
 }
 
-/* Binds are always signalled: there are few, and what waits for one cannot use a later completion.
- */
+/* Binds are always signalled: they are few, and a later completion is no use to a waiter. */
 static unsigned bind_flags(const struct work *work)
 {
 	return IBV_SEND_SIGNALED |

@@ -50,8 +50,7 @@ static ALWAYS_INLINE unsigned send_flags(const struct verbs_ep *vep, const struc
 		flags |= IBV_SEND_INLINE;
 	if (likely(!request->flags))
 		return flags;
-	/* Now and then a suppressed request is signalled all the same, to free the slots before it.
-	 */
+	/* Now and then a suppressed request is signalled, to free the slots before it. */
 	if ((request->flags & DAT_COMPLETION_SUPPRESS_FLAG) &&
 	    (queue_tail(&vep->ep.requests) & vep->signal_mask))
 		flags &= ~(unsigned)IBV_SEND_SIGNALED;

@@ -160,8 +160,7 @@ int qp_make_ready(struct verbs_ep *vep, struct rdma_cm_id *id,
 			attr.max_rd_atomic = accepted->initiator_depth;
 		}
 		apply_options(&via->options, &attr);
-		/* With none agreed, a read would wait for ever. No request is posted before this.
-		 */
+		/* With none agreed, a read would wait for ever. Nothing is posted yet. */
 		if (mask & IBV_QP_MAX_QP_RD_ATOMIC)
 			vep->can_read = attr.max_rd_atomic > 0;
 

@@ -9,8 +9,7 @@ static const struct option options[] = {
 	{ "retry", SETTING(retry_count), 7, 0, 7, NULL },
 	{ "rnr_retry", SETTING(rnr_retry_count), RETRY_FOR_EVER, 0, 7, NULL },
 	{ "ack_timeout", SETTING(ack_timeout), UNSET, 0, 31, NULL },
-	/* 0.64 ms. rdma_cm's own choice makes a send wait 655 ms for a receive that is barely late.
-	 */
+	/* 0.64 ms. With rdma_cm's choice, a send waits 655 ms for a barely late receive. */
 	{ "rnr_timer", SETTING(rnr_timer), 12, 0, 31, NULL },
 	{ "resolve_ms", SETTING(resolve_timeout_ms), 4000, 1, 600000, NULL },
 	{ "inline", SETTING(inline_size), 200, 0, 4096, NULL },

@@ -27,8 +27,7 @@ struct verbs_options {
 struct verbs_ia {
 	struct ia ia;
 	struct verbs_options options;
-	/* Not librdmacm's context, whose asynchronous events any library in the process may take.
-	 */
+	/* Not librdmacm's context, whose asynchronous events any library may take. */
 	struct ibv_context *context;
 	uint8_t port;
 	bool iwarp, has_windows, can_resize_cq;

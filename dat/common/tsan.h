@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Orderings that ThreadSanitizer cannot see for itself. In any other build these are nothing. */
+/* Orderings that ThreadSanitizer cannot see for itself. */
 #ifndef DAT_COMMON_TSAN_H
 #define DAT_COMMON_TSAN_H
 
@@ -8,9 +8,12 @@
 
 #define tsan_acquire(address) __tsan_acquire(address)
 #define tsan_release(address) __tsan_release(address)
+/* TSan refuses fences. */
+#define full_fence() ((void)atomic_exchange(&(atomic_int){ 0 }, 1))
 #else
 #define tsan_acquire(address) ((void)0)
 #define tsan_release(address) ((void)0)
+#define full_fence() atomic_thread_fence(memory_order_seq_cst)
 #endif
 
 #endif

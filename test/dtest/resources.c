@@ -156,8 +156,7 @@ bool buffers_create(struct run *run)
 
 	size_t size = (size_t)run->slot_count * run->slot_size;
 
-	/* iWARP places the answer to a read as a remote write, so the local slots allow that too.
-	 */
+	/* iWARP places the answer to a read as a remote write, so the local slots allow it. */
 	return buffer_create(run, &run->local, size, DAT_MEM_PRIV_ALL_FLAG) &&
 	       buffer_create(run, &run->exposed, size, DAT_MEM_PRIV_ALL_FLAG) &&
 	       message_buffer_create(run, &run->inbox, inbox_size(run));

@@ -30,6 +30,7 @@ conformance() {
 # between_ends SERVER_STACK CLIENT_STACK OPTION...: the cases that have two sides.
 between_ends() {
 	local CASE_TIMEOUT=300 command=("$prefix/bin/datconform" -P "$ia")
+	[ -z "${known_failures:-}" ] || command+=(--known-failures "$known_failures")
 	start server "$1" "${command[@]}" --server
 	await server '^Waiting for a client' || return
 	start client "$2" "${command[@]}" --client "$address" --timeout-scale 4 "${@:3}"
@@ -58,6 +59,8 @@ soft_conformance() {
 	soft_run dapple-tcp
 	soft_run dapple-tcp 'lo shm=off crc=on'
 	soft_run dapple-tcp '::1 shm=off'
+	soft_run dapple-local
+	soft_run dapple-local 'lo shm=ring'
 }
 
 # Each process writes its reports to a file of its own, so none is lost with a forked child.

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What every suite sources. It runs from the top of the tree, with $BUILD naming its build.
 set -u
+[[ $(type -t finish) != function ]] || return 0
 # shellcheck source=test/scripts/devices.sh
 . test/scripts/devices.sh
 # shellcheck source=test/scripts/results.sh

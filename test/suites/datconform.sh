@@ -11,7 +11,7 @@ awkward=$'<a&b>"\'\\#\xff'
 conform() {
 	DAT_OVERRIDE=$tmp/dat.conf "$prefix/bin/datconform" -P "${@:2}" >"$tmp/out.log" 2>"$tmp/err.log"
 	local status=$?
-	[ $status = "$1" ] || fail "it exited with status $status, not $1"
+	[ "$status" = "$1" ] || fail "it exited with status $status, not $1"
 }
 
 last_line() {

@@ -2,9 +2,11 @@
 #include "test/support/tool.h"
 
 #include <ctype.h>
+#include <err.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -99,6 +101,16 @@ bool sleep_ms(uint64_t milliseconds)
 		poll(NULL, 0, left < SLEEP_SLICE_MS ? (int)left : SLEEP_SLICE_MS);
 	}
 	return !interrupts_seen();
+}
+
+void pin_to_cpu(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET((size_t)cpu, &set);
+	if (sched_setaffinity(0, sizeof(set), &set))
+		err(EXIT_FAILURE, "cannot run on processor %d", cpu);
 }
 
 void print_version(const char *tool)

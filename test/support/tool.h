@@ -29,6 +29,9 @@ int interrupts_seen(void);
 /* False if an interrupt has been seen, which also cuts the sleep short. */
 bool sleep_ms(uint64_t milliseconds);
 
+/* Threads that are started later are pinned too. Exits if it fails. */
+void pin_to_cpu(int cpu);
+
 void print_version(const char *tool);
 
 #endif

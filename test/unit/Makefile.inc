@@ -14,6 +14,7 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/raw_peer.c test/unit/raw_peer.h \
 	test/unit/registry.c \
 	test/unit/rig.c test/unit/rig.h \
+	test/unit/shm.c \
 	test/unit/strerror.c
 test_unit_unit_LDADD = libdatconf.la libdat2.la $(CUNIT_LIBS)
 # An RPATH, which LD_LIBRARY_PATH cannot override: the test providers lie beside this libdat2.

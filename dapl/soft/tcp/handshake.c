@@ -19,6 +19,12 @@ static int watch_handshake(struct stream *stream, uint32_t events,
 	return socket_watch(&stream->socket, &stream_ia(stream)->poller, events, ready);
 }
 
+static int await_last_word(struct stream *stream,
+			   void (*ready)(struct watch *watch, uint32_t events))
+{
+	return socket_watch(&stream->socket, &stream->link.sia->handshakes.poller, EPOLLIN, ready);
+}
+
 static bool is_enhanced(const struct terms *terms)
 {
 	return terms->revision == MPA_REVISION && (terms->flags & MPA_ENHANCED);
@@ -43,7 +49,7 @@ static int send_start(const struct stream *stream, const char *key, const struct
 	if (data.size)
 		end = mempcpy(end, data.bytes, data.size);
 
-	const ssize_t sent = socket_send(stream_fd(stream), bytes, (size_t)(end - bytes));
+	const ssize_t sent = socket_send(stream_fd(stream), bytes, (size_t)(end - bytes), 0);
 
 	if (sent < 0)
 		return errno;
@@ -122,12 +128,7 @@ static void agree(struct stream *stream, const struct terms *ours, const struct 
 
 static void establish(struct stream *stream, struct private_data data)
 {
-	const int error = stream_start(stream);
-
-	if (error)
-		ep_report(stream->link.ep, EP_FAILED, strerror(error));
-	else
-		ep_report_with_data(stream->link.ep, EP_ESTABLISHED, data);
+	link_establish(&stream->link, stream_start(stream), data);
 }
 
 /* The active side. */
@@ -154,7 +155,7 @@ static void reply_ready(struct watch *watch, uint32_t events)
 
 	(void)events;
 	if (reading == READING_CLOSED)
-		ep_report(ep, EP_REFUSED, "the listener closed the connection without an answer");
+		ep_report(ep, EP_REFUSED, NO_ANSWER);
 	if (reading == READING_NONSENSE)
 		ep_report(ep, EP_REFUSED, "what listens there does not speak iWARP");
 	if (reading != READING_DONE)
@@ -215,7 +216,7 @@ static void connect_ready(struct watch *watch, uint32_t events)
 	else if (!error && !take_own_port(stream))
 		error = ECONNREFUSED;
 	else if (!error)
-		error = watch_handshake(stream, EPOLLIN, reply_ready);
+		error = await_last_word(stream, reply_ready);
 	if (error)
 		report_connect_error(ep, error);
 }
@@ -318,8 +319,7 @@ void stream_accept(struct link *link, struct ep *ep, struct private_data data)
 		return;
 	}
 
-	const int error = socket_watch(&stream->socket, &link->sia->accepted.poller, EPOLLIN,
-				       first_frame_ready);
+	const int error = await_last_word(stream, first_frame_ready);
 
 	if (error)
 		ep_report(ep, EP_FAILED, strerror(error));

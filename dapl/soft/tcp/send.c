@@ -134,7 +134,8 @@ static size_t batch_send(struct batch *batch, struct stream *stream)
 		return 0;
 	return bytes_sent(stream,
 			  batch->part_count == 1
-				  ? socket_send(stream_fd(stream), batch->own, batch->size)
+				  ? socket_send(stream_fd(stream), batch->own, batch->size,
+						stream->link.more_follows ? MSG_MORE : 0)
 				  : socket_send_message(stream_fd(stream), &message),
 			  batch->size);
 }
@@ -180,7 +181,7 @@ bool stream_flush(struct stream *stream)
 		return !size;
 	if (size)
 		spill->done += bytes_sent(
-			stream, socket_send(stream_fd(stream), spill->bytes + spill->done, size),
+			stream, socket_send(stream_fd(stream), spill->bytes + spill->done, size, 0),
 			size);
 	if (spill->done != spill->size)
 		return false;

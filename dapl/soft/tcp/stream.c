@@ -82,7 +82,7 @@ static void stream_ready(struct watch *watch, uint32_t events)
 
 	if (stream->blocked && (events & (EPOLLOUT | EPOLLERR | EPOLLHUP))) {
 		stream->blocked = false;
-		stream->link.sia->progress.empty_polls = 0;
+		stream->link.sia->progress.idleness = 0;
 		stream_transmit(&stream->link);
 	}
 	if (!(events & ~(uint32_t)EPOLLOUT)) {
@@ -143,6 +143,12 @@ static void resume(struct link *link)
 	stream_update(stream_of(link));
 }
 
+/* Setting this again sends what is waiting. */
+static void uncork(struct link *link)
+{
+	socket_set(stream_fd(stream_of(link)), IPPROTO_TCP, TCP_NODELAY, true);
+}
+
 static void finish(struct link *link)
 {
 	stream_of(link)->finishing = true;
@@ -181,6 +187,7 @@ int stream_start(struct stream *stream)
 
 static const struct link_ops stream_ops = {
 	.transmit = stream_transmit,
+	.uncork = uncork,
 	.receive = receive,
 	.resume = resume,
 	.finish = finish,

@@ -23,11 +23,11 @@ enum {
 struct object {
 	DAT_HANDLE handle; /* null in an empty slot */
 	DAT_HANDLE_TYPE type;
+	bool unwaitable;
 	uint64_t context;
 	struct object *uses[LINKS];
 	/* An EVD holds the numbers from head to tail. */
 	uintptr_t head, tail;
-	bool unwaitable;
 };
 
 static struct object objects[OBJECTS];

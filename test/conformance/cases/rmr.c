@@ -248,7 +248,7 @@ TABLE(rmr, holds_back, scopes, CONNECTED, OPTIONAL,
 	DAT_RMR_CONTEXT *message = (void *)s->buffer->bytes;
 
 	if (s->active) {
-		post(s, READ, .offset = 2 * START, .length = SIZE);
+		post(s, READ, .offset = (size_t)2 * START, .length = SIZE);
 		peer_sync(s);
 		must(try_bind(s, &binding));
 		*message = htobe32(binding.key);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The other ways to a connection: RSPs, CSPs, EPs that the provider makes, handoff and duplicates.
- */
+/* The other ways to a connection: RSPs, CSPs, the provider's EPs, handoff and duplicates. */
 #include "test/conformance/cases/cases.h"
 
 static DAT_CR_PARAM query_request(DAT_CR_HANDLE cr)

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* An established channel: how its ends wake each other, and how it ends. */
+#include "dapl/soft/shm/channel.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+
+enum {
+	/* The barrier that a sleeper then needs costs about as much as this many fences. */
+	QUIET_NOTICES_TO_UNFENCE = 256
+};
+
+static void ring_bell(const struct channel *channel)
+{
+	socket_send(channel_fd(channel), "", 1, 0);
+}
+
+void channel_ring(struct channel *channel, enum interest interest)
+{
+	channel->quiet_notices = 0;
+	if (channel->unfenced) {
+		channel->unfenced = false;
+		channel->own->unfenced = false;
+	}
+	if (atomic_exchange(&channel->peer->interest, 0) & interest)
+		ring_bell(channel);
+}
+
+void channel_notify_with_fence(struct channel *channel, enum interest interest)
+{
+	full_fence();
+	if (channel->peer->interest & interest) {
+		channel_ring(channel, interest);
+	} else if (++channel->quiet_notices == QUIET_NOTICES_TO_UNFENCE &&
+		   channel->own->issues_barriers && channel->peer->issues_barriers) {
+		channel->unfenced = true;
+		channel->own->unfenced = true;
+	}
+}
+
+static bool arm(struct link *link)
+{
+	struct channel *channel = channel_of(link);
+	const uint32_t interest = INTEREST_INPUT | (channel->blocked ? INTEREST_ROOM : 0U);
+
+	ring_tell_taken(channel);
+	if (channel->own->interest == interest)
+		return false;
+	channel->own->interest = interest;
+	full_fence();
+	return channel->peer->unfenced;
+}
+
+bool channel_peer_has_gone(const struct channel *channel)
+{
+	struct pollfd socket = { .fd = channel_fd(channel), .events = POLLRDHUP };
+
+	return channel->peer_gone ||
+	       syscall(SYS_ppoll, &socket, 1, &(struct timespec){ 0 }, NULL, 0) > 0;
+}
+
+static void clear_bell(struct channel *channel)
+{
+	char bytes[1];
+	const ssize_t count = socket_receive(channel_fd(channel), bytes, sizeof(bytes), 0);
+
+	if (!count || (count < 0 && errno != EAGAIN))
+		channel->peer_gone = true;
+}
+
+static enum fault as_heard(enum fault fault)
+{
+	if (fault <= FAULT_FETCH_BOUNDS || fault == FAULT_INVALIDATE)
+		return FAULT_REMOTE_ACCESS;
+	return fault == FAULT_TOO_LONG ? FAULT_REMOTE_RECEIVE : FAULT_REMOTE_OTHER;
+}
+
+/* The peer will start nothing more. This may free the channel. */
+static void conclude(struct channel *channel)
+{
+	struct link *link = &channel->link;
+	const enum fault fault = channel->peer->fault;
+	const bool was_orderly = channel->peer->phase != PHASE_OPEN;
+
+	ring_drain(channel);
+	if (fault && fault < FAULT_REMOTE_ACCESS) {
+		/* What is on offer has begun, and so may be what was refused. */
+		if (channel_is_offering(channel))
+			link->cursor = channel->past_offer;
+		link_hear_refusal(link, as_heard(fault));
+	}
+	socket_unwatch(&channel->socket);
+	progress_forget(&link->sia->progress, link);
+	link_end(link, was_orderly ? EP_CLOSED : EP_FAILED,
+		 was_orderly ? NULL : fault_describe(FAULT_CUT));
+}
+
+static void bell_ready(struct watch *watch, uint32_t events)
+{
+	struct channel *channel = channel_watched(watch);
+	const enum phase phase = channel->peer->phase;
+
+	(void)events;
+	clear_bell(channel);
+	/* One that is draining itself goes on, as a finished peer still serves it. */
+	if (channel->peer_gone || phase == PHASE_CLOSED ||
+	    (phase == PHASE_FINISHED &&
+	     (!channel->link.draining || channel->own->phase == PHASE_FINISHED)))
+		conclude(channel);
+	else
+		active_add(&channel->link.sia->progress.active, &channel->link);
+}
+
+static void finish(struct link *link)
+{
+	struct channel *channel = channel_of(link);
+
+	channel->own->phase = PHASE_FINISHED;
+	ring_bell(channel);
+}
+
+static void resume(struct link *link)
+{
+	if (!link->end)
+		progress_activate(link);
+}
+
+static void peer_has_let_go(struct watch *watch, uint32_t events)
+{
+	struct channel *channel = channel_watched(watch);
+
+	(void)events;
+	clear_bell(channel);
+	if (channel->peer_gone)
+		channel_free(channel);
+}
+
+/* A peer that is stuck in a copy keeps the channel, and so its keys, until it closes or dies. */
+static void close_channel(struct link *link)
+{
+	struct channel *channel = channel_of(link);
+
+	if (channel->established) {
+		channel->own->fault = link->fault;
+		channel->own->phase = PHASE_CLOSED;
+		if (!direct_close(channel)) {
+			ring_bell(channel);
+			socket_watch(&channel->socket, &link->sia->ia.poller, EPOLLIN,
+				     peer_has_let_go);
+			return;
+		}
+	}
+	channel_free(channel);
+}
+
+static const struct link_ops channel_ops = {
+	.transmit = ring_transmit,
+	.push = ring_push,
+	.receive = ring_receive,
+	.arm = arm,
+	.resume = resume,
+	.finish = finish,
+	.accept = channel_accept,
+	.reject = channel_reject,
+	.close = close_channel,
+};
+
+struct channel *channel_new(struct soft_ia *sia, int fd, pid_t peer_pid)
+{
+	struct channel *channel = calloc(1, sizeof(*channel));
+
+	if (!channel) {
+		fd_close(&fd);
+		return NULL;
+	}
+	link_init(&channel->link, &channel_ops, sia);
+	channel->link.extended = true;
+	channel->link.response_limit = FETCHES_MAX;
+	channel->socket.watch.fd = fd;
+	channel->peer_pid = sia->options.shared_memory == SHM_ON ? peer_pid : 0;
+	return channel;
+}
+
+void channel_use_segment(struct channel *channel, struct segment *segment, bool is_active)
+{
+	channel->segment = segment;
+	channel->own = &segment->ends[!is_active];
+	channel->peer = &segment->ends[is_active];
+	channel->out_cells = segment->cells[!is_active];
+	channel->in_cells = segment->cells[is_active];
+	channel->out_data = segment->data[!is_active];
+	channel->in_data = segment->data[is_active];
+	channel->room = (struct position){ CELLS, DATA_SIZE };
+	channel->own->issues_barriers = channel->link.sia->lender.willing;
+	channel->own->takes_offers = channel->peer_pid != 0;
+	channel->own->interest = INTEREST_INPUT;
+}
+
+int channel_start(struct channel *channel)
+{
+	channel->established = true;
+	return socket_watch(&channel->socket, &channel->link.sia->progress.traffic, EPOLLIN,
+			    bell_ready);
+}
+
+void channel_free(struct channel *channel)
+{
+	guest_leave(&channel->guest);
+	list_remove(&channel->granting);
+	/* A child between fork() and its closing of our descriptors would keep the peer waiting. */
+	shutdown(channel_fd(channel), SHUT_RDWR);
+	socket_close(&channel->socket);
+	segment_unmap(channel->segment);
+	free(channel);
+}
+
+void shm_ia_init(struct shm_ia *shared)
+{
+	list_init(&shared->granting);
+}
+
+void shm_ia_fini(struct soft_ia *sia)
+{
+	list_for_each(struct channel, channel, &sia->shm.granting, granting)
+		channel_free(channel);
+}

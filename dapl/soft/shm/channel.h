@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * One connection through shared memory. Its socket carries the handshake; after that it is only a
+ * bell, and the way to learn that the peer has gone.
+ */
+#ifndef DAPL_SOFT_SHM_CHANNEL_H
+#define DAPL_SOFT_SHM_CHANNEL_H
+
+#include "dapl/soft/shm/segment.h"
+#include "dapl/soft/socket.h"
+#include "dapl/soft/soft.h"
+
+/* Places in a pair of rings, counted from the start of the connection. */
+struct position {
+	uint32_t cell, data;
+};
+
+struct channel {
+	struct link link;
+	struct end *own, *peer;
+
+	/* Output. */
+	struct cell *out_cells;
+	uint8_t *out_data;
+	struct position put, room; /* the latter is where the rings were last seen to be full */
+	bool blocked;
+	bool unfenced;
+	uint32_t quiet_notices; /* in a row, that the peer had no interest in */
+	struct iovec offered;	/* empty if nothing is */
+	struct cursor past_offer;
+	bool offers_response;
+	bool declined; /* so the rest of this message goes by the ring */
+
+	/* Input. */
+	const struct cell *in_cells;
+	const uint8_t *in_data;
+	struct position got;
+	uint32_t cells_told; /* the peer knows that these are taken */
+	uint32_t pulled;     /* of the peer's offer */
+
+	/* Cross-memory calls. */
+	pid_t peer_pid; /* 0 if they are not to be used */
+	int64_t alive_until;
+	struct list granting;
+
+	struct segment *segment;
+	struct socket socket;
+	struct guest guest;
+	bool established, peer_gone;
+};
+
+static inline struct channel *channel_of(struct link *link)
+{
+	return container_of(link, struct channel, link);
+}
+
+static inline struct channel *channel_watched(struct watch *watch)
+{
+	return container_of(watch, struct channel, socket.watch);
+}
+
+static inline int channel_fd(const struct channel *channel)
+{
+	return channel->socket.watch.fd;
+}
+
+static inline bool channel_is_offering(const struct channel *channel)
+{
+	return channel->offered.iov_len;
+}
+
+/* channel.c. A new channel takes over the socket, also if it fails. */
+struct channel *channel_new(struct soft_ia *sia, int fd, pid_t peer_pid);
+void channel_free(struct channel *channel);
+void channel_use_segment(struct channel *channel, struct segment *segment, bool is_active);
+/* The handshake is over. Returns 0 or an errno. */
+int channel_start(struct channel *channel);
+bool channel_peer_has_gone(const struct channel *channel);
+void channel_ring(struct channel *channel, enum interest interest) COLD;
+void channel_notify_with_fence(struct channel *channel, enum interest interest);
+
+/* After a store that the peer may be asleep waiting for. */
+static ALWAYS_INLINE void channel_notify(struct channel *channel, enum interest interest)
+{
+	/* Pairs with arm(), which makes up for the fence if this end says it has none. */
+	atomic_signal_fence(memory_order_seq_cst);
+	if (unlikely(!channel->unfenced))
+		channel_notify_with_fence(channel, interest);
+	else if (unlikely(atomic_load_explicit(&channel->peer->interest, memory_order_relaxed) &
+			  interest))
+		channel_ring(channel, interest);
+}
+
+/* handshake.c */
+void channel_accept(struct link *link, struct ep *ep, struct private_data data);
+void channel_reject(struct link *link, struct private_data data);
+
+/* ring.c */
+void ring_transmit(struct link *link);
+bool ring_push(struct link *link, const DAT_RMR_TRIPLET *remote, const void *payload,
+	       uint32_t length);
+bool ring_receive(struct link *link);
+/* Takes in all that is left, even past the limit on what is held. */
+void ring_drain(struct channel *channel);
+void ring_tell_taken(struct channel *channel);
+
+/* offer.c */
+/* False if the payload is better sent by the ring. */
+bool offer_make(struct channel *channel, const struct fragment *fragment,
+		const struct span *payload, struct terms *out);
+/* While offering: helps with the copy, or acts on the verdict. */
+void offer_tend(struct channel *channel);
+/* This key is being freed. If it is that of an open offer, the link fails. */
+void offer_withdraw(struct channel *channel, uint32_t key);
+/* False while the sender is still pushing its half. */
+bool offer_take(struct channel *channel, const struct fragment *fragment,
+		const struct terms *terms);
+
+/* direct.c */
+/* One cross-memory call, for all of the local span. */
+bool direct_copy(struct channel *channel, bool writes, const struct span *local,
+		 const struct iovec *remote);
+/* The peer may copy to or from this region, so freeing it must now wait for that. */
+void direct_lend(struct channel *channel, struct region *region);
+/* Carries out the next request by a cross-memory call, if that is allowed and is better. */
+bool direct_transfer(struct channel *channel);
+/* The peer's write or read with this key was in order. */
+void direct_grant(struct channel *channel, uint32_t key);
+/* Withdraws every grant. False if the peer is stuck in the middle of a copy. */
+bool direct_close(struct channel *channel);
+
+#endif

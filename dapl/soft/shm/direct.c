@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Writes and reads by process_vm_writev() and process_vm_readv(), for a peer that is not polling.
+ * The target lets the initiator do the checks, by granting it each key that it has used rightly.
+ * The initiator says which key it is copying with, and a key is not freed under it.
+ */
+#include <errno.h>
+#include <sched.h>
+
+#include "dapl/soft/shm/channel.h"
+#include "dat/common/log.h"
+
+/* How long a free or a disconnect waits for a peer that has been stopped in a copy. */
+#define COPY_PATIENCE (2 * SECONDS)
+/* A process id is not given out again this soon after its owner was seen alive. */
+#define LEASE (50 * MICROSECONDS)
+
+enum {
+	/* The IA's lock is held for the length of a call. */
+	DIRECT_MAX = 8 << 20
+};
+
+static struct grant *grant_for(struct end *end, uint32_t key)
+{
+	return &end->grants[key % GRANTS];
+}
+
+void direct_lend(struct channel *channel, struct region *region)
+{
+	region->granted = true;
+	if (!list_linked(&channel->granting))
+		list_append(&channel->link.sia->shm.granting, &channel->granting);
+}
+
+void direct_grant(struct channel *channel, uint32_t key)
+{
+	struct soft_ia *sia = channel->link.sia;
+	struct grant *grant = grant_for(channel->own, key);
+
+	if (sia->options.shared_memory != SHM_ON ||
+	    atomic_load_explicit(&grant->key, memory_order_relaxed) == key)
+		return;
+
+	struct region *region = keys_find(&sia->keys, key);
+
+	/* An RMR's key dies in calls that cannot wait or fail, so only an LMR's is granted. */
+	if (!region || !(region->rights & RIGHT_LOCAL) || region->pz != channel->link.ep->pz)
+		return;
+	direct_lend(channel, region);
+	grant->key = 0;
+	grant->rights = region->rights;
+	grant->base = region->base;
+	grant->length = region->length;
+	grant->memory = (uintptr_t)region->memory;
+	grant->key = key;
+}
+
+/* Waits until the peer is not copying with that key or, given 0, with any. */
+static bool await_copy(const struct channel *channel, uint32_t key)
+{
+	int64_t deadline = 0;
+
+	for (uint32_t in_use; (in_use = channel->peer->copying) && (in_use == key || !key);) {
+		if (channel_peer_has_gone(channel))
+			break;
+		if (!deadline)
+			deadline = clock_now() + COPY_PATIENCE;
+		if (clock_now() > deadline) {
+			log_error(
+				"%s: a peer on this host is stopped in the middle of a copy to or from registered memory; continue it or end it",
+				ia_name(&channel->link.sia->ia));
+			return false;
+		}
+		sched_yield();
+	}
+	return true;
+}
+
+bool shm_revoke(struct soft_ia *sia, const struct region *region)
+{
+	list_for_each(struct channel, channel, &sia->shm.granting, granting) {
+		struct grant *grant = grant_for(channel->own, region->key);
+
+		/* Pairs with copy_if_granted(): it sees no key, or we see it copying. */
+		if (grant->key == region->key)
+			grant->key = 0;
+		offer_withdraw(channel, region->key);
+		if (!await_copy(channel, region->key))
+			return false;
+	}
+	return true;
+}
+
+bool direct_close(struct channel *channel)
+{
+	if (!list_linked(&channel->granting))
+		return true;
+	for (size_t i = 0; i < GRANTS; i++)
+		channel->own->grants[i].key = 0;
+	channel->offered.iov_len = 0;
+	channel->own->offer.key = 0;
+	channel->peer->offer.landing.iov_len = 0;
+	full_fence();
+	return await_copy(channel, 0);
+}
+
+static bool peer_is_alive(struct channel *channel)
+{
+	const int64_t now = clock_now();
+
+	if (now < channel->alive_until)
+		return true;
+	if (channel_peer_has_gone(channel))
+		return false;
+	channel->alive_until = now + LEASE;
+	return true;
+}
+
+bool direct_copy(struct channel *channel, bool writes, const struct span *local,
+		 const struct iovec *remote)
+{
+	size_t length = 0;
+
+	if (!peer_is_alive(channel))
+		return false;
+	for (unsigned i = 0; i < local->count; i++)
+		length += local->parts[i].iov_len;
+
+	const long copied = syscall(writes ? SYS_process_vm_writev : SYS_process_vm_readv,
+				    channel->peer_pid, local->parts, local->count, remote, 1, 0);
+
+	if (copied < 0 && errno != EFAULT && errno != ENOMEM) {
+		log_info("%s: cross-memory calls fail (%s); using the rings instead",
+			 ia_name(&channel->link.sia->ia), strerror(errno));
+		channel->peer_pid = 0;
+		channel->own->takes_offers = false;
+	}
+	return (size_t)copied == length;
+}
+
+/* The kernel copies each local part by itself and in turn, and x86 keeps that order. */
+static bool set_tail_apart(struct span *span)
+{
+#if defined(__x86_64__) || defined(__i386__)
+	struct iovec *last = &span->parts[span->count - 1];
+
+	if (last->iov_len > TAIL_SIZE) {
+		last->iov_len -= TAIL_SIZE;
+		span->parts[span->count++] =
+			(struct iovec){ (char *)last->iov_base + last->iov_len, TAIL_SIZE };
+	}
+	return span->count == 1 || span->parts[span->count - 1].iov_len == TAIL_SIZE;
+#else
+	return span->count == 1 && span->parts[0].iov_len <= TAIL_SIZE;
+#endif
+}
+
+static bool copy_work(struct channel *channel, const struct work *work, uint64_t remote)
+{
+	const struct link *link = &channel->link;
+	const bool writes = work->op == OP_WRITE;
+	struct span local;
+
+	return span_of_work(&local, &link->sia->keys, link->ep->pz,
+			    writes ? RIGHT_LOCAL : RIGHTS_LOCAL_WRITE, work, 0, work->length) &&
+	       set_tail_apart(&local) &&
+	       direct_copy(channel, writes, &local,
+			   &(struct iovec){ (void *)(uintptr_t)remote, work->length });
+}
+
+static bool copy_if_granted(struct channel *channel, const struct work *work)
+{
+	const struct grant *grant = grant_for(channel->peer, work->key);
+	const uint32_t right = work->op == OP_WRITE ? DAT_MEM_PRIV_REMOTE_WRITE_FLAG
+						    : DAT_MEM_PRIV_REMOTE_READ_FLAG;
+
+	if (!work->key || grant->key != work->key)
+		return false;
+	channel->own->copying = work->key;
+
+	const uint64_t base = grant->base, memory = grant->memory;
+	const bool copied = (grant->rights & right) &&
+			    range_within(work->remote_address, work->length, base, grant->length) &&
+			    grant->key == work->key &&
+			    copy_work(channel, work, memory + (work->remote_address - base));
+
+	atomic_store_explicit(&channel->own->copying, 0, memory_order_release);
+	return copied;
+}
+
+/* Whatever is refused here goes by the ring, where the target judges it and names the fault. */
+bool direct_transfer(struct channel *channel)
+{
+	struct link *link = &channel->link;
+	const struct work *work = channel->peer_pid ? outbound_alone(link) : NULL;
+
+	if (!work || (work->op != OP_WRITE && work->op != OP_READ) ||
+	    work->length - 1 >= DIRECT_MAX || !channel->peer->interest ||
+	    channel->peer->cells_settled != channel->put.cell || !copy_if_granted(channel, work))
+		return false;
+	outbound_skip(link);
+	return true;
+}

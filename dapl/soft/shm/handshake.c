@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Setting up a channel: a request that brings the segment, and a reply, on a local socket. */
+#include <errno.h>
+#include <stdio.h>
+#include <sys/un.h>
+
+#include "dapl/soft/shm/channel.h"
+#include "dat/common/log.h"
+
+/* Ends of different layouts or word sizes never meet, and so use TCP. */
+#define LAYOUT_VERSION 1
+
+struct message {
+	union address address; /* of the requester's IA */
+	uint32_t accepted;
+	uint32_t size;
+	uint8_t data[REJECT_HEADER_SIZE + PRIVATE_DATA_MAX];
+};
+
+union descriptor_room {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+/* An abstract name, which belongs to the network namespace and goes with its socket. */
+static socklen_t name_of(const union address *address, struct sockaddr_un *out)
+{
+	const uint32_t scope = address->any.sa_family == AF_INET6 ? address->v6.sin6_scope_id : 0;
+
+	*out = (struct sockaddr_un){ .sun_family = AF_UNIX };
+
+	const int length = snprintf(out->sun_path + 1, sizeof(out->sun_path) - 1,
+				    "dapple/%d.%zu/%u/%s/%u", LAYOUT_VERSION, sizeof(void *),
+				    geteuid(), address_describe(address).text, scope);
+
+	return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+}
+
+/* Takes over the socket. Anyone can use any abstract name, so this checks who has. */
+static struct channel *channel_if_same_user(struct soft_ia *sia, int fd)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid())
+		return channel_new(sia, fd, peer.pid);
+	fd_close(&fd);
+	return NULL;
+}
+
+static bool send_message(const struct channel *channel, bool accepted, struct private_data data,
+			 int fd)
+{
+	struct message message;
+	union descriptor_room room = { .header = { .cmsg_len = CMSG_LEN(sizeof(fd)),
+						   .cmsg_level = SOL_SOCKET,
+						   .cmsg_type = SCM_RIGHTS } };
+	const struct msghdr header = {
+		.msg_iov = &(struct iovec){ &message, sizeof(message) },
+		.msg_iovlen = 1,
+		.msg_control = fd < 0 ? NULL : &room,
+		.msg_controllen = fd < 0 ? 0 : sizeof(room),
+	};
+
+	memset(&message, 0, sizeof(message));
+	message.address = channel->link.sia->ia.address;
+	message.accepted = accepted;
+	message.size = (uint32_t)data.size;
+	if (data.size)
+		memcpy(message.data, data.bytes, data.size);
+	memcpy(CMSG_DATA(&room.header), &fd, sizeof(fd));
+	return socket_send_message(channel_fd(channel), &header) > 0;
+}
+
+/* Returns 0, EAGAIN or another errno. Given fd, sets it to the descriptor that came, or to -1. */
+static int receive_message(const struct channel *channel, struct message *message, int *fd)
+{
+	union descriptor_room room = { 0 };
+	struct msghdr header = {
+		.msg_iov = &(struct iovec){ message, sizeof(*message) },
+		.msg_iovlen = 1,
+		.msg_control = fd ? &room : NULL,
+		.msg_controllen = fd ? CMSG_LEN(sizeof(*fd)) : 0,
+	};
+	const ssize_t count = socket_receive_message(channel_fd(channel), &header);
+
+	if (fd)
+		*fd = room.header.cmsg_type == SCM_RIGHTS
+			      ? fd_own(*(int *)(void *)CMSG_DATA(&room.header))
+			      : -1;
+	if (count <= 0)
+		return count ? errno : ECONNRESET;
+	if (count != sizeof(*message) || (header.msg_flags & MSG_TRUNC) ||
+	    message->size > (message->accepted ? PRIVATE_DATA_MAX : sizeof(message->data)))
+		return EPROTO;
+	return fd && (header.msg_flags & MSG_CTRUNC) ? EMFILE : 0;
+}
+
+static void establish(struct channel *channel, struct private_data data)
+{
+	link_establish(&channel->link, channel_start(channel), data);
+}
+
+/* The active side. */
+
+static void reply_ready(struct watch *watch, uint32_t events)
+{
+	struct channel *channel = channel_watched(watch);
+	struct message reply;
+	const int error = receive_message(channel, &reply, NULL);
+
+	(void)events;
+	if (error == EAGAIN)
+		return;
+	if (error)
+		ep_report(channel->link.ep, EP_REFUSED, NO_ANSWER);
+	else if (reply.accepted)
+		establish(channel, (struct private_data){ reply.data, reply.size });
+	else
+		ep_report_rejection(channel->link.ep,
+				    (struct private_data){ reply.data, reply.size });
+}
+
+static bool send_request(struct channel *channel, const struct ep *ep)
+{
+	int fd;
+	struct segment *segment = segment_create(&fd);
+
+	if (!segment)
+		return false;
+	channel_use_segment(channel, segment, true);
+
+	const bool sent =
+		!socket_watch(&channel->socket, &channel->link.sia->handshakes.poller, EPOLLIN,
+			      reply_ready) &&
+		send_message(channel, true,
+			     (struct private_data){ ep->private_data, ep->private_data_size }, fd);
+
+	fd_close(&fd);
+	return sent;
+}
+
+bool shm_connect(struct ep *ep)
+{
+	struct sockaddr_un name;
+	const socklen_t size = name_of(&ep->remote, &name);
+	int fd = socket_create(AF_UNIX, SOCK_SEQPACKET);
+
+	if (fd < 0 || socket_connect(fd, (struct sockaddr *)&name, size)) {
+		fd_close(&fd);
+		return false;
+	}
+
+	struct channel *channel = channel_if_same_user(soft_ia(ep_ia(ep)), fd);
+
+	if (!channel)
+		return false;
+	if (!send_request(channel, ep)) {
+		log_info("%s: cannot share memory with %s (%s); using TCP", ia_name(ep_ia(ep)),
+			 address_describe(&ep->remote).text, strerror(errno));
+		channel_free(channel);
+		return false;
+	}
+	link_attach(&channel->link, ep);
+	return true;
+}
+
+/* The passive side. */
+
+void channel_accept(struct link *link, struct ep *ep, struct private_data data)
+{
+	struct channel *channel = channel_of(link);
+
+	if (send_message(channel, true, data, -1))
+		establish(channel, (struct private_data){ 0 });
+	else
+		ep_report(ep, EP_FAILED, REQUESTER_GONE);
+}
+
+void channel_reject(struct link *link, struct private_data data)
+{
+	send_message(channel_of(link), false, data, -1);
+	channel_free(channel_of(link));
+}
+
+/* Returns 0, EAGAIN or another errno. */
+static int receive_request(struct channel *channel, struct message *request, union address *remote)
+{
+	int fd;
+	int error = receive_message(channel, request, &fd);
+
+	if (!error && (!request->accepted || !address_set(remote, &request->address.any)))
+		error = EPROTO;
+
+	struct segment *segment = error ? NULL : segment_map(fd);
+
+	if (segment)
+		channel_use_segment(channel, segment, false);
+	else if (!error)
+		error = errno == EAGAIN ? ENOMEM : errno;
+	fd_close(&fd);
+	return error;
+}
+
+static void request_ready(struct watch *watch, uint32_t events)
+{
+	struct channel *channel = channel_watched(watch);
+	struct sp *sp = channel->guest.listener->sp;
+	struct message request;
+	union address remote;
+	const int error = receive_request(channel, &request, &remote);
+
+	(void)events;
+	if (error == EAGAIN &&
+	    !socket_watch(&channel->socket, &sp->obj.ia->poller, EPOLLIN, request_ready))
+		return;
+	if (error) {
+		if (error == EMFILE || error == ENOMEM)
+			system_failure(error, "take a request for qualifier %llu",
+				       (unsigned long long)sp->qualifier);
+		channel_free(channel);
+		return;
+	}
+	guest_leave(&channel->guest);
+	socket_unwatch(&channel->socket);
+	if (cr_arrive(sp, &channel->link, &remote,
+		      (struct private_data){ request.data, request.size }) != DAT_SUCCESS)
+		channel_reject(&channel->link, (struct private_data){ 0 });
+}
+
+static void dismiss(struct guest *guest)
+{
+	channel_free(container_of(guest, struct channel, guest));
+}
+
+static void welcome(struct listener *listener, int fd)
+{
+	struct channel *channel = channel_if_same_user(soft_ia(listener->sp->obj.ia), fd);
+
+	if (!channel)
+		return;
+	guest_enter(&channel->guest, listener, dismiss);
+	request_ready(&channel->socket.watch, 0);
+}
+
+bool shm_listen(struct listener *listener, struct sp *sp)
+{
+	struct sockaddr_un name;
+	const socklen_t size = name_of(&sp->local, &name);
+	const int error = listener_open(listener, sp, SOCK_SEQPACKET, (struct sockaddr *)&name,
+					size, welcome);
+
+	if (error)
+		log_info("%s: peers on this host will reach %s by TCP: %s", ia_name(sp->obj.ia),
+			 address_describe(&sp->local).text, strerror(error));
+	return !error;
+}

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The memory that the two ends of a link share: for each, a ring of cells that it writes and the
+ * other reads, a ring of payloads beside that, and what it tells the other of itself.
+ */
+#ifndef DAPL_SOFT_SHM_SEGMENT_H
+#define DAPL_SOFT_SHM_SEGMENT_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/uio.h>
+
+enum {
+	CELLS = 256,
+	CELL_BODY = 40,
+	DATA_SIZE = 512 << 10,
+	GRANTS = 32,
+	LINE = 64,
+	/* Processors fetch lines in pairs. */
+	APART = 2 * LINE,
+};
+
+enum cell_flag {
+	CELL_LAST = 1,
+	CELL_SOLICITED = 2,
+	CELL_INVALIDATES = 4,
+	CELL_OFFER = 8, /* the body holds terms in place of the payload */
+};
+
+/* A fragment. Its payload is in the body if it fits, and else comes next in the ring of data. */
+struct cell {
+	_Atomic uint32_t stamp; /* written last: the cell's number, counted from 1 */
+	uint8_t verb, flags;
+	uint16_t unused;
+	uint32_t length, key;
+	uint64_t address;
+	uint8_t body[CELL_BODY]; /* or the particulars of a fragment that has no payload */
+};
+
+/* A key that the peer may use with cross-memory calls. The rest is valid while the key stays. */
+struct grant {
+	_Atomic uint32_t key, rights;
+	_Atomic uint64_t base, length, memory;
+};
+
+struct terms {
+	uint64_t memory;
+	uint8_t tail[8];
+	uint32_t key;
+};
+
+/* In order. The sender sets OPEN and the three about help, and the receiver the others. */
+enum offer_state {
+	OFFER_OPEN,
+	OFFER_INVITED,
+	OFFER_HELPING,
+	OFFER_HELPED,
+	OFFER_UNHELPED,
+	OFFER_TAKEN,
+	OFFER_DECLINED,
+};
+
+/* The one offer that an end may have open. */
+struct offer {
+	_Atomic uint32_t state;
+	_Atomic uint32_t key; /* of the payload; 0 once it is withdrawn */
+	uint32_t landing_key;
+	struct iovec
+		landing; /* the kernel reads it here, so it can be shut until the last moment */
+};
+
+/* What an end wants its bell rung for. */
+enum interest {
+	INTEREST_INPUT = 1,
+	INTEREST_ROOM = 2,
+};
+
+enum phase {
+	PHASE_OPEN,
+	PHASE_FINISHED, /* it has no more requests, and waits for the other to close */
+	PHASE_CLOSED,
+};
+
+struct end {
+	/* Seldom written. The peer clears the interest when it rings. */
+	_Alignas(APART) _Atomic uint32_t interest;
+	_Atomic uint32_t unfenced; /* it looks at the peer's interest without a fence */
+	_Atomic uint32_t phase, fault;
+	_Atomic uint32_t issues_barriers; /* so the peer may go unfenced */
+	_Atomic uint32_t takes_offers;
+
+	/* How much of the peer's rings it has taken, and how many cells it has acted on. */
+	_Alignas(APART) _Atomic uint32_t cells_taken;
+	_Atomic uint32_t data_taken, cells_settled;
+
+	_Alignas(APART) _Atomic uint32_t copying; /* with this key of the peer's */
+	_Alignas(APART) struct offer offer;
+	_Alignas(APART) struct grant grants[GRANTS];
+};
+
+/* The first of each pair is the active end's. Pages that are never touched cost nothing. */
+struct segment {
+	struct end ends[2];
+	_Alignas(4096) struct cell cells[2][CELLS];
+	uint8_t data[2][DATA_SIZE];
+};
+
+/* These return NULL with errno set. The first also gives a descriptor to pass to the peer. */
+struct segment *segment_create(int *fd);
+struct segment *segment_map(int fd);
+void segment_unmap(struct segment *segment);
+
+#endif

@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The shared-memory link. Both ends are here, and the test plays a faulty peer in the segment. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "dapl/soft/shm/segment.h"
+#include "test/unit/raw_peer.h"
+
+enum {
+	/* The two rigs share their memory. The target's part lies below this. */
+	SOURCE = RIG_MEMORY / 2,
+	LENGTH = 1000,
+	SETTLE_US = 20000,
+};
+
+static struct rig initiator, target;
+static struct segment *shared;
+
+static struct segment *find_segment(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	uintptr_t start = 0;
+	char line[512];
+
+	REQUIRE(maps);
+	while (!start && fgets(line, sizeof(line), maps))
+		if (strstr(line, "/memfd:dapple"))
+			start = strtoul(line, NULL, 16);
+	fclose(maps);
+	return (struct segment *)start;
+}
+
+static void connect_rigs(void)
+{
+	connect_to_port(rig_new_ep(&initiator), target.port);
+	rig_accept(&target);
+	expect_next(initiator.connections, DAT_CONNECTION_EVENT_ESTABLISHED);
+	expect_next(target.connections, DAT_CONNECTION_EVENT_ESTABLISHED);
+	shared = find_segment();
+	REQUIRE(shared);
+}
+
+static void open_rigs(void)
+{
+	rig_open(&initiator, "lo");
+	rig_open(&target, "lo");
+	memset(initiator.memory + SOURCE, FILLER, LENGTH);
+	connect_rigs();
+}
+
+static void send_bytes(uint32_t length)
+{
+	DAT_LMR_TRIPLET segment = { SOURCE, length, initiator.key };
+
+	MUST(dat_ep_post_send(initiator.ep, 1, &segment, (DAT_DTO_COOKIE){ 0 }, 0));
+	next_completion(&initiator);
+}
+
+static void write_at(uint32_t key, uint64_t address)
+{
+	DAT_LMR_TRIPLET segment = { SOURCE, LENGTH, initiator.key };
+
+	MUST(dat_ep_post_rdma_write(initiator.ep, 1, &segment, (DAT_DTO_COOKIE){ 0 },
+				    &(DAT_RMR_TRIPLET){ address, LENGTH, key }, 0));
+	next_completion(&initiator);
+}
+
+static uint32_t register_start(const struct rig *rig, size_t length, DAT_LMR_HANDLE *lmr)
+{
+	DAT_LMR_CONTEXT key;
+
+	MUST(dat_lmr_create(rig->ia, DAT_MEM_TYPE_VIRTUAL,
+			    (DAT_REGION_DESCRIPTION){ .for_va = rig->memory }, length, rig->pz,
+			    EVERY_RIGHT, DAT_VA_TYPE_ZB, lmr, &key, NULL, NULL, NULL));
+	return key;
+}
+
+/* Registers the first two lengths of the target's memory, and writes until that takes no cell. */
+static uint32_t earn_grant(DAT_LMR_HANDLE *lmr)
+{
+	const uint32_t key = register_start(&target, (size_t)2 * LENGTH, lmr);
+
+	for (uint32_t cell = 0;; cell++) {
+		REQUIRE(cell < CELLS);
+		write_at(key, 0);
+		if (!shared->cells[0][cell].stamp)
+			return key;
+		usleep(SETTLE_US);
+	}
+}
+
+static void expect_break(size_t untouched_from)
+{
+	expect_next(target.connections, DAT_CONNECTION_EVENT_BROKEN);
+	expect_next(initiator.connections, DAT_CONNECTION_EVENT_BROKEN);
+	CU_ASSERT(is_untouched(&target, untouched_from, SOURCE));
+}
+
+TEST(shm, direct_write_keeps_to_the_bounds)
+{
+	DAT_LMR_HANDLE lmr;
+
+	open_rigs();
+
+	const uint32_t key = earn_grant(&lmr);
+
+	CU_ASSERT(!memcmp(target.memory, initiator.memory + SOURCE, LENGTH));
+	write_at(key, LENGTH + 1);
+	expect_break(LENGTH);
+}
+
+TEST(shm, freed_key_is_no_longer_granted)
+{
+	DAT_LMR_HANDLE lmr;
+
+	open_rigs();
+
+	const uint32_t key = earn_grant(&lmr);
+
+	MUST(dat_lmr_free(lmr));
+	write_at(key, LENGTH);
+	expect_break(LENGTH);
+}
+
+TEST(shm, key_is_not_freed_under_a_stopped_copy)
+{
+	DAT_LMR_HANDLE lmr;
+
+	open_rigs();
+	shared->ends[0].copying = earn_grant(&lmr);
+	CU_ASSERT(DAT_GET_TYPE(dat_lmr_free(lmr)) == DAT_INVALID_STATE);
+	CU_ASSERT(!!strstr(unit_stderr(), "stopped in the middle of a copy"));
+	shared->ends[0].copying = 0;
+	CU_ASSERT(dat_lmr_free(lmr) == DAT_SUCCESS);
+}
+
+TEST(shm, stopped_copy_outlasts_its_connection)
+{
+	DAT_LMR_HANDLE lmr;
+
+	open_rigs();
+	shared->ends[0].copying = earn_grant(&lmr);
+	MUST(dat_ep_free(target.ep));
+	/* The initiator has heard the bell and closed, which shows that it is not copying. */
+	expect_next(initiator.connections, DAT_CONNECTION_EVENT_DISCONNECTED);
+	CU_ASSERT(!!strstr(unit_stderr(), "stopped in the middle of a copy"));
+	CU_ASSERT(dat_lmr_free(lmr) == DAT_SUCCESS);
+}
+
+TEST(shm, large_message_is_one_offer)
+{
+	open_rigs();
+	for (size_t i = SOURCE; i < RIG_MEMORY; i++)
+		initiator.memory[i] = (uint8_t)unit_random(256);
+	rig_post_receive(&target, 0, SOURCE);
+	send_bytes(SOURCE - 1);
+	CU_ASSERT(next_completion(&target).transfered_length == SOURCE - 1);
+	CU_ASSERT(!memcmp(target.memory, initiator.memory + SOURCE, SOURCE - 1));
+	CU_ASSERT(is_untouched(&target, SOURCE - 1, SOURCE) && !shared->cells[0][1].stamp);
+}
+
+TEST(shm, freeing_what_is_on_offer_fails_its_send)
+{
+	DAT_LMR_TRIPLET segment = { .segment_length = SOURCE };
+	DAT_LMR_HANDLE lmr;
+
+	open_rigs();
+	/* With these held, the target takes nothing more. */
+	send_bytes(SOURCE);
+	send_bytes(SOURCE);
+	segment.lmr_context = register_start(&initiator, SOURCE, &lmr);
+	MUST(dat_ep_post_send(initiator.ep, 1, &segment, (DAT_DTO_COOKIE){ 0 }, 0));
+	while (shared->ends[0].offer.key != segment.lmr_context)
+		REQUIRE(is_empty(initiator.completions));
+	MUST(dat_lmr_free(lmr));
+	CU_ASSERT(next_completion(&initiator).status == DAT_DTO_ERR_LOCAL_PROTECTION);
+	expect_break(0);
+}
+
+TEST(shm, bad_cells_end_the_connection)
+{
+	static const struct cell cells[] = {
+		{ .verb = UINT8_MAX, .flags = CELL_LAST },
+		{ .flags = CELL_LAST, .length = DATA_SIZE + 1 },
+		{ .flags = CELL_LAST, .length = UINT32_MAX },
+	};
+
+	open_rigs();
+	for (size_t i = 0; i < ARRAY_SIZE(cells); i++) {
+		rig_post_receive(&target, 0, 0);
+		rig_post_receive(&target, 0, SOURCE);
+		memcpy(&shared->cells[0][1], &cells[i], sizeof(cells[i]));
+		shared->cells[0][1].stamp = 2;
+		send_bytes(0);
+		expect_break(0);
+		CU_ASSERT(next_completion(&target).status == DAT_DTO_SUCCESS);
+		CU_ASSERT(next_completion(&target).status == DAT_DTO_ERR_FLUSHED);
+		MUST(dat_ep_free(initiator.ep));
+		MUST(dat_ep_free(target.ep));
+		CU_ASSERT(!find_segment());
+		connect_rigs();
+	}
+}
+
+TEST(shm, one_evd_serves_both_links)
+{
+	static struct frame frame;
+
+	open_rigs();
+	rig_post_receive(&target, 0, LENGTH);
+
+	const int remote = raw_establish(&target);
+
+	rig_post_receive(&target, LENGTH, LENGTH);
+	frame_begin_untagged(&frame, UNTAGGED | LAST, SEND, 0, 1, 0);
+	frame_fill(&frame, 3);
+	raw_send_frame(remote, &frame);
+	CU_ASSERT(next_completion(&target).transfered_length == 3);
+	send_bytes(LENGTH);
+	CU_ASSERT(next_completion(&target).transfered_length == LENGTH);
+	CU_ASSERT(target.memory[LENGTH - 1] == FILLER && target.memory[LENGTH + 2] == FILLER);
+}
+
+TEST(shm, idle_connection_sleeps)
+{
+	struct rusage before, after;
+	int tries = 0;
+
+	open_rigs();
+	rig_post_receive(&target, 0, LENGTH);
+	send_bytes(LENGTH);
+	while (is_empty(target.completions))
+		;
+	/* The one switch is our own sleep. A thread that spins shows in the processor time. */
+	do {
+		getrusage(RUSAGE_SELF, &before);
+		usleep(10 * SETTLE_US);
+		getrusage(RUSAGE_SELF, &after);
+	} while (after.ru_nvcsw - before.ru_nvcsw > 1 && ++tries < 10);
+	CU_ASSERT(tries < 10);
+	CU_ASSERT(after.ru_utime.tv_sec == before.ru_utime.tv_sec
+			  ? after.ru_utime.tv_usec - before.ru_utime.tv_usec < SETTLE_US
+			  : after.ru_utime.tv_usec < SETTLE_US);
+}
+
+TEST(shm, foreign_greetings_never_become_requests)
+{
+	static const char zeros[1024];
+	struct sockaddr_un name = { .sun_family = AF_UNIX };
+
+	rig_open(&target, "lo");
+
+	const int length = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1,
+				    "dapple/1.%zu/%u/127.0.0.1:%u/0", sizeof(void *), geteuid(),
+				    (unsigned)target.port);
+
+	for (size_t size = 1; size <= sizeof(zeros); size++) {
+		const int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+
+		REQUIRE(!connect(fd, (struct sockaddr *)&name,
+				 offsetof(struct sockaddr_un, sun_path) + 1 + length));
+		raw_send(fd, zeros, size);
+		CU_ASSERT(raw_is_closed(fd));
+		close(fd);
+	}
+	CU_ASSERT(is_empty(target.requests));
+}
