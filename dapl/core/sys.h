@@ -32,6 +32,16 @@ static inline uint32_t power_of_two_at_least(uint32_t value)
 	return value <= 1 ? 1 : UINT32_C(1) << (32 - __builtin_clz(value - 1));
 }
 
+static inline void prefetch_for_writing(const void *line)
+{
+#ifdef __x86_64__
+	/* The builtin gives a prefetch for reading, unless the build names a processor. */
+	__asm__("prefetchw %0" : : "m"(*(const char *)line));
+#else
+	__builtin_prefetch(line, 1);
+#endif
+}
+
 static inline void cpu_relax(void)
 {
 #if defined(__x86_64__) || defined(__i386__)

@@ -36,7 +36,8 @@ struct channel {
 	const uint8_t *in_data;
 	struct position got;
 	uint32_t cells_told; /* the peer knows that these are taken */
-	uint32_t pulled;     /* of the peer's offer */
+	uint32_t put_at_last_input;
+	uint32_t pulled; /* of the peer's offer */
 
 	/* Cross-memory calls. */
 	pid_t peer_pid; /* 0 if they are not to be used */

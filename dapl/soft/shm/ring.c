@@ -9,6 +9,7 @@ enum {
 	/* The IA's lock is held while one is copied. */
 	OFFER_MAX = 4 << 20,
 	CELLS_PER_TURN = 32,
+	CELLS_AHEAD = 4,
 };
 
 static_assert(sizeof(((struct fragment *)0)->atomic) == CELL_BODY, "a body holds any particulars");
@@ -55,6 +56,10 @@ static ALWAYS_INLINE void publish(struct channel *channel, struct cell *cell)
 {
 	atomic_store_explicit(&cell->stamp, ++channel->put.cell, memory_order_release);
 	channel_notify(channel, INTEREST_INPUT);
+	/* In a stream, stores would otherwise wait for one line after another. */
+	if (channel->room.cell - channel->put.cell > CELLS_AHEAD)
+		prefetch_for_writing(
+			&channel->out_cells[(channel->put.cell + CELLS_AHEAD) % CELLS]);
 }
 
 static void put_header(struct channel *channel, const struct fragment *fragment, unsigned flags)
@@ -265,23 +270,40 @@ static ALWAYS_INLINE bool wants_input(const struct link *link)
 	return likely(!link->fault) && (likely(!link->held_size) || !inbound_is_full(link));
 }
 
-bool ring_receive(struct link *link)
+/* In a conversation an answer will follow, and a look at the next cell would only delay it. */
+static ALWAYS_INLINE uint32_t cells_to_take(struct channel *channel)
 {
-	struct channel *channel = channel_of(link);
-	const uint32_t put_before = channel->put.cell;
+	if (channel->put.cell == channel->put_at_last_input)
+		return CELLS_PER_TURN;
+	channel->put_at_last_input = channel->put.cell;
+	prefetch_for_writing(vacant_cell(channel));
+	return 1;
+}
+
+static NOINLINE bool take_and_give(struct channel *channel, const struct cell *cell)
+{
+	struct link *link = &channel->link;
+	const uint32_t put_before = channel->put.cell, limit = cell ? cells_to_take(channel) : 0;
 	const bool was_blocked = channel->blocked;
-	const struct cell *cell;
 	uint32_t count = 0;
 
-	while (count < CELLS_PER_TURN && (cell = next_cell(channel)) && wants_input(link) &&
-	       take(channel, cell))
-		count++;
+	while (cell && wants_input(link) && take(channel, cell))
+		cell = ++count < limit ? next_cell(channel) : NULL;
 	/* The peer seldom looks, so this is put off until there is nothing better to do. */
 	if (channel->got.cell - channel->cells_told > (count ? CELLS_PER_TURN - 1 : 0))
 		ring_tell_taken(channel);
 	if (unlikely(channel->blocked) || (count && !outbound_is_idle(link)))
 		ring_transmit(link);
 	return count || put_before != channel->put.cell || was_blocked != channel->blocked;
+}
+
+bool ring_receive(struct link *link)
+{
+	struct channel *channel = channel_of(link);
+	const struct cell *cell = next_cell(channel);
+
+	return (cell || channel->blocked || channel->got.cell != channel->cells_told) &&
+	       take_and_give(channel, cell);
 }
 
 void ring_drain(struct channel *channel)
