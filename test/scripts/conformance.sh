@@ -29,7 +29,7 @@ conformance() {
 
 # between_ends SERVER_STACK CLIENT_STACK OPTION...: the cases that have two sides.
 between_ends() {
-	local CASE_TIMEOUT=300 command=("$prefix/bin/datconform" -P "$ia")
+	local CASE_TIMEOUT=440 command=("$prefix/bin/datconform" -P "$ia")
 	[ -z "${known_failures:-}" ] || command+=(--known-failures "$known_failures")
 	start server "$1" "${command[@]}" --server
 	await server '^Waiting for a client' || return
@@ -57,9 +57,11 @@ soft_run() {
 # Runs datconform on each form of the software provider.
 soft_conformance() {
 	soft_run dapple-tcp
+	soft_run dapple-local
+	# TSan is slow, and the other forms have no threading of their own.
+	[[ $BUILD != */tsan ]] || return 0
 	soft_run dapple-tcp 'lo shm=off crc=on'
 	soft_run dapple-tcp '::1 shm=off'
-	soft_run dapple-local
 	soft_run dapple-local 'lo shm=ring'
 }
 

@@ -79,6 +79,7 @@ check repeat repeats_with_seeds
 check reports reports
 check unknown-ia cannot_run "cannot open and close IA 'absent'" absent
 check unknown-case cannot_run "no case matches 'x'" straight --filter x
+check all-taken-out cannot_run 'the filter leaves no case' straight --filter 'pz.*,!p*'
 check bad-number cannot_run 'needs a whole number' straight --repeat 0
 check bad-report cannot_run 'cannot write /absent/report' straight --json /absent/report
 check no-server cannot_run 'connecting to 127.0.0.1' straight --client 127.0.0.1

@@ -44,5 +44,5 @@ for name in tcp local; do
 	check $name-between-hosts between_hosts
 done
 check bad-size refuses size -s 0
-check bad-op refuses 'send.*write' -o sned
+check bad-op refuses 'op does not take "sned"' -o sned
 finish

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The same as soft-conformance under TSan
+# datconform on dapple-tcp and dapple-local under TSan
 # Packages: binutils iproute2
 # Variant: tsan
 # Timeout: 400

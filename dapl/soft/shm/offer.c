@@ -38,7 +38,7 @@ bool offer_make(struct channel *channel, const struct fragment *fragment,
 	channel->offers_response = fragment->verb == VERB_READ_RESPONSE;
 	*out = (struct terms){ .memory = (uintptr_t)channel->offered.iov_base,
 			       .key = payload->region->key };
-	memcpy(out->tail, (char *)channel->offered.iov_base + body_of(fragment->length), TAIL_SIZE);
+	place(out->tail, (char *)channel->offered.iov_base + body_of(fragment->length), TAIL_SIZE);
 	direct_lend(channel, payload->region);
 	channel->own->offer.state = OFFER_OPEN;
 	channel->own->offer.key = out->key;

@@ -46,7 +46,7 @@ struct grant {
 
 struct terms {
 	uint64_t memory;
-	uint8_t tail[8];
+	char tail[8];
 	uint32_t key;
 };
 

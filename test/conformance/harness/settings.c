@@ -45,7 +45,8 @@ static const char usage[] =
 	"\n"
 	"  -P, --provider IA          the interface adapter to judge, as dat.conf names it\n"
 	"  -l, --list                 print each case's name, level and rule; run nothing\n"
-	"  -f, --filter GLOB,...      only the cases that match, such as 'evd.*,transfer.size.*'\n"
+	"  -f, --filter GLOB,...      only the cases that match, such as 'evd.*,transfer.size.*';\n"
+	"                             a GLOB that starts with ! takes cases out again\n"
 	"  -j, --jobs N               run N cases at a time (1)\n"
 	"  -x, --stop-on-failure      end the run at the first failure\n"
 	"      --repeat N             run them all N times, each time with the next seed\n"
@@ -123,8 +124,8 @@ static void apply_filter(const char *globs)
 		size_t before = settings.chosen_count;
 
 		for (size_t i = 0; i < count; i++) {
-			if (!fnmatch(glob, cases[i].name, 0)) {
-				settings.chosen[i] = &cases[i];
+			if (!fnmatch(glob + (*glob == '!'), cases[i].name, 0)) {
+				settings.chosen[i] = *glob == '!' ? NULL : &cases[i];
 				settings.chosen_count++;
 			}
 		}
@@ -142,7 +143,9 @@ static void choose_cases(size_t count)
 		if (settings.chosen[i] && (!has_two_ends() || case_has_peer(settings.chosen[i])))
 			settings.chosen[settings.chosen_count++] = settings.chosen[i];
 	if (!settings.chosen_count)
-		errx(EXIT_CANNOT_RUN, "none of those cases has two sides; see --list --server");
+		errx(EXIT_CANNOT_RUN,
+		     has_two_ends() ? "none of those cases has two sides; see --list --server"
+				    : "the filter leaves no case");
 }
 
 static void apply_option(int option)
