@@ -7,7 +7,8 @@ enum {
 	REQUEST_MAX = 1024,
 	REQUESTS_PER_PACKET = 64,
 	LENGTH_USUAL = 8,
-	LENGTH_AFTER_ABANDON = 1024,
+	/* A burst this long gains more than its end can lose by waiting for the thread. */
+	LENGTH_AFTER_ABANDON = 128,
 };
 
 void burst_init(struct burst *burst)

@@ -22,13 +22,13 @@ floor() { # KIND SIZE
 # pair PORT HOST COMMAND...: runs a server, then a client whose output it prints.
 pair() {
 	local server
-	timeout 60 taskset -c 1 "${@:3}" &>"$tmp/server" &
+	timeout 20 taskset -c 1 "${@:3}" &>"$tmp/server" &
 	server=$!
 	until [ -n "$(ss -Hltn "sport = $1")" ]; do
 		[ -d /proc/$server ] || { cat "$tmp/server" >&2; return 1; }
 		sleep 0.02
 	done
-	timeout 60 taskset -c 0 "${@:3}" "$2" || kill $server
+	timeout 20 taskset -c 0 "${@:3}" "$2" || kill $server
 	wait $server
 }
 
