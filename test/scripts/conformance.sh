@@ -23,7 +23,7 @@ conformance() {
 	local known=test/conformance/known-failures/${device%%[0-9_]*}.txt options=()
 	[ ! -f "$known" ] || options+=(--known-failures "$known")
 	# An emulated processor is slow, and another guest may be using the same cores.
-	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 4 --jobs 4)
+	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 10 --jobs 4)
 	datconform ours "${options[@]}"
 }
 
