@@ -25,13 +25,14 @@ void active_remove(struct active_links *active, struct link *link)
 	list_remove(&link->active);
 }
 
-static bool arm_idle(struct active_links *active, uint32_t idle_rounds, bool removes)
+static bool arm_idle(struct active_links *active, uint32_t idle_rounds, bool while_polling)
 {
+	const bool removes = while_polling || active->count > FEW_LINKS;
 	bool needs_barrier = false, moved = false;
 
 	list_for_each(struct link, link, &active->list, active)
 		if (active->rounds - link->moved_at >= idle_rounds)
-			needs_barrier |= link->ops->arm(link);
+			needs_barrier |= link->ops->arm(link, while_polling);
 	if (needs_barrier)
 		barrier_in_all_processes();
 	list_for_each(struct link, link, &active->list, active) {
@@ -49,7 +50,7 @@ static bool arm_idle(struct active_links *active, uint32_t idle_rounds, bool rem
 
 bool active_arm(struct active_links *active)
 {
-	return arm_idle(active, 0, active->count > FEW_LINKS);
+	return arm_idle(active, 0, false);
 }
 
 void active_sweep(struct active_links *active)

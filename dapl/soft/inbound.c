@@ -3,7 +3,6 @@
  * Acting on the peer's fragments, none of which is trusted. A message that finds no receive is
  * held, and with it all that follows but responses.
  */
-#include <assert.h>
 #include <stdlib.h>
 
 #include "dapl/soft/soft.h"
@@ -40,15 +39,14 @@ static bool find_receive(struct link *link, const struct fragment *fragment)
 }
 
 static enum fault check_remote(const struct link *link, const struct fragment *fragment,
-			       unsigned rights, uint32_t length, char **memory)
+			       unsigned rights, uint32_t length, struct region **out)
 {
-	const struct region *region = keys_find(&link->sia->keys, fragment->key);
+	struct region *region = keys_find(&link->sia->keys, fragment->key);
 	enum denial denial = region_check(region, link->ep->pz, rights, fragment->address, length);
 
 	if (!denial && region->ep && region->ep != link->ep)
 		denial = DENIAL_ZONE;
-	if (!denial)
-		*memory = region_at(region, fragment->address);
+	*out = region;
 	return fault_of_denial(denial, fragment->verb == VERB_WRITE);
 }
 
@@ -127,7 +125,6 @@ static enum fault locate(const struct link *link, const struct fragment *fragmen
 			 uint32_t length, struct span *out)
 {
 	struct ep *ep = link->ep;
-	char *memory = NULL;
 
 	if (fragment->verb == VERB_SEND)
 		return locate_in_work(link, receive_zone(ep), queue_oldest(&ep->receives),
@@ -137,11 +134,10 @@ static enum fault locate(const struct link *link, const struct fragment *fragmen
 				      link->response_offset + offset, length, out);
 
 	const enum fault fault = check_remote(link, fragment, DAT_MEM_PRIV_REMOTE_WRITE_FLAG,
-					      fragment->length, &memory);
+					      fragment->length, &out->region);
 
 	if (!fault)
-		span_set(out, memory + offset, length);
-	out->region = keys_find(&link->sia->keys, fragment->key);
+		span_set(out, region_at(out->region, fragment->address + offset), length);
 	return fault;
 }
 
@@ -168,10 +164,10 @@ static void finish_send(struct link *link, const struct fragment *fragment)
 static enum fault serve_read(struct link *link, const struct fragment *fragment)
 {
 	const uint32_t length = fragment->read.length;
-	char *memory;
+	struct region *region;
 	const enum fault fault =
 		length ? check_remote(link, fragment, DAT_MEM_PRIV_REMOTE_READ_FLAG, length,
-				      &memory)
+				      &region)
 		       : FAULT_NONE;
 
 	if (fault)
@@ -198,13 +194,15 @@ static uint64_t atomic_result(const struct fragment *fragment, uint64_t original
 
 static enum fault serve_atomic(struct link *link, const struct fragment *fragment)
 {
-	char *memory = NULL;
+	struct region *region;
 	const enum fault fault =
-		check_remote(link, fragment, PRIVILEGE_ATOMIC, sizeof(uint64_t), &memory);
+		check_remote(link, fragment, PRIVILEGE_ATOMIC, sizeof(uint64_t), &region);
 
 	if (fault)
 		return fault;
-	assert(memory);
+
+	char *memory = region_at(region, fragment->address);
+
 	if ((uintptr_t)memory % sizeof(uint64_t))
 		return FAULT_MISALIGNED;
 

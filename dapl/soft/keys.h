@@ -72,15 +72,15 @@ static ALWAYS_INLINE char *region_at(const struct region *region, uint64_t addre
 	return region->memory + (address - region->base);
 }
 
-/* The memory of one of the consumer's own segments, or NULL if it may not be used so. */
-static ALWAYS_INLINE char *segment_memory(const struct keys *keys, const struct pz *pz,
-					  unsigned rights, const DAT_LMR_TRIPLET *segment)
+/* The region of one of the consumer's own segments, or NULL if it may not be used so. */
+static ALWAYS_INLINE struct region *segment_region(const struct keys *keys, const struct pz *pz,
+						   unsigned rights, const DAT_LMR_TRIPLET *segment)
 {
-	const struct region *region = keys_find(keys, segment->lmr_context);
+	struct region *region = keys_find(keys, segment->lmr_context);
 
-	if (region_check(region, pz, rights, segment->virtual_address, segment->segment_length))
-		return NULL;
-	return region_at(region, segment->virtual_address);
+	return region_check(region, pz, rights, segment->virtual_address, segment->segment_length)
+		       ? NULL
+		       : region;
 }
 
 #endif

@@ -88,7 +88,7 @@ struct link_ops {
 	/* Takes in what has come; false if nothing moved. A socket's may end the connection. */
 	bool (*receive)(struct link *link);
 	/* For a link in memory: has the peer ring. True if only a barrier makes sure of that. */
-	bool (*arm)(struct link *link);
+	bool (*arm)(struct link *link, bool while_polling);
 	/* There is room to hold more input. */
 	void (*resume)(struct link *link);
 	/* The peer has acted on every request: disconnect, and report EP_CLOSED once it has too. */

@@ -14,10 +14,12 @@ static ALWAYS_INLINE bool small_request(struct ep *ep, const struct request *req
 		return false;
 
 	const uint32_t length = request->segments->segment_length;
-	const char *memory =
-		segment_memory(&link->sia->keys, ep->pz, RIGHT_LOCAL, request->segments);
+	const struct region *region =
+		segment_region(&link->sia->keys, ep->pz, RIGHT_LOCAL, request->segments);
 
-	if (unlikely(!memory) || !link->ops->push(link, request->remote, memory, length))
+	if (unlikely(!region) ||
+	    !link->ops->push(link, request->remote,
+			     region_at(region, request->segments->virtual_address), length))
 		return false;
 	traffic_add(&ep->posted, request->op, length);
 	if (!(request->flags & DAT_COMPLETION_SUPPRESS_FLAG)) {
@@ -38,12 +40,12 @@ static ALWAYS_INLINE bool small_message(struct link *link, const char *payload, 
 		     !work->count || length > work->segments->segment_length))
 		return false;
 
-	char *memory = segment_memory(&link->sia->keys, receive_zone(ep), RIGHTS_LOCAL_WRITE,
-				      work->segments);
+	const struct region *region = segment_region(&link->sia->keys, receive_zone(ep),
+						     RIGHTS_LOCAL_WRITE, work->segments);
 
-	if (unlikely(!memory))
+	if (unlikely(!region))
 		return false;
-	place(memory, payload, length);
+	place(region_at(region, work->segments->virtual_address), payload, length);
 	receive_complete(ep, work, (struct arrival){ .op = OP_RECEIVE, .length = length });
 	return true;
 }

@@ -12,12 +12,13 @@ bool span_of_work(struct span *span, const struct keys *keys, const struct pz *p
 		}
 
 		const uint32_t part = MIN(length, segment->segment_length - offset);
-		char *memory = segment_memory(keys, pz, rights, segment);
 
-		if (!memory)
+		span->region = segment_region(keys, pz, rights, segment);
+		if (!span->region)
 			return false;
-		span->parts[span->count++] = (struct iovec){ memory + offset, part };
-		span->region = keys_find(keys, segment->lmr_context);
+		span->parts[span->count++] =
+			(struct iovec){ region_at(span->region, segment->virtual_address + offset),
+					part };
 		length -= part;
 		offset = 0;
 	}

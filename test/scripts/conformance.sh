@@ -83,6 +83,15 @@ instrumented() { # SYMBOL_PREFIX
 	done
 }
 
+# Debian's programs leak, and do not load the sanitizer's library themselves.
+sanitized_stock() { # asan|tsan
+	local preload
+	# shellcheck disable=SC2034 # For start.
+	preload=$(gcc -print-file-name="lib$1.so")
+	use_soft dapple-local
+	ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 stock_cases soft soft '*'
+}
+
 sanitized_conformance() { # asan|tsan
 	local common=log_path=$tmp/report:allocator_may_return_null=1
 	export ASAN_OPTIONS=$common:handle_sigill=1:handle_sigtrap=1
@@ -90,5 +99,6 @@ sanitized_conformance() { # asan|tsan
 	export TSAN_OPTIONS=$common:die_after_fork=0
 	check instrumented instrumented "__$1_"
 	soft_conformance
+	sanitized_stock "$1"
 	CASES='' check no-report no_sanitizer_report
 }

@@ -9,6 +9,8 @@ own_network() {
 	no_namespace=
 	if [ "${OWN_NETWORK:-}" = $$ ]; then
 		ip link set lo up
+		# Programs listen on fixed ports above these, which a client's old socket must not hold.
+		echo 16384 33533 >/proc/sys/net/ipv4/ip_local_port_range
 		return
 	fi
 	[ "$(id -u)" = 0 ] || unshare+=(--map-root-user)

@@ -39,8 +39,8 @@ start() {
 	libraries_of[$1]=$(printf '%s\n' "$registry" "$provider" | sort)
 	rm -f "$tmp/$1".loaded.*
 	: >"$tmp/$1.log"
-	timeout --foreground -k 5 "${CASE_TIMEOUT:-90}" "${enter[@]}" stdbuf -oL env "${stack_env[@]}" \
-		LD_DEBUG=libs LD_DEBUG_OUTPUT="$tmp/$1.loaded" "${@:3}" >>"$tmp/$1.log" 2>&1 </dev/null &
+	timeout --foreground -k 5 "${CASE_TIMEOUT:-90}" "${enter[@]}" env "${stack_env[@]}" LD_PRELOAD="${preload:-}" \
+		stdbuf -oL env LD_DEBUG=libs LD_DEBUG_OUTPUT="$tmp/$1.loaded" "${@:3}" >>"$tmp/$1.log" 2>&1 </dev/null &
 	pid_of[$1]=$!
 }
 

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The same as soft-conformance under ASan and UBSan, built without rdma-core
-# Packages: binutils iproute2
+# Packages: binutils dapl2-utils iproute2
 # Variant: asan
 # Timeout: 400
 

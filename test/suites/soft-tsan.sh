@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # datconform on dapple-tcp and dapple-local under TSan
-# Packages: binutils iproute2
+# Packages: binutils dapl2-utils iproute2
 # Variant: tsan
 # Timeout: 400
 

@@ -8,6 +8,8 @@
 
 #define EXIT_USAGE 2
 
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
 #define NS_PER_US UINT64_C(1000)
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)

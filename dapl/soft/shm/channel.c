@@ -39,10 +39,11 @@ void channel_notify_with_fence(struct channel *channel, enum interest interest)
 	}
 }
 
-static bool arm(struct link *link)
+static bool arm(struct link *link, bool while_polling)
 {
 	struct channel *channel = channel_of(link);
-	const uint32_t interest = INTEREST_INPUT | (channel->blocked ? INTEREST_ROOM : 0U);
+	const uint32_t interest = INTEREST_INPUT | (channel->blocked ? INTEREST_ROOM : 0U) |
+				  (while_polling ? INTEREST_WHILE_POLLING : 0U);
 
 	ring_tell_taken(channel);
 	if (channel->own->interest == interest)

@@ -10,6 +10,11 @@
 #include "dapl/soft/socket.h"
 #include "dapl/soft/soft.h"
 
+enum {
+	/* Below this, two calls and the exchange around them cost more than the second copy. */
+	OFFER_MIN = 128 << 10
+};
+
 /* Places in a pair of rings, counted from the start of the connection. */
 struct position {
 	uint32_t cell, data;

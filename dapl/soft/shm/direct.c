@@ -188,6 +188,13 @@ static bool copy_if_granted(struct channel *channel, const struct work *work)
 	return copied;
 }
 
+static bool peer_would_be_slower(const struct channel *channel, uint32_t length)
+{
+	const uint32_t interest = channel->peer->interest;
+
+	return interest && !((interest & INTEREST_WHILE_POLLING) && length >= OFFER_MIN);
+}
+
 /* Whatever is refused here goes by the ring, where the target judges it and names the fault. */
 bool direct_transfer(struct channel *channel)
 {
@@ -195,7 +202,7 @@ bool direct_transfer(struct channel *channel)
 	const struct work *work = channel->peer_pid ? outbound_alone(link) : NULL;
 
 	if (!work || (work->op != OP_WRITE && work->op != OP_READ) ||
-	    work->length - 1 >= DIRECT_MAX || !channel->peer->interest ||
+	    work->length - 1 >= DIRECT_MAX || !peer_would_be_slower(channel, work->length) ||
 	    channel->peer->cells_settled != channel->put.cell || !copy_if_granted(channel, work))
 		return false;
 	outbound_skip(link);

@@ -6,9 +6,7 @@
 #include "dapl/soft/shm/channel.h"
 
 enum {
-	/* Below this, two calls and the exchange around them cost more than the second copy. */
-	OFFER_MIN = 128 << 10,
-	PAGE = 4096,
+	PAGE = 4096
 };
 
 static uint32_t body_of(uint32_t length)

@@ -8,6 +8,8 @@ enum {
 	CHUNK = 32 << 10,
 	/* The IA's lock is held while one is copied. */
 	OFFER_MAX = 4 << 20,
+	/* A whole message up to this size may take the short way. */
+	SMALL_MAX = 8 << 10,
 	CELLS_PER_TURN = 32,
 	CELLS_AHEAD = 4,
 };
@@ -21,7 +23,7 @@ static ALWAYS_INLINE bool has_payload(enum verb verb)
 }
 
 /* Moves the position past a payload, which never wraps, and returns its offset. */
-static uint32_t claim_data(uint32_t *position, uint32_t length)
+static ALWAYS_INLINE uint32_t claim_data(uint32_t *position, uint32_t length)
 {
 	if (*position % DATA_SIZE + length > DATA_SIZE)
 		*position += DATA_SIZE - *position % DATA_SIZE;
@@ -76,18 +78,20 @@ static void put_header(struct channel *channel, const struct fragment *fragment,
 	publish(channel, cell);
 }
 
+static ALWAYS_INLINE void *claim_room(struct channel *channel, uint32_t length)
+{
+	return likely(length <= CELL_BODY)
+		       ? vacant_cell(channel)->body
+		       : channel->out_data + claim_data(&channel->put.data, length);
+}
+
 static void put(struct channel *channel, const struct fragment *fragment,
 		const struct span *payload)
 {
-	struct cell *cell = vacant_cell(channel);
-
-	if (!has_payload(fragment->verb))
-		memcpy(cell->body, &fragment->atomic, CELL_BODY);
-	else if (fragment->length <= CELL_BODY)
-		span_gather(payload, cell->body);
+	if (has_payload(fragment->verb))
+		span_gather(payload, claim_room(channel, fragment->length));
 	else
-		span_gather(payload,
-			    channel->out_data + claim_data(&channel->put.data, fragment->length));
+		memcpy(vacant_cell(channel)->body, &fragment->atomic, CELL_BODY);
 	put_header(channel, fragment, 0);
 }
 
@@ -97,13 +101,13 @@ bool ring_push(struct link *link, const DAT_RMR_TRIPLET *remote, const void *pay
 	struct channel *channel = channel_of(link);
 
 	/* A write to a peer that is not polling may be quicker by a cross-memory call. */
-	if (length > CELL_BODY || !has_room(channel, 0) ||
+	if (length > SMALL_MAX || !has_room(channel, 2 * SMALL_MAX) ||
 	    (remote && atomic_load_explicit(&channel->peer->interest, memory_order_relaxed)))
 		return false;
 
 	struct cell *cell = vacant_cell(channel);
 
-	memcpy(cell->body, payload, length);
+	memcpy(claim_room(channel, length), payload, length);
 	cell->verb = remote ? VERB_WRITE : VERB_SEND;
 	cell->flags = CELL_LAST;
 	cell->length = length;
@@ -204,11 +208,19 @@ static ALWAYS_INLINE const struct cell *next_cell(const struct channel *channel)
 		       : NULL;
 }
 
+/* Moves the position past the payload. */
+static ALWAYS_INLINE const void *payload_of(const struct channel *channel,
+					    const volatile struct cell *cell, uint32_t length,
+					    uint32_t *position)
+{
+	return likely(length <= CELL_BODY) ? (const void *)cell->body
+					   : channel->in_data + claim_data(position, length);
+}
+
 /* False if the cell must wait. */
 static NOINLINE bool take_fragment(struct channel *channel, const volatile struct cell *cell)
 {
 	const uint8_t flags = cell->flags;
-	const void *payload = (const void *)cell->body;
 	struct fragment fragment = {
 		.verb = cell->verb,
 		.last = flags & CELL_LAST,
@@ -228,16 +240,14 @@ static NOINLINE bool take_fragment(struct channel *channel, const volatile struc
 	if (flags & CELL_OFFER) {
 		struct terms terms;
 
-		memcpy(&terms, payload, sizeof(terms));
+		memcpy(&terms, (const void *)cell->body, sizeof(terms));
 		if (!offer_take(channel, &fragment, &terms))
 			return false;
 	} else {
 		if (!has_payload(fragment.verb))
-			memcpy(&fragment.atomic, payload, CELL_BODY);
-		else if (fragment.length > CELL_BODY)
-			payload =
-				channel->in_data + claim_data(&channel->got.data, fragment.length);
-		inbound_deliver(&channel->link, &fragment, payload);
+			memcpy(&fragment.atomic, (const void *)cell->body, CELL_BODY);
+		inbound_deliver(&channel->link, &fragment,
+				payload_of(channel, cell, fragment.length, &channel->got.data));
 	}
 	channel->got.cell++;
 	if (channel->link.fault)
@@ -246,7 +256,7 @@ static NOINLINE bool take_fragment(struct channel *channel, const volatile struc
 		direct_grant(channel, fragment.key);
 	if (!fragment.last)
 		progress_expect_more(channel->link.sia);
-	if (fragment.length > CELL_BODY)
+	if (fragment.length > SMALL_MAX)
 		ring_tell_taken(channel);
 	return true;
 }
@@ -254,14 +264,16 @@ static NOINLINE bool take_fragment(struct channel *channel, const volatile struc
 static ALWAYS_INLINE bool take(struct channel *channel, const volatile struct cell *cell)
 {
 	const uint32_t length = cell->length;
+	uint32_t past_payload = channel->got.data;
 
 	/* The cell may be an answer to what was on offer. */
 	if (unlikely(channel_is_offering(channel)))
 		offer_tend(channel);
-	if (cell->verb != VERB_SEND || cell->flags != CELL_LAST || length > CELL_BODY ||
-	    !small_message(&channel->link, (const void *)cell->body, length))
+	if (cell->verb != VERB_SEND || cell->flags != CELL_LAST || length > SMALL_MAX ||
+	    !small_message(&channel->link, payload_of(channel, cell, length, &past_payload),
+			   length))
 		return take_fragment(channel, cell);
-	channel->got.cell++;
+	channel->got = (struct position){ channel->got.cell + 1, past_payload };
 	return true;
 }
 

@@ -74,6 +74,7 @@ struct offer {
 enum interest {
 	INTEREST_INPUT = 1,
 	INTEREST_ROOM = 2,
+	INTEREST_WHILE_POLLING = 4, /* it is awake, so it will take its share of a large copy */
 };
 
 enum phase {

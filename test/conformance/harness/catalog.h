@@ -7,8 +7,7 @@
 #include <stddef.h>
 
 #include "test/conformance/fixture/feature.h"
-
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#include "test/support/tool.h"
 
 enum {
 	CASE_NAME_SIZE = 96
