@@ -18,6 +18,7 @@ include dat/common/Makefile.inc
 include dat/Makefile.inc
 include dapl/Makefile.inc
 include test/Makefile.inc
+include doc/Makefile.inc
 
 # An administrator's dat.conf is never replaced.
 install-data-local:

@@ -12,6 +12,21 @@ dat2include_HEADERS = \
 	dat/include/dat2/udat_redirection.h \
 	dat/include/dat2/udat_vendor_specific.h
 
+# DAT 1.2, for source only. Its binaries have other layouts, so there is no libdat.so.1.
+datincludedir = $(includedir)/dat
+datinclude_HEADERS = \
+	dat/include/dat/dat.h \
+	dat/include/dat/dat12.h \
+	dat/include/dat/dat_error.h \
+	dat/include/dat/dat_platform_specific.h \
+	dat/include/dat/udat.h
+
+install-exec-hook:
+	ln -sf libdat2.so.2 '$(DESTDIR)$(libdir)/libdat.so'
+
+uninstall-hook:
+	rm -f '$(DESTDIR)$(libdir)/libdat.so'
+
 # The reader of dat.conf, for whatever needs it without the rest of the registry.
 noinst_LTLIBRARIES += libdatconf.la
 libdatconf_la_CPPFLAGS = $(AM_CPPFLAGS) -DSYSCONFDIR='"$(sysconfdir)"'
@@ -21,6 +36,7 @@ libdatconf_la_SOURCES = dat/conf.h dat/conf_decode.c dat/conf_file.c dat/conf_pa
 lib_LTLIBRARIES += libdat2.la
 libdat2_la_CFLAGS = $(LIBRARY_CFLAGS)
 libdat2_la_SOURCES = \
+	dat/dat12.c \
 	dat/dispatch.c dat/dispatch.h \
 	dat/ia.c \
 	dat/ia_number.c dat/ia_number.h \

@@ -2,10 +2,15 @@
 #include "dat/library.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "dat/common/log.h"
+
+#define VERBS_LIBRARY "libdapple-verbs.so.2"
 
 /*
  * DAPL 2.1.10's providers call the registry without linking it, so its symbols must be global even
@@ -30,22 +35,56 @@ static bool find_beside(void *neighbour, const char *name, char path[static PATH
 	       !eaccess(path, F_OK);
 }
 
-const char *library_load(struct library *library, const char *name)
+/* Local, because DAPL 2.1.10's providers all export the same names. */
+static void *open_library(const char *name)
 {
 	void *self = make_registry_global();
 	char path[PATH_MAX];
 
+	if (self && !strchr(name, '/') && find_beside(self, name, path))
+		name = path;
+	return dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+}
+
+static bool is_replaced_by_verbs(const char *name)
+{
+	static const char *const stems[] = { "libdaplofa.so", "libdaploscm.so", "libdaploucm.so" };
+	const char *file = basename(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(stems); i++)
+		if (!strncmp(file, stems[i], strlen(stems[i])))
+			return true;
+	return false;
+}
+
+/* A library that is there but broken is the administrator's to mend, and is not passed over. */
+static bool is_absent(const char *name, const char *problem)
+{
+	if (strchr(name, '/'))
+		return eaccess(name, F_OK) && errno == ENOENT;
+	/* The loader names a file that it has found by its path, and a missing dependency by
+	 * itself. */
+	return !strncmp(problem, name, strlen(name));
+}
+
+const char *library_load(struct library *library, const char *name)
+{
 	/* dlopen would copy a name of any length to the stack. */
 	if (strlen(name) >= PATH_MAX)
 		return "its name is too long";
-	if (self && !strchr(name, '/') && find_beside(self, name, path))
-		name = path;
 
-	/* Local, because DAPL 2.1.10's providers all export the same names. */
-	void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+	void *handle = open_library(name);
 
-	if (!handle)
-		return dlerror();
+	if (!handle) {
+		const char *problem = dlerror();
+
+		if (!is_replaced_by_verbs(name) || !is_absent(name, problem))
+			return problem;
+		log_info("%s is not installed; " VERBS_LIBRARY " takes its place", name);
+		handle = open_library(VERBS_LIBRARY);
+		if (!handle)
+			return dlerror();
+	}
 	library->init = (DAT_PROVIDER_INIT_FUNC)dlsym(handle, DAT_PROVIDER_INIT_FUNC_STR);
 	library->fini = (DAT_PROVIDER_FINI_FUNC)dlsym(handle, DAT_PROVIDER_FINI_FUNC_STR);
 	library->is_ours = dlsym(handle, "dapple_provider_is_thread_safe");

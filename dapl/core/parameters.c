@@ -18,17 +18,22 @@ void word_list_add(char *list, size_t size, const char *word)
 	snprintf(list + used, size - used, "%s%s", used ? ", " : "", word);
 }
 
-static bool parse_number(const char *text, int lowest, int highest, int *out)
+static bool parse_in_base(const char *text, int base, int lowest, int highest, int *out)
 {
 	char *end;
 
 	errno = 0;
-	const long value = strtol(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+	const long value = strtol(text, &end, base);
 
 	if (errno || end == text || *end || value < lowest || value > highest)
 		return false;
 	*out = (int)value;
 	return true;
+}
+
+static bool parse_number(const char *text, int lowest, int highest, int *out)
+{
+	return parse_in_base(text, strncasecmp(text, "0x", 2) ? 10 : 16, lowest, highest, out);
 }
 
 static int *option_value(const struct option *option, void *settings)
@@ -77,6 +82,25 @@ static bool parse_option(const char *ia_name, char *word, const struct option *o
 	return false;
 }
 
+/* DAPL took any value, so a bad one must not fail the open. */
+static void apply_variables(const char *ia_name, const struct option *option, void *settings)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(option->variables) && option->variables[i]; i++) {
+		const char *name = option->variables[i], *text = secure_getenv(name);
+
+		if (!text || !*text)
+			continue;
+		if (parse_in_base(text, 0, option->lowest, option->highest,
+				  option_value(option, settings))) {
+			log_info("%s: %s=%d, from %s", ia_name, option->key,
+				 *option_value(option, settings), name);
+			return;
+		}
+		log_warn("%s: ignoring %s=%.40s; it takes a number from %d to %d", ia_name, name,
+			 text, option->lowest, option->highest);
+	}
+}
+
 bool parameters_parse(const char *ia_name, const char *text, const struct option *options,
 		      void *settings, struct parameters *out)
 {
@@ -113,5 +137,7 @@ bool parameters_parse(const char *ia_name, const char *text, const struct option
 			return false;
 		}
 	}
+	for (const struct option *option = options; option->key; option++)
+		apply_variables(ia_name, option, settings);
 	return true;
 }

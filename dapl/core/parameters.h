@@ -12,6 +12,7 @@ struct option {
 	int initial;
 	int lowest, highest;
 	const char *const *words; /* ends with NULL */
+	const char *variables[2]; /* of DAPL 2.1.10; the first that is set overrides dat.conf */
 };
 
 struct parameters {

@@ -7,9 +7,9 @@ static const char *const off_on_ring[] = { "off", "on", "ring", NULL };
 static const char *const off_on_auto[] = { "off", "on", "auto", NULL };
 
 static const struct option options[] = {
-	{ "shm", SETTING(shared_memory), SHM_ON, 0, 0, off_on_ring },
-	{ "crc", SETTING(crc), SETTING_AUTO, 0, 0, off_on_auto },
-	{ "spin_us", SETTING(spin_us), 30, 0, 1000000, NULL },
+	{ "shm", SETTING(shared_memory), SHM_ON, 0, 0, off_on_ring, { NULL } },
+	{ "crc", SETTING(crc), SETTING_AUTO, 0, 0, off_on_auto, { NULL } },
+	{ "spin_us", SETTING(spin_us), 30, 0, 1000000, NULL, { NULL } },
 	{ .key = NULL },
 };
 

@@ -4,15 +4,21 @@
 #define SETTING(member) offsetof(struct verbs_ia, options.member)
 
 static const struct option options[] = {
-	{ "tos", SETTING(type_of_service), UNSET, 0, 255, NULL },
-	{ "sl", SETTING(service_level), UNSET, 0, 15, NULL },
-	{ "retry", SETTING(retry_count), 7, 0, 7, NULL },
-	{ "rnr_retry", SETTING(rnr_retry_count), RETRY_FOR_EVER, 0, 7, NULL },
-	{ "ack_timeout", SETTING(ack_timeout), UNSET, 0, 31, NULL },
+	{ "tos", SETTING(type_of_service), UNSET, 0, 255, NULL, { "DAPL_CM_TOS", "DAPL_TCLASS" } },
+	{ "sl", SETTING(service_level), UNSET, 0, 15, NULL, { "DAPL_IB_SL" } },
+	{ "retry", SETTING(retry_count), 7, 0, 7, NULL, { "DAPL_ACK_RETRY" } },
+	{ "rnr_retry", SETTING(rnr_retry_count), RETRY_FOR_EVER, 0, 7, NULL, { "DAPL_RNR_RETRY" } },
+	{ "ack_timeout", SETTING(ack_timeout), UNSET, 0, 31, NULL, { "DAPL_ACK_TIMER" } },
 	/* 0.64 ms. With rdma_cm's choice, a send waits 655 ms for a barely late receive. */
-	{ "rnr_timer", SETTING(rnr_timer), 12, 0, 31, NULL },
-	{ "resolve_ms", SETTING(resolve_timeout_ms), 4000, 1, 600000, NULL },
-	{ "inline", SETTING(inline_size), 200, 0, 4096, NULL },
+	{ "rnr_timer", SETTING(rnr_timer), 12, 0, 31, NULL, { "DAPL_RNR_TIMER" } },
+	{ "resolve_ms",
+	  SETTING(resolve_timeout_ms),
+	  4000,
+	  1,
+	  600000,
+	  NULL,
+	  { "DAPL_CM_ROUTE_TIMEOUT_MS", "DAPL_CM_ARP_TIMEOUT_MS" } },
+	{ "inline", SETTING(inline_size), 200, 0, 4096, NULL, { "DAPL_MAX_INLINE" } },
 	{ .key = NULL },
 };
 

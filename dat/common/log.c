@@ -21,12 +21,27 @@ static const char *const level_names[] = { "error", "warn", "info", "debug", "tr
 
 static atomic_int chosen_level = LEVEL_UNREAD;
 
+/* DAPL's mask has a bit for errors, one for warnings, and then one for each subject. */
+static int level_from_dapl_mask(void)
+{
+	const char *setting = secure_getenv("DAPL_DBG_TYPE");
+
+	if (!setting || !*setting)
+		return LOG_LEVEL_WARN;
+
+	const unsigned long mask = strtoul(setting, NULL, 0);
+
+	if (mask > 3)
+		return LOG_LEVEL_DEBUG;
+	return mask > 1 ? LOG_LEVEL_WARN : LOG_LEVEL_ERROR;
+}
+
 static int level_from_environment(void)
 {
 	const char *setting = secure_getenv("DAPPLE_LOG");
 
 	if (!setting || !*setting)
-		return LOG_LEVEL_WARN;
+		return level_from_dapl_mask();
 	for (size_t level = 0; level < ARRAY_SIZE(level_names); level++)
 		if (!strcasecmp(setting, level_names[level]))
 			return (int)level;

@@ -51,7 +51,7 @@ killed_server() { # [STACK]
 	await_listener || return
 	start_dtest client "${1:-ours}" --seconds 0
 	await client ' rounds, [1-9][0-9]* bytes verified' || return
-	kill_abruptly server
+	signal_program server KILL
 	ended client 1 && printed client 'ASYNC EVD' 'RECEIVE EVD' 'REQUEST EVD' '[Ff]lushed|FLUSHED' \
 		'Test Complete. FAILED'
 }

@@ -8,6 +8,7 @@
 #   installed     ours, or soft after use_soft, found with no environment through the installed dat.conf
 #   dapl          DAPL 2.1.10's registry, its cma provider, or scm if $dapl_provider says so
 #   our-registry  our registry, DAPL's provider
+#   replaced      ours, through $old_entry: fields 5 to 7 for a provider of DAPL's that is not installed
 #   our-provider  DAPL's registry, our provider
 # The IA has one name on all of them, because Debian's clients open the name that their server sends.
 
@@ -26,7 +27,9 @@ use_stack() {
 	[ "${dapl_provider:-}" != scm ] || provider=$debian/libdaploscm.so.2 entry="dapl.2.0 \"$device $port\""
 	[[ $1 != soft && $1:${kind:-} != installed:soft ]] ||
 		provider=$prefix/lib/libdapple-soft.so.2 entry="dapple.2.0 \"$soft_parameters\""
-	echo "$ia u2.0 nonthreadsafe default $provider $entry \"\"" >"$tmp/$1.conf"
+	entry="$provider $entry"
+	[ "$1" != replaced ] || entry=$old_entry
+	echo "$ia u2.0 nonthreadsafe default $entry \"\"" >"$tmp/$1.conf"
 	stack_env=("LD_LIBRARY_PATH=${registry%/*}" "DAT_OVERRIDE=$tmp/$1.conf")
 	[ "$1" != installed ] || stack_env=(-u LD_LIBRARY_PATH -u DAT_OVERRIDE)
 }
@@ -89,11 +92,15 @@ never_printed() { # ROLE PATTERN
 	! line=$(grep -aEim1 -- "$2" "$tmp/$1.log") || fail "the $1 printed: $line"
 }
 
-# Sends SIGKILL to the program itself, which is the child of timeout(1).
-kill_abruptly() {
+# The program itself, which is the child of timeout(1).
+program_pid() { # ROLE
 	local parent=${pid_of[$1]} child
 	read -r child _ <"/proc/$parent/task/$parent/children"
-	kill -KILL "$child"
+	echo "$child"
+}
+
+signal_program() { # ROLE SIGNAL
+	kill -s "$2" "$(program_pid "$1")"
 }
 
 stop_all() {
