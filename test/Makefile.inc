@@ -3,8 +3,10 @@ include test/dtest/Makefile.inc
 include test/perf/Makefile.inc
 include test/confine/Makefile.inc
 include test/instructions/Makefile.inc
+include test/fuzz/Makefile.inc
 if HAVE_CUNIT
 include test/bent/Makefile.inc
 include test/conformance/Makefile.inc
+include test/faults/Makefile.inc
 include test/unit/Makefile.inc
 endif

@@ -64,6 +64,15 @@ enum tally {
 	TALLIES,
 };
 
+/* For every transport's table of options. */
+#define PEER_TIMEOUT_OPTION                                                            \
+	{                                                                              \
+		"peer_timeout", offsetof(struct ia, peer_timeout), 30, 3, 86400, NULL, \
+		{                                                                      \
+			NULL                                                           \
+		}                                                                      \
+	}
+
 struct ia {
 	struct object obj;
 	struct lock lock;
@@ -77,6 +86,8 @@ struct ia {
 	struct evd *async_evd; /* may be NULL, or another IA's and so be gone */
 	uint32_t async_serial;
 	struct evd *sink; /* stands in for the EVDs that an EP was not given */
+
+	int peer_timeout; /* seconds, within which a silent peer's connection is broken */
 
 	/* Under lock. */
 	bool closing;

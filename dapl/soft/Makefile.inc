@@ -52,6 +52,7 @@ libsoft_la_SOURCES = \
 	dapl/soft/tcp/linger.c \
 	dapl/soft/tcp/receive.c \
 	dapl/soft/tcp/send.c \
+	dapl/soft/tcp/silence.c \
 	dapl/soft/tcp/stream.c \
 	dapl/soft/tcp/stream.h \
 	dapl/soft/tcp/tcp.h \

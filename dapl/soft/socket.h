@@ -6,6 +6,8 @@
 #ifndef DAPL_SOFT_SOCKET_H
 #define DAPL_SOFT_SOCKET_H
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -40,6 +42,15 @@ static inline int socket_get(int fd, int level, int option)
 
 	getsockopt(fd, level, option, &value, &size);
 	return value;
+}
+
+/* The bytes that the peer's kernel has yet to acknowledge. A FIN counts as one. */
+static inline int socket_unacknowledged(int fd)
+{
+	int count = 0;
+
+	ioctl(fd, SIOCOUTQ, &count);
+	return count;
 }
 
 static inline ssize_t socket_send(int fd, const void *bytes, size_t size, int flags)

@@ -10,6 +10,7 @@ static const struct option options[] = {
 	{ "shm", SETTING(shared_memory), SHM_ON, 0, 0, off_on_ring, { NULL } },
 	{ "crc", SETTING(crc), SETTING_AUTO, 0, 0, off_on_auto, { NULL } },
 	{ "spin_us", SETTING(spin_us), 30, 0, 1000000, NULL, { NULL } },
+	PEER_TIMEOUT_OPTION,
 	{ .key = NULL },
 };
 

@@ -14,7 +14,8 @@ enum {
 	IWARP_PRIVATE_DATA = 244,
 	/* The kernel's software iWARP, which never raises an event for a solicited message. */
 	SIW_VENDOR = 0x626d74,
-	/* Soft-RoCE, which checks an SRQ's buffers against the PD of the QP. */
+	/* Soft-RoCE, which checks an SRQ's buffers against the PD of the QP, and for which 7
+	 * retries are endless. */
 	RXE_VENDOR = 0xffffff,
 	/* rdma_cm counts reads in a byte, and keeps 255 to mean "the most". */
 	READS_MAX = 254,
@@ -116,6 +117,20 @@ static bool can_resize_cq(struct ibv_context *context)
 	return can;
 }
 
+/*
+ * siw's library refuses a queue that the kernel has mapped at offset 0x90000, which it takes for a
+ * mark of failure. A first CQ that reaches past there keeps all others clear of it.
+ */
+static int avoid_siw_offset(struct verbs_ia *via)
+{
+	enum {
+		ENTRIES = 32768
+	};
+
+	via->placeholder = ibv_create_cq(via->context, ENTRIES, NULL, NULL, 0);
+	return via->placeholder ? 0 : errno;
+}
+
 static void describe_limits(struct verbs_ia *via, const struct ibv_device_attr *device,
 			    const struct ibv_port_attr *port)
 {
@@ -169,6 +184,8 @@ static int describe(struct verbs_ia *via)
 
 	if (!error)
 		error = ibv_query_port(via->context, via->port, &port);
+	if (!error && device.vendor_id == SIW_VENDOR)
+		error = avoid_siw_offset(via);
 	if (error)
 		return error;
 
@@ -178,6 +195,7 @@ static int describe(struct verbs_ia *via)
 	via->iwarp = via->context->device->transport_type == IBV_TRANSPORT_IWARP;
 	via->has_windows = (flags & IBV_DEVICE_MEM_WINDOW) && device.max_mw;
 	via->can_resize_cq = can_resize_cq(via->context);
+	via->most_retries = device.vendor_id == RXE_VENDOR ? 6 : 7;
 	via->max_cq_entries = (uint32_t)device.max_cqe;
 	describe_limits(via, &device, &port);
 	via->ia.features = (struct features){
@@ -252,6 +270,8 @@ void device_close(struct ia *ia)
 	struct verbs_ia *via = verbs_ia(ia);
 
 	cm_reap_orphans(via);
+	if (via->placeholder)
+		ibv_destroy_cq(via->placeholder);
 	if (via->context)
 		ibv_close_device(via->context);
 	if (via->anchor)

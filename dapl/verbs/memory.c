@@ -132,11 +132,12 @@ static DAT_RETURN bind_by_registration(struct verbs_ep *vep, struct verbs_rmr *v
 	}
 
 	const int error = post_empty_write(vep->qp, (uintptr_t)work, bind_flags(work));
+	const DAT_RETURN posted = error ? post_failure(vep, error) : DAT_SUCCESS;
 
-	if (error) {
+	if (posted != DAT_SUCCESS) {
 		if (mr)
 			ibv_dereg_mr(mr);
-		return post_failure(error);
+		return posted;
 	}
 	window_revoke(&vrmr->rmr);
 	vrmr->mr = mr;
@@ -206,10 +207,8 @@ static DAT_RETURN bind_by_window(struct verbs_ep *vep, struct verbs_rmr *vrmr,
 	const int error = scoped ? bind_type_2(vep, vrmr->mw, is_bound, &info, work)
 				 : bind_type_1(vep, vrmr->mw, &info, work);
 
-	if (error)
-		return post_failure(error);
 	window->key = window->lmr ? vrmr->mw->rkey : 0;
-	return DAT_SUCCESS;
+	return error ? post_failure(vep, error) : DAT_SUCCESS;
 }
 
 DAT_RETURN window_bind(struct ep *ep, struct rmr *rmr, struct window *window, struct work *work)

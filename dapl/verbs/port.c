@@ -11,15 +11,19 @@ enum {
 	LIST_BYTES = 1024
 };
 
-/* Leaves via->anchor bound to the address, if a device is behind it. */
-static bool anchor_at(struct verbs_ia *via, union address address)
+/* Leaves via->anchor bound to the address. Returns 0, ENODEV if no device is behind it, or another
+ * errno. */
+static int anchor_at(struct verbs_ia *via, union address address)
 {
+	via->ia.address = address;
 	if (rdma_create_id(via->channel, &via->anchor, NULL, RDMA_PS_TCP)) {
 		via->anchor = NULL;
-		return false;
+		return errno;
 	}
-	via->ia.address = address;
-	return !rdma_bind_addr(via->anchor, &address.any) && via->anchor->verbs;
+	/* The address may have gone since it was listed. */
+	if (rdma_bind_addr(via->anchor, &address.any))
+		return errno == ENOMEM || errno == EMFILE || errno == ENFILE ? errno : ENODEV;
+	return via->anchor->verbs ? 0 : ENODEV;
 }
 
 static void drop_anchor(struct verbs_ia *via)
@@ -34,12 +38,21 @@ static const char *anchor_device(const struct verbs_ia *via)
 	return ibv_get_device_name(via->anchor->verbs->device);
 }
 
-static bool anchor_is_active(const struct verbs_ia *via)
+/* Returns 0, ENETDOWN or another errno. */
+static int check_port(const struct verbs_ia *via)
 {
 	struct ibv_port_attr port;
+	const int error = ibv_query_port(via->anchor->verbs, via->anchor->port_num, &port);
 
-	return !ibv_query_port(via->anchor->verbs, via->anchor->port_num, &port) &&
-	       port.state == IBV_PORT_ACTIVE;
+	if (error)
+		return error;
+	return port.state == IBV_PORT_ACTIVE ? 0 : ENETDOWN;
+}
+
+static DAT_RETURN bind_failure(const struct verbs_ia *via, int error)
+{
+	return system_failure(error, "open %s at %s", ia_name(&via->ia),
+			      address_describe(&via->ia.address).text);
 }
 
 /* An empty name or port 0 matches any. IPv6 is used only when it is asked for by address. */
@@ -53,13 +66,20 @@ static DAT_RETURN bind_by_device(struct verbs_ia *via, const struct interfaces *
 
 		if (item->address.any.sa_family != AF_INET || (item->flags & IFF_LOOPBACK))
 			continue;
-		if (anchor_at(via, item->address) &&
-		    (!*name || !strcmp(name, anchor_device(via))) &&
-		    (!port || port == via->anchor->port_num)) {
-			if (anchor_is_active(via))
-				return DAT_SUCCESS;
+
+		int error = anchor_at(via, item->address);
+
+		if (!error && ((*name && strcmp(name, anchor_device(via)) != 0) ||
+			       (port && port != via->anchor->port_num)))
+			error = ENODEV;
+		if (!error)
+			error = check_port(via);
+		if (!error)
+			return DAT_SUCCESS;
+		if (error == ENETDOWN)
 			word_list_add(down, sizeof(down), item->name);
-		}
+		else if (error != ENODEV)
+			return bind_failure(via, error);
 		drop_anchor(via);
 	}
 	if (*down)
@@ -91,16 +111,21 @@ static DAT_RETURN bind_by_address(struct verbs_ia *via, const struct interfaces 
 			"no such device, interface with an address, or local address: \"%s\"; the RDMA devices are %s, and the interfaces %s",
 			name, devices, known);
 	}
-	if (!anchor_at(via, address))
+
+	int error = anchor_at(via, address);
+
+	if (!error)
+		error = check_port(via);
+	if (error == ENODEV)
 		return ia_open_failure(&via->ia,
 				       "no RDMA device is behind %s (%s); the RDMA devices are %s",
 				       name, address_describe(&address).text, devices);
-	if (!anchor_is_active(via))
+	if (error == ENETDOWN)
 		return ia_open_failure(
 			&via->ia,
 			"the RDMA port is down (%s port %u); check the cable, the link and the subnet manager",
 			anchor_device(via), via->anchor->port_num);
-	return DAT_SUCCESS;
+	return error ? bind_failure(via, error) : DAT_SUCCESS;
 }
 
 /* Lists the devices, and says whether one has this name. */

@@ -16,10 +16,14 @@ static ALWAYS_INLINE struct ibv_sge *as_sges(const DAT_LMR_TRIPLET *segments)
 	return (struct ibv_sge *)(uintptr_t)segments;
 }
 
-DAT_RETURN post_failure(int error)
+DAT_RETURN post_failure(struct verbs_ep *vep, int error)
 {
 	/* Some drivers give -1 and errno, or a negative errno. */
 	error = error == -1 ? errno : abs(error);
+	if (vep && (error == ENOTCONN || error == EIO)) {
+		qp_note_flushing(vep);
+		return DAT_SUCCESS;
+	}
 	return error == ENOMEM ? QUEUE_IS_FULL : system_failure(error, "post to the device");
 }
 
@@ -27,6 +31,17 @@ static COLD DAT_RETURN post_abandon(struct work_queue *queue, DAT_RETURN ret)
 {
 	lock_release(&queue->own_lock);
 	return ret;
+}
+
+/* Releases the queue's lock. */
+static COLD DAT_RETURN post_refused(struct work_queue *queue, int error)
+{
+	const struct work *work = queue_vacant(queue);
+	const DAT_RETURN ret = post_failure(verbs_ep(work->ep), error);
+
+	if (ret == DAT_SUCCESS)
+		post_commit(work->ep, queue, work->op, work->length);
+	return post_abandon(queue, ret);
 }
 
 int post_empty_write(struct ibv_qp *qp, uint64_t wr_id, unsigned send_flags)
@@ -143,7 +158,7 @@ static ALWAYS_INLINE DAT_RETURN submit(struct verbs_ep *vep, const struct reques
 	const int error = ibv_post_send(vep->qp, &wr, &refused);
 
 	if (unlikely(error))
-		return post_abandon(&vep->ep.requests, post_failure(error));
+		return post_refused(&vep->ep.requests, error);
 	post_commit(&vep->ep, &vep->ep.requests, request->op, length);
 	lock_release(&vep->ep.requests.own_lock);
 	return DAT_SUCCESS;
@@ -250,7 +265,7 @@ int post_kept_receive(struct ibv_qp *qp, struct work *work)
 static ALWAYS_INLINE DAT_RETURN finish_receive(struct ep *ep, uint32_t length, int error)
 {
 	if (unlikely(error))
-		return post_abandon(&ep->receives, post_failure(error));
+		return post_refused(&ep->receives, error);
 	post_commit(ep, &ep->receives, OP_RECEIVE, length);
 	lock_release(&ep->receives.own_lock);
 	return DAT_SUCCESS;

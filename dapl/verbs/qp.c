@@ -116,17 +116,35 @@ static DAT_RETURN create_locked(struct verbs_ep *vep)
 	return system_failure(error, "start a queue pair");
 }
 
+static void schedule_keepalive(struct verbs_ep *vep);
+
 DAT_RETURN qp_create(struct verbs_ep *vep)
 {
 	ep_lock_queues(&vep->ep);
 	const DAT_RETURN ret = create_locked(vep);
 
 	ep_unlock_queues(&vep->ep);
+	if (ret == DAT_SUCCESS)
+		schedule_keepalive(vep);
 	return ret;
 }
 
-static void apply_options(const struct verbs_options *options, struct ibv_qp_attr *attr)
+/* The longest with which every try fits in 0.6 of the peer timeout. The keepalive takes a third. */
+static uint8_t longest_ack_timeout(const struct verbs_ia *via)
 {
+	enum {
+		UNIT_NS = 4096
+	};
+	const int64_t each_try =
+		via->ia.peer_timeout * SECONDS * 6 / 10 / (via->options.retry_count + 1);
+
+	return (uint8_t)(63 - __builtin_clzll((uint64_t)each_try / UNIT_NS));
+}
+
+static void apply_options(const struct verbs_ia *via, struct ibv_qp_attr *attr)
+{
+	const struct verbs_options *options = &via->options;
+
 	if (attr->qp_state == IBV_QPS_RTR) {
 		attr->min_rnr_timer = (uint8_t)options->rnr_timer;
 		if (options->service_level != UNSET)
@@ -134,10 +152,12 @@ static void apply_options(const struct verbs_options *options, struct ibv_qp_att
 		if (options->type_of_service != UNSET && attr->ah_attr.is_global)
 			attr->ah_attr.grh.traffic_class = (uint8_t)options->type_of_service;
 	} else if (attr->qp_state == IBV_QPS_RTS) {
-		attr->retry_cnt = (uint8_t)options->retry_count;
+		attr->retry_cnt = (uint8_t)MIN(options->retry_count, via->most_retries);
 		attr->rnr_retry = (uint8_t)options->rnr_retry_count;
 		if (options->ack_timeout != UNSET)
 			attr->timeout = (uint8_t)options->ack_timeout;
+		else if (!attr->timeout || attr->timeout > longest_ack_timeout(via))
+			attr->timeout = longest_ack_timeout(via);
 	}
 }
 
@@ -159,7 +179,7 @@ int qp_make_ready(struct verbs_ep *vep, struct rdma_cm_id *id,
 			attr.max_dest_rd_atomic = accepted->responder_resources;
 			attr.max_rd_atomic = accepted->initiator_depth;
 		}
-		apply_options(&via->options, &attr);
+		apply_options(via, &attr);
 		/* With none agreed, a read would wait for ever. Nothing is posted yet. */
 		if (mask & IBV_QP_MAX_QP_RD_ATOMIC)
 			vep->can_read = attr.max_rd_atomic > 0;
@@ -173,13 +193,14 @@ int qp_make_ready(struct verbs_ep *vep, struct rdma_cm_id *id,
 }
 
 /* Under the request queue's lock. Returns whether the marker is now pending. */
-static bool post_marker(struct verbs_ep *vep, struct marker *marker, enum wr_kind kind)
+static bool post_marker(struct verbs_ep *vep, struct marker *marker, enum wr_kind kind,
+			bool even_if_idle)
 {
 	struct evd *evd = vep->ep.requests.evd;
 
 	evd_lock(evd);
 	cq_drain(evd);
-	if (!marker->pending && queue_count(&vep->ep.requests)) {
+	if (!marker->pending && (even_if_idle || queue_count(&vep->ep.requests))) {
 		marker->position = queue_tail(&vep->ep.requests);
 		marker->pending = !post_empty_write(vep->qp, (uintptr_t)vep | kind,
 						    IBV_SEND_SIGNALED | IBV_SEND_FENCE);
@@ -191,11 +212,28 @@ static bool post_marker(struct verbs_ep *vep, struct marker *marker, enum wr_kin
 	return pending;
 }
 
-static void probe(struct verbs_ep *vep)
+static void probe(struct verbs_ep *vep, bool even_if_idle)
 {
 	ep_lock_queues(&vep->ep);
-	post_marker(vep, &vep->probe, WR_PROBE);
+	post_marker(vep, &vep->probe, WR_PROBE, even_if_idle);
 	ep_unlock_queues(&vep->ep);
+}
+
+/* A device notices that its peer is silent only when it has something to send. */
+static void keep_alive(struct timer *timer)
+{
+	struct verbs_ep *vep = container_of(timer, struct verbs_ep, keepalive);
+
+	if (vep->ep.state == DAT_EP_STATE_CONNECTED)
+		probe(vep, true);
+	schedule_keepalive(vep);
+}
+
+static void schedule_keepalive(struct verbs_ep *vep)
+{
+	struct ia *ia = ep_ia(&vep->ep);
+
+	timer_start(&ia->timers, &vep->keepalive, ia->peer_timeout * SECONDS / 3, keep_alive);
 }
 
 static void await_flush(struct verbs_ep *vep)
@@ -234,7 +272,7 @@ void qp_stop(struct verbs_ep *vep)
 
 	vep->closing.pending = false;
 	if (!ibv_modify_qp(vep->qp, &attr, IBV_QP_STATE) && !via->iwarp && !via->dead &&
-	    post_marker(vep, &vep->closing, WR_CLOSING))
+	    post_marker(vep, &vep->closing, WR_CLOSING, false))
 		await_flush(vep);
 	evd_refresh(vep->ep.requests.evd);
 	evd_refresh(vep->ep.receives.evd);
@@ -271,6 +309,7 @@ struct ibv_qp *qp_detach(struct verbs_ep *vep, bool destroy)
 	thread_cancel(ia, &vep->probe_task);
 	thread_cancel(ia, &vep->flushed_task);
 	timer_stop(&ia->timers, &vep->end_timer);
+	timer_stop(&ia->timers, &vep->keepalive);
 	return destroy ? NULL : qp;
 }
 
@@ -278,7 +317,7 @@ static void close_if_drained(struct verbs_ep *vep)
 {
 	if (!vep->draining)
 		return;
-	probe(vep);
+	probe(vep, false);
 	if (!queue_count(&vep->ep.requests))
 		ep_report(&vep->ep, EP_CLOSED, NULL);
 }
@@ -332,5 +371,5 @@ void qp_sync(struct ep *ep)
 	if (!vep->qp)
 		return;
 	evd_refresh(ep->receives.evd);
-	probe(vep);
+	probe(vep, false);
 }

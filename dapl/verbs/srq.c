@@ -161,7 +161,7 @@ static DAT_RETURN post_locked(struct verbs_srq *vsrq, DAT_COUNT count, DAT_LMR_T
 	const int error = ibv_post_srq_recv(vsrq->queue, &wr, &refused);
 
 	if (error)
-		return post_failure(error);
+		return post_failure(NULL, error);
 	/* Its completion may be polled already, but cannot take the lock before this is done. */
 	vsrq->free_slots = slot->next_free;
 	slot->cookie = cookie;

@@ -19,6 +19,7 @@ static const struct option options[] = {
 	  NULL,
 	  { "DAPL_CM_ROUTE_TIMEOUT_MS", "DAPL_CM_ARP_TIMEOUT_MS" } },
 	{ "inline", SETTING(inline_size), 200, 0, 4096, NULL, { "DAPL_MAX_INLINE" } },
+	PEER_TIMEOUT_OPTION,
 	{ .key = NULL },
 };
 

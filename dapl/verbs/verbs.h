@@ -29,8 +29,10 @@ struct verbs_ia {
 	struct verbs_options options;
 	/* Not librdmacm's context, whose asynchronous events any library may take. */
 	struct ibv_context *context;
+	struct ibv_cq *placeholder; /* see avoid_siw_offset() */
 	uint8_t port;
 	bool iwarp, has_windows, can_resize_cq;
+	uint8_t most_retries; /* that still come to an end */
 	uint32_t max_cq_entries;
 
 	/* Under the IA's lock. */
@@ -136,7 +138,7 @@ struct verbs_ep {
 	uint32_t send_entries, receive_entries;
 	bool draining;
 	struct task probe_task, flushed_task;
-	struct timer end_timer;
+	struct timer end_timer, keepalive;
 };
 
 struct srq_slot {
@@ -254,7 +256,8 @@ int segments_for_receive(DAT_LMR_TRIPLET *out, const DAT_LMR_TRIPLET *segments, 
 /* These return 0 or an errno. */
 int post_kept_receive(struct ibv_qp *qp, struct work *work);
 int post_empty_write(struct ibv_qp *qp, uint64_t wr_id, unsigned send_flags);
-DAT_RETURN post_failure(int error) COLD;
+/* DAT_SUCCESS if the EP's QP has just died: the work is then to be queued, for the flush. */
+DAT_RETURN post_failure(struct verbs_ep *vep, int error) COLD;
 
 /* cm.c */
 void cm_ready(struct watch *watch, uint32_t events);

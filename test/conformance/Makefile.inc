@@ -1,7 +1,8 @@
-bin_PROGRAMS += datconform
-datconform_CFLAGS = $(STRICT_CFLAGS) $(CUNIT_CFLAGS)
-datconform_LDADD = libsupport.la libdat2.la $(CUNIT_LIBS) -ldl
-datconform_SOURCES = \
+# All but the cases: test/faults has cases of its own.
+noinst_LTLIBRARIES += libconform.la
+libconform_la_CFLAGS = $(STRICT_CFLAGS) $(CUNIT_CFLAGS)
+libconform_la_SOURCES = \
+	test/conformance/main.c \
 	test/conformance/harness/catalog.c \
 	test/conformance/harness/catalog.h \
 	test/conformance/harness/ends.c \
@@ -24,17 +25,23 @@ datconform_SOURCES = \
 	test/conformance/fixture/expect.h \
 	test/conformance/fixture/feature.c \
 	test/conformance/fixture/feature.h \
-	test/conformance/fixture/late_calls.c \
 	test/conformance/fixture/object.c \
 	test/conformance/fixture/object.h \
 	test/conformance/fixture/peer.c \
 	test/conformance/fixture/peer.h \
+	test/conformance/fixture/process.c \
+	test/conformance/fixture/process.h \
 	test/conformance/fixture/region.c \
 	test/conformance/fixture/region.h \
 	test/conformance/fixture/side.c \
 	test/conformance/fixture/side.h \
 	test/conformance/fixture/waiter.c \
-	test/conformance/fixture/waiter.h \
+	test/conformance/fixture/waiter.h
+
+bin_PROGRAMS += datconform
+datconform_CFLAGS = $(STRICT_CFLAGS)
+datconform_LDADD = libconform.la libsupport.la libdat2.la $(CUNIT_LIBS) -ldl
+datconform_SOURCES = \
 	test/conformance/cases/arguments.c \
 	test/conformance/cases/atomics.c \
 	test/conformance/cases/cases.h \
@@ -59,6 +66,6 @@ datconform_SOURCES = \
 	test/conformance/cases/srq.c \
 	test/conformance/cases/state.c \
 	test/conformance/cases/transfer.c \
-	test/conformance/main.c
+	test/conformance/fixture/late_calls.c
 
 EXTRA_DIST += test/conformance/known-failures/rxe.txt test/conformance/known-failures/siw.txt

@@ -145,6 +145,7 @@ void resources_release(struct run *run);
 /* greeting.c */
 bool greeting_send(struct run *run, int listener);
 bool greeting_receive(struct run *run);
+bool greeting_read(struct run *run, int fd, struct text *error);
 
 /* connection.c */
 bool connection_accept(struct run *run);

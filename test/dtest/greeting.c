@@ -87,7 +87,7 @@ static bool line_parse(struct run *run, const char *line)
 	return !run->classic_peer || (port && flowinfo);
 }
 
-static bool greeting_read(struct run *run, int fd, struct text *error)
+bool greeting_read(struct run *run, int fd, struct text *error)
 {
 	struct greeting greeting;
 

@@ -22,6 +22,7 @@ variant_options() {
 	# Beside ASan, GCC's UBSan ignores log_path. A trap makes ASan write the report instead.
 	asan) options=(--without-verbs "$sanitized=address,undefined -fsanitize-undefined-trap-on-error") ;;
 	tsan) options=(--without-verbs "$sanitized=thread") ;;
+	fuzz) options=(--without-verbs --without-cunit CC=clang "$sanitized=fuzzer-no-link,address,undefined -fno-sanitize-recover=all") ;;
 	coverage) options=(--with-verbs 'CFLAGS=-O0 -g --coverage -fprofile-update=atomic') ;;
 	lint-gcc) options=(--with-verbs CC=gcc 'CFLAGS=-O2 -Werror') ;;
 	lint-clang) options=(--with-verbs CC=clang 'CFLAGS=-O0 -Werror') ;;
@@ -55,10 +56,12 @@ configure_variant() {
 	echo "${options[*]}" >"$directory/options"
 }
 
-# Builds a variant and installs it into an empty prefix. Only two have the uninstalled tests.
+# Builds a variant and installs it into an empty prefix. Only two have all the uninstalled tests.
 build_variant() {
 	local goal=(all)
 	[[ $1 != default && $1 != coverage ]] || goal=(check TESTS=)
+	[[ $1 != ?san ]] || goal=(all-am test/faults/faults)
+	[[ $1 != fuzz ]] || goal=(all-am fuzzers)
 	echo "Building in build/$1"
 	configure_variant "$1" || return
 	rm -rf "build/$1/prefix"

@@ -41,3 +41,28 @@ need_own_network() {
 has_ipv6() {
 	grep -qs '^0\{31\}1 ' /proc/net/if_inet6
 }
+
+# shellcheck disable=SC2034 # The suites use them.
+near=192.0.2.1 far=192.0.2.2
+
+# join_far_network ROLE: makes a second namespace for that role, at the end 'far' of a veth pair.
+join_far_network() {
+	unshare --net tail --pid=$$ -f /dev/null &
+	# shellcheck disable=SC2034 # For start.
+	far_network=$! network_of[$1]=$!
+	while [ "/proc/$far_network/ns/net" -ef /proc/self/ns/net ]; do sleep 0.05; done
+	ip -batch - <<-END || return
+		link add near type veth peer name far netns $far_network
+		address add $near/24 dev near
+		link set near up
+	END
+	at_far_end ip -batch - <<-END
+		address add $far/24 dev far
+		link set far up
+		link set lo up
+	END
+}
+
+at_far_end() {
+	nsenter --net --target "$far_network" "$@"
+}

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# The same as soft-conformance under ASan and UBSan, built without rdma-core
+# datconform, the faults and Debian's programs under ASan and UBSan, built without rdma-core
 # Packages: binutils dapl2-utils iproute2
 # Variant: asan
-# Timeout: 400
+# Timeout: 600
 
-. test/scripts/conformance.sh
+. test/scripts/sanitizers.sh
 
 without_verbs() {
 	local found
@@ -17,5 +17,5 @@ without_verbs() {
 
 own_network
 check without-verbs without_verbs
-sanitized_conformance asan
+sanitized_tests asan
 finish

@@ -5,29 +5,12 @@
 . test/scripts/conformance.sh
 
 # The server runs in the suite's namespace, at 'near', and the client in another, at 'far'.
-near=192.0.2.1 far=192.0.2.2 near6=2001:db8::1 far6=2001:db8::2 decoy=198.51.100.1
-
-at_client() {
-	nsenter --net --target "${network_of[client]}" "$@"
-}
+near6=2001:db8::1 far6=2001:db8::2 decoy=198.51.100.1
 
 # The decoys come first, so that they are listed before the way to the client.
 build_network() {
-	unshare --net tail --pid=$$ -f /dev/null &
-	network_of[client]=$!
-	while [ "/proc/$!/ns/net" -ef /proc/self/ns/net ]; do sleep 0.05; done
 	ip link add br-decoy type bridge 2>/dev/null
-	ip -batch - <<-END || return
-		link add docker0 type veth peer name eth-decoy
-		link add near type veth peer name far netns ${network_of[client]}
-		address add $near/24 dev near
-		link set near up
-	END
-	at_client ip -batch - <<-END
-		address add $far/24 dev far
-		link set far up
-		link set lo up
-	END
+	ip link add docker0 type veth peer name eth-decoy && join_far_network client
 }
 
 with_decoy() { # INTERFACE COMMAND...
@@ -50,14 +33,14 @@ follows_default_route() {
 	start_dtest server installed
 	await_listener && opened_at server "$decoy" || return
 	stop_all
-	ip route add default via "$far" && at_client ip route add default via "$near" && across
+	ip route add default via "$far" && at_far_end ip route add default via "$near" && across
 	local status=$?
 	ip route flush exact 0/0
 	return "$status"
 }
 
 across_ipv6() {
-	ip address add "$near6"/64 dev near nodad && at_client ip address add "$far6"/64 dev far nodad || return
+	ip address add "$near6"/64 dev near nodad && at_far_end ip address add "$far6"/64 dev far nodad || return
 	soft_parameters=$near6 start_dtest server soft
 	await_listener || return
 	soft_parameters=$far6 address=$near6 start_dtest client soft
@@ -73,7 +56,7 @@ reach() {
 	mapfile -t ports < <(ss -Hltn | awk '{sub(/.*:/, "", $4); print $4}')
 	[ ${#ports[@]} = 2 ] || fail "the server listens on [${ports[*]}], not on two ports" || return
 	for port in "${ports[@]}"; do
-		outcome=$(LC_ALL=C at_client bash -c ": </dev/tcp/$near/$port && echo connected" 2>&1)
+		outcome=$(LC_ALL=C at_far_end bash -c ": </dev/tcp/$near/$port && echo connected" 2>&1)
 		[[ $outcome == *$2 ]] || fail "port $port gave: $outcome" || return
 	done
 }

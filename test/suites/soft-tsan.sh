@@ -1,11 +1,11 @@
 # shellcheck shell=bash
-# datconform on dapple-tcp and dapple-local under TSan
+# datconform, the faults and Debian's programs under TSan
 # Packages: binutils dapl2-utils iproute2
 # Variant: tsan
-# Timeout: 400
+# Timeout: 600
 
-. test/scripts/conformance.sh
+. test/scripts/sanitizers.sh
 
 own_network
-sanitized_conformance tsan
+sanitized_tests tsan
 finish

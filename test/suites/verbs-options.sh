@@ -10,11 +10,12 @@ conform() { # STATUS FILTER PATTERN
 }
 
 every_variable() {
-	DAPL_DBG_TYPE=0xff DAPL_TCLASS=0x20 DAPL_IB_SL=1 DAPL_ACK_RETRY=3 DAPL_RNR_RETRY=6 DAPL_ACK_TIMER=020 \
+	DAPL_DBG_TYPE=0xff DAPL_CM_TOS=256 DAPL_TCLASS=0x20 DAPL_IB_SL=1 DAPL_ACK_RETRY=3 DAPL_RNR_RETRY=6 DAPL_ACK_TIMER=020 \
 		DAPL_RNR_TIMER=2 DAPL_CM_ARP_TIMEOUT_MS=900 DAPL_MAX_INLINE=8 \
 		start example ours "$BUILD/doc/examples/hello" "$ia"
 	ended example 0 && printed example 'Hello, RDMA' ' tos=32,' ' sl=1,' ' retry=3,' ' rnr_retry=6,' \
-		' ack_timeout=16,' ' rnr_timer=2,' ' resolve_ms=900,' ' inline=8,'
+		' ack_timeout=16,' ' rnr_timer=2,' ' resolve_ms=900,' ' inline=8,' \
+		'ignoring DAPL_CM_TOS=256; it takes a number from 0 to 255'
 }
 
 use_device ib
@@ -25,6 +26,5 @@ verbs_options=rnr_retry=0 check no-rnr-retry conform 0 send.late_receive 'does n
 verbs_options=retry=8 check out-of-range conform 2 pz.query 'retry; it takes a number from 0 to 7'
 verbs_options=mtu=1 check unknown conform 2 pz.query 'unknown option "mtu"; the options are tos'
 DAPL_RNR_RETRY=0 verbs_options=rnr_retry=7 check variable conform 0 send.late_receive 'does not offer sends that wait'
-DAPL_ACK_RETRY=8 check bad-variable conform 0 pz.query 'ignoring DAPL_ACK_RETRY=8; it takes a number from 0 to 7'
 check every-variable every_variable
 finish

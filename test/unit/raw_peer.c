@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <string.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 #include "dapl/soft/tcp/crc32c.h"
 
@@ -76,6 +78,19 @@ int raw_dial(DAT_CONN_QUAL port)
 	const int fd = new_socket();
 
 	REQUIRE(!connect(fd, (const struct sockaddr *)&address, sizeof(address)));
+	return fd;
+}
+
+int raw_dial_shared_memory(DAT_CONN_QUAL port)
+{
+	struct sockaddr_un name = { .sun_family = AF_UNIX };
+	const int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+	const int length = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1,
+				    "dapple/1.%zu/%u/127.0.0.1:%u/0", sizeof(void *), geteuid(),
+				    (unsigned)port);
+
+	REQUIRE(!connect(fd, (struct sockaddr *)&name,
+			 offsetof(struct sockaddr_un, sun_path) + 1 + length));
 	return fd;
 }
 

@@ -43,6 +43,7 @@ void frame_begin_untagged(struct frame *frame, uint8_t ddp, uint8_t rdmap, uint3
 void frame_seal(struct frame *frame);
 
 int raw_dial(DAT_CONN_QUAL port);
+int raw_dial_shared_memory(DAT_CONN_QUAL port);
 /* Returns a listening socket. */
 int raw_listen(DAT_CONN_QUAL *port);
 void raw_send(int fd, const void *bytes, size_t size);

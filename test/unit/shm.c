@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "dapl/soft/shm/segment.h"
@@ -250,19 +249,11 @@ TEST(shm, idle_connection_sleeps)
 TEST(shm, foreign_greetings_never_become_requests)
 {
 	static const char zeros[1024];
-	struct sockaddr_un name = { .sun_family = AF_UNIX };
 
 	rig_open(&target, "lo");
-
-	const int length = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1,
-				    "dapple/1.%zu/%u/127.0.0.1:%u/0", sizeof(void *), geteuid(),
-				    (unsigned)target.port);
-
 	for (size_t size = 1; size <= sizeof(zeros); size++) {
-		const int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+		const int fd = raw_dial_shared_memory(target.port);
 
-		REQUIRE(!connect(fd, (struct sockaddr *)&name,
-				 offsetof(struct sockaddr_un, sun_path) + 1 + length));
 		raw_send(fd, zeros, size);
 		CU_ASSERT(raw_is_closed(fd));
 		close(fd);

@@ -82,9 +82,13 @@ static void conclude(struct channel *channel)
 {
 	struct link *link = &channel->link;
 	const enum fault fault = channel->peer->fault;
-	const bool was_orderly = channel->peer->phase != PHASE_OPEN;
 
 	ring_drain(channel);
+
+	/* Programs exit with idle connections. As on the other transports, that is a disconnect. */
+	const bool was_orderly = channel->peer->phase != PHASE_OPEN ||
+				 (!link->message_offset && !queue_count(&link->ep->requests));
+
 	if (fault && fault < FAULT_REMOTE_ACCESS) {
 		/* What is on offer has begun, and so may be what was refused. */
 		if (channel_is_offering(channel))

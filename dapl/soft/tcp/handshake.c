@@ -10,6 +10,7 @@ enum reading {
 	READING_ON,
 	READING_DONE,
 	READING_CLOSED,
+	READING_SILENCE,
 	READING_NONSENSE,
 };
 
@@ -97,8 +98,10 @@ static enum reading read_start(struct stream *stream, const char *key, struct te
 			socket_receive(stream_fd(stream), stream->carry + stream->carried,
 				       size - stream->carried, 0);
 
-		if (count <= 0)
-			return count < 0 && errno == EAGAIN ? READING_ON : READING_CLOSED;
+		if (!count || (count < 0 && errno == ECONNRESET))
+			return READING_CLOSED;
+		if (count < 0)
+			return errno == EAGAIN ? READING_ON : READING_SILENCE;
 		stream->carried += (size_t)count;
 	}
 }
@@ -156,6 +159,8 @@ static void reply_ready(struct watch *watch, uint32_t events)
 	(void)events;
 	if (reading == READING_CLOSED)
 		ep_report(ep, EP_REFUSED, NO_ANSWER);
+	if (reading == READING_SILENCE)
+		ep_report(ep, EP_UNREACHABLE, failure_describe(DAT_DTO_ERR_TRANSPORT));
 	if (reading == READING_NONSENSE)
 		ep_report(ep, EP_REFUSED, "what listens there does not speak iWARP");
 	if (reading != READING_DONE)

@@ -5,9 +5,7 @@
  * frame, shuts down, and discards input until the peer has closed too.
  */
 #include <errno.h>
-#include <linux/sockios.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 
 #include "dapl/soft/tcp/stream.h"
 
@@ -15,13 +13,9 @@
 #define LINGER_TIME (2 * SECONDS)
 #define DISCARD_SIZE ((size_t)64 << 20)
 
-/* The kernel counts the FIN as a byte. */
 static int undelivered(const struct stream *stream)
 {
-	int unacknowledged = 0;
-
-	ioctl(stream_fd(stream), SIOCOUTQ, &unacknowledged);
-	return MAX(unacknowledged - stream->output_ended, 0) +
+	return MAX(socket_unacknowledged(stream_fd(stream)) - stream->output_ended, 0) +
 	       (int)(stream->spill.size - stream->spill.done);
 }
 

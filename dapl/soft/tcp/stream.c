@@ -67,6 +67,13 @@ static void conclude(struct stream *stream)
 	link_end(link, input, reason);
 }
 
+void stream_abandon(struct stream *stream, int error)
+{
+	stream_note_error(stream, error);
+	stream->input_ended = true;
+	conclude(stream);
+}
+
 static bool receive(struct link *link)
 {
 	struct stream *stream = stream_of(link);
@@ -180,6 +187,7 @@ int stream_start(struct stream *stream)
 	stream->established = true;
 	stream->carried = 0;
 	stream->payload_max = largest_payload(stream);
+	silence_guard_traffic(stream);
 	if (stream->gagged)
 		timer_start(&stream_ia(stream)->timers, &stream->timer, GAG_TIME, ungag);
 	return watch_traffic(stream);
@@ -207,6 +215,7 @@ struct stream *stream_new(struct soft_ia *sia, int fd)
 	link_init(&stream->link, &stream_ops, sia);
 	stream->socket.watch.fd = fd;
 	socket_set(fd, IPPROTO_TCP, TCP_NODELAY, true);
+	silence_guard_handshake(stream);
 	return stream;
 }
 
@@ -214,6 +223,7 @@ void stream_free(struct stream *stream)
 {
 	guest_leave(&stream->guest);
 	timer_stop(&stream_ia(stream)->timers, &stream->timer);
+	timer_stop(&stream_ia(stream)->timers, &stream->watchdog);
 	list_remove(&stream->lingering);
 	socket_close(&stream->socket);
 	free(stream->spill.bytes);

@@ -34,7 +34,7 @@ struct terms {
 struct stream {
 	struct link link;
 	struct socket socket;
-	struct timer timer;
+	struct timer timer, watchdog;
 	bool established, with_crc;
 	int error; /* the first that the socket gave */
 
@@ -89,6 +89,14 @@ int stream_start(struct stream *stream);
 /* Has the poller look for what the stream now waits for. */
 void stream_update(struct stream *stream);
 void stream_note_error(struct stream *stream, int error);
+/* Ends the connection as if the socket had given this error. This may free the stream. */
+void stream_abandon(struct stream *stream, int error);
+
+/* silence.c */
+void silence_guard_handshake(const struct stream *stream);
+void silence_guard_traffic(const struct stream *stream);
+/* Once something has been sent. It stops by itself. */
+void silence_start_watchdog(struct stream *stream) COLD;
 
 /* handshake.c */
 void stream_accept(struct link *link, struct ep *ep, struct private_data data);

@@ -9,6 +9,7 @@
 
 #include "test/conformance/fixture/dto.h"
 #include "test/conformance/fixture/object.h"
+#include "test/conformance/fixture/process.h"
 #include "test/conformance/fixture/waiter.h"
 
 #define KIB ((size_t)1024)

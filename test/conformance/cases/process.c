@@ -2,41 +2,9 @@
 /* The provider as part of a process: threads, peer death, fork, exit and leaks. */
 #include "test/conformance/cases/cases.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/wait.h>
-
-enum {
-	THREADS = 4
-};
-
-struct worker {
-	pthread_t thread;
-	struct side *side;
-	uintptr_t index;
-	void (*work)(struct side *s, uintptr_t index);
-};
-
-static void *worker_main(void *argument)
-{
-	const struct worker *worker = argument;
-
-	worker->work(worker->side, worker->index);
-	return NULL;
-}
-
-static void in_threads(struct side *s, void (*work)(struct side *s, uintptr_t index))
-{
-	struct worker workers[THREADS];
-
-	for (uintptr_t i = 0; i < THREADS; i++) {
-		workers[i] = (struct worker){ .side = s, .index = i, .work = work };
-		expect_eq(pthread_create(&workers[i].thread, NULL, worker_main, &workers[i]), 0);
-	}
-	for (size_t i = 0; i < THREADS; i++)
-		expect_eq(pthread_join(workers[i].thread, NULL), 0);
-}
 
 static void churn_objects(struct side *s, uintptr_t index)
 {
@@ -165,6 +133,15 @@ TABLE(peer, idle, deaths, CONNECTED, RELIED_ON,
 	must(dat_ep_free(s->ep));
 }
 
+CASE(peer, exit_is_disconnect, CONNECTED, RELIED_ON,
+     "A peer that exits with an idle connection, as MPI ranks do, gives DISCONNECTED and not BROKEN.")
+{
+	pair_ping(s);
+	if (!s->active)
+		role_exit();
+	expect_disconnected(s);
+}
+
 TABLE(peer, dies_in_transfer, requests, CONNECTED, RELIED_ON,
       "When the peer dies under traffic, each request completes once and no signal is raised.")
 {
@@ -223,34 +200,6 @@ static bool survives_exec(int descriptor)
 	return !(fcntl(descriptor, F_GETFD) & FD_CLOEXEC);
 }
 
-/* Counts the numbered entries of a directory in /proc, or those that pass a test. */
-static int count_entries(const char *path, bool (*counts)(int number))
-{
-	DIR *directory = opendir(path);
-	int count = 0;
-
-	if (!directory)
-		role_skip("%s cannot be read", path);
-	for (const struct dirent *entry; (entry = readdir(directory));)
-		count += entry->d_name[0] != '.' &&
-			 (!counts || counts((int)strtol(entry->d_name, NULL, 10)));
-	closedir(directory);
-	return count;
-}
-
-#define DESCRIPTORS "/proc/self/fd"
-#define TASKS "/proc/self/task"
-
-/* Leaves the side with a CNO, a PSP, a connection and a pending request. */
-static void use_everything(struct side *s)
-{
-	side_open(s);
-	must(dat_evd_modify_cno(s->recv_evd, cno_new(s)));
-	connect_to_self(s);
-	start_connect(s, ep_new(s));
-	next_request(s);
-}
-
 CASE(process, close_on_exec, NONE, RELIED_ON, "No descriptor of the provider survives exec.")
 {
 	int before = count_entries(DESCRIPTORS, survives_exec);
@@ -279,13 +228,6 @@ TABLE(process, close_returns, resources, NONE, RELIED_ON,
 	}
 	/* A joined thread stays in /proc for a moment. */
 	expect_eventually(count_entries(row->directory, NULL) <= before);
-}
-
-static void cycle_connection(struct side *s)
-{
-	pair_connect(s);
-	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
-	side_replace_ep(s, NULL);
 }
 
 CASE(process, connections_leak_nothing, PAIR, RELIED_ON,

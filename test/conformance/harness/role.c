@@ -23,6 +23,8 @@ void role_reached(const char *file, int line)
 {
 	const char *name = strstr(file, "conformance/cases/");
 
+	if (!name)
+		name = strstr(file, "faults/");
 	/* A line of the fixture would not tell the reader how far the case got. */
 	if (!name)
 		return;
@@ -78,9 +80,14 @@ void role_abandoned(void)
 	stop(ROLE_ABANDONED);
 }
 
-void role_kill_self(void)
+void role_expect_death(void)
 {
 	own_record->state = ROLE_DIED_ON_PURPOSE;
+}
+
+void role_kill_self(void)
+{
+	role_expect_death();
 	raise(SIGKILL);
 	abort();
 }

@@ -34,6 +34,8 @@ noreturn void role_fail(const char *what, const char *expected, const char *actu
 noreturn void role_skip(const char *format, ...) __attribute__((format(printf, 1, 2)));
 noreturn void role_abandoned(void);
 
+/* However the process ends from now on, the role has passed. */
+void role_expect_death(void);
 /* End the process with everything still open; the role has passed. */
 noreturn void role_kill_self(void);
 noreturn void role_exit(void);

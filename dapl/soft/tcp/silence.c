@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Noticing a peer that has fallen silent. The kernel's keepalive does that while nothing is being
+ * sent. Its timeout for data would also end a connection whose peer is only stopped, or has no
+ * receive posted, so after the handshake a timer of our own takes that part.
+ */
+#include <errno.h>
+#include <netinet/tcp.h>
+
+#include "dapl/soft/tcp/stream.h"
+
+/* Since Linux 6.15. It also bounds the time between probes of a closed window. */
+#ifndef TCP_RTO_MAX_MS
+#define TCP_RTO_MAX_MS 44
+#endif
+#define RTO_MAX_CEILING_MS 120000
+
+/* The rest of the peer timeout is left for the timers' slack. */
+static int silence_limit_ms(const struct stream *stream)
+{
+	return stream_ia(stream)->peer_timeout * 800;
+}
+
+void silence_guard_handshake(const struct stream *stream)
+{
+	const int fd = stream_fd(stream), timeout = stream_ia(stream)->peer_timeout;
+	const int idle = timeout / 3, interval = MAX(timeout / 10, 1);
+
+	socket_set(fd, IPPROTO_TCP, TCP_KEEPIDLE, idle);
+	socket_set(fd, IPPROTO_TCP, TCP_KEEPINTVL, interval);
+	socket_set(fd, IPPROTO_TCP, TCP_KEEPCNT,
+		   (silence_limit_ms(stream) / 1000 - idle) / interval);
+	socket_set(fd, SOL_SOCKET, SO_KEEPALIVE, true);
+	socket_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, silence_limit_ms(stream));
+}
+
+void silence_guard_traffic(const struct stream *stream)
+{
+	const int fd = stream_fd(stream);
+
+	socket_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, 0);
+	socket_set(fd, IPPROTO_TCP, TCP_RTO_MAX_MS,
+		   MIN(stream_ia(stream)->peer_timeout * 1000 / 3, RTO_MAX_CEILING_MS));
+}
+
+static bool peer_is_silent(const struct stream *stream)
+{
+	struct tcp_info info;
+	socklen_t size = sizeof(info);
+
+	/* Probes of a closed window may be minutes apart, and one may just be on its way. */
+	return !getsockopt(stream_fd(stream), IPPROTO_TCP, TCP_INFO, &info, &size) &&
+	       (info.tcpi_retransmits || info.tcpi_probes > 1) &&
+	       MIN(info.tcpi_last_ack_recv, info.tcpi_last_data_recv) >=
+		       (uint32_t)silence_limit_ms(stream);
+}
+
+static void watchdog_expired(struct timer *timer)
+{
+	struct stream *stream = container_of(timer, struct stream, watchdog);
+
+	if (!stream->link.ep || stream->error || !socket_unacknowledged(stream_fd(stream)))
+		return;
+	if (!peer_is_silent(stream)) {
+		silence_start_watchdog(stream);
+		return;
+	}
+	/* What has been flushed must not arrive when the network is back. */
+	setsockopt(stream_fd(stream), SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = true },
+		   sizeof(struct linger));
+	stream_abandon(stream, ETIMEDOUT);
+}
+
+void silence_start_watchdog(struct stream *stream)
+{
+	struct ia *ia = stream_ia(stream);
+
+	timer_start(&ia->timers, &stream->watchdog, ia->peer_timeout * SECONDS / 10,
+		    watchdog_expired);
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "test/faults/faults.h"
+
+#include <sys/wait.h>
+
+/* Freed objects rest before they are used again, and malloc keeps a little. */
+#define RESIDENT_SLACK_KIB 1024
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZER_KEEPS_MEMORY true
+#else
+#define SANITIZER_KEEPS_MEMORY false
+#endif
+
+uint64_t fault_count(const char *variable, uint64_t usual)
+{
+	const char *text = getenv(variable);
+
+	return text ? strtoull(text, NULL, 10) : usual;
+}
+
+void fault_command(const char *variable)
+{
+	const char *command = getenv(variable);
+
+	if (!command)
+		role_skip("%s is not set", variable);
+	expect_eq(system(command), 0);
+}
+
+void stop_self(uint64_t microseconds, int signal_number)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = signal_number };
+	const struct timespec time = { (time_t)(microseconds / SECOND),
+				       (long)(microseconds % SECOND * 1000) };
+	timer_t timer;
+
+	expect_eq(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
+	/* It repeats, in case it expires before the stop. */
+	expect_eq(timer_settime(timer, 0, &(struct itimerspec){ time, time }, NULL), 0);
+	raise(SIGSTOP);
+	timer_delete(timer);
+}
+
+int child_status(pid_t child)
+{
+	int status = -1;
+
+	expect(child > 0);
+	expect_eventually(waitpid(child, &status, WNOHANG) == child);
+	return status;
+}
+
+void expect_clean_end(struct side *s)
+{
+	expect_quiet(s->conn_evd);
+	expect_empty(s->recv_evd);
+	expect_empty(s->request_evd);
+	must(dat_ep_free(s->ep));
+	if (s->psp)
+		must(dat_psp_free(s->psp));
+	for (const struct region *region = s->regions; region; region = region->next)
+		must(dat_lmr_free(region->lmr));
+	must(dat_evd_free(s->cr_evd));
+	must(dat_evd_free(s->conn_evd));
+	must(dat_evd_free(s->recv_evd));
+	must(dat_evd_free(s->request_evd));
+	must(dat_pz_free(s->pz));
+	must(dat_ia_close(s->ia, DAT_CLOSE_GRACEFUL_FLAG));
+	s->ia = DAT_HANDLE_NULL;
+}
+
+static int64_t resident_kib(void)
+{
+	FILE *file = fopen("/proc/self/statm", "re");
+	char line[128] = "";
+
+	expect(file && fgets(line, sizeof(line), file));
+	fclose(file);
+	return strtoll(line + strcspn(line, " "), NULL, 10) * sysconf(_SC_PAGESIZE) / 1024;
+}
+
+struct usage usage_now(void)
+{
+	return (struct usage){ count_entries(DESCRIPTORS, NULL), count_entries(TASKS, NULL),
+			       resident_kib() };
+}
+
+void expect_flat(struct usage before)
+{
+	/* A socket lingers, and a joined thread stays in /proc, for a moment. */
+	expect_eventually(usage_now().descriptors <= before.descriptors);
+	expect_eventually(usage_now().threads <= before.threads);
+	if (!SANITIZER_KEEPS_MEMORY)
+		expect_le(usage_now().resident_kib - before.resident_kib, RESIDENT_SLACK_KIB);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Dapple's promises under faults, as cases for datconform's harness. They ask for more than DAT
+ * does, and some change the network, so they are a program of their own. test/scripts/faults.sh
+ * sets the FAULTS_ variables.
+ */
+#ifndef TEST_FAULTS_FAULTS_H
+#define TEST_FAULTS_FAULTS_H
+
+#include <signal.h>
+
+#include "test/conformance/cases/cases.h"
+
+/* The number in a variable, or else the usual one. */
+uint64_t fault_count(const char *variable, uint64_t usual);
+
+/* Runs the shell command in a variable. The case is skipped if there is none. */
+void fault_command(const char *variable);
+
+/* Stops this whole process. After that time it gets the signal: SIGCONT or SIGKILL. */
+void stop_self(uint64_t microseconds, int signal_number);
+
+/* Waits for a child to end, and gives its status. */
+int child_status(pid_t child);
+
+/* The side's connection has had its closing event: there is no other, and all can be freed. */
+void expect_clean_end(struct side *s);
+
+struct usage {
+	int descriptors, threads;
+	int64_t resident_kib;
+};
+
+struct usage usage_now(void);
+/* No more descriptors or threads than before, and hardly more memory. */
+void expect_flat(struct usage before);
+
+#endif

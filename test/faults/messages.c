@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* What the libraries say, and when they say nothing. */
+#include <arpa/inet.h>
+#include <sys/mman.h>
+
+#include "test/faults/faults.h"
+
+static int capture;
+
+static void begin_capture(void)
+{
+	capture = memfd_create("stderr", MFD_CLOEXEC);
+	expect(dup2(capture, STDERR_FILENO) >= 0);
+}
+
+static const char *said(void)
+{
+	static char text[16384];
+	const ssize_t size = pread(capture, text, sizeof(text) - 1, 0);
+
+	expect(size >= 0);
+	text[size] = '\0';
+	return text;
+}
+
+static size_t lines_said(void)
+{
+	size_t count = 0;
+
+	for (const char *at = said(); (at = strchr(at, '\n')); at++)
+		count++;
+	return count;
+}
+
+static void expect_said(const char *words)
+{
+	if (!strstr(said(), words))
+		role_fail("stderr", words, said());
+	role_check_passed();
+}
+
+CASE(message, refused_connect, SIDE, RELIED_ON,
+     "A refused connect says once where it went, and why it failed.")
+{
+	const DAT_CONN_QUAL port = free_qualifier(s);
+
+	begin_capture();
+	start_connect(s, s->ep);
+	expect_connection(s, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+	expect_said(text_format("%s:%llu", inet_ntoa(s->contact.address.ipv4.sin_addr),
+				(unsigned long long)port)
+			    .text);
+	expect_said("connection refused: no service point listens there");
+	expect_eq(lines_said(), 1);
+}
+
+CASE(message, expected_outcomes, PAIR, RELIED_ON,
+     "A reject, a timed-out wait, a disconnect and a flush are silent.")
+{
+	DAT_EVENT event;
+	DAT_COUNT more;
+
+	begin_capture();
+
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (s->active)
+		expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
+	else
+		must(dat_cr_reject(cr, 0, NULL));
+	must(dat_ep_reset(s->ep));
+	pair_connect(s);
+	post(s, RECV, .length = 8);
+	expect_status(dat_evd_wait(s->recv_evd, MILLISECOND, 1, &event, &more),
+		      DAT_TIMEOUT_EXPIRED);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	expect_flushed(s, RECV, 0);
+	expect_clean_end(s);
+	if (*said())
+		role_fail("stderr", "nothing", said());
+}
+
+static void register_unmapped(const struct side *s)
+{
+	DAT_LMR_HANDLE lmr;
+	DAT_LMR_CONTEXT key;
+
+	expect_status(dat_lmr_create(s->ia, DAT_MEM_TYPE_VIRTUAL,
+				     (DAT_REGION_DESCRIPTION){ .for_va = (void *)4096 }, 12345,
+				     s->pz, DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &lmr, &key, NULL,
+				     NULL, NULL),
+		      DAT_INVALID_PARAMETER);
+}
+
+CASE(message, repeats, SIDE, RELIED_ON, "A flood of one error is cut short, and counted.")
+{
+	begin_capture();
+	for (int i = 0; i < 50; i++)
+		register_unmapped(s);
+	expect_said("12345 bytes");
+	expect_eq(lines_said(), 10);
+	sleep(6);
+	register_unmapped(s);
+	expect_said("40 more like this were not shown");
+}

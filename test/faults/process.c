@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Forks, long lives, and threads that pull an EP from under each other. */
+#include <sched.h>
+
+#include "test/faults/faults.h"
+
+static void child_exits(void)
+{
+	exit(EXIT_SUCCESS);
+}
+
+static void child_execs(void)
+{
+	execlp("true", "true", NULL);
+}
+
+static void child_opens(void)
+{
+	struct side own = { 0 };
+
+	use_everything(&own);
+	side_close(&own);
+	_exit(EXIT_SUCCESS);
+}
+
+static const struct {
+	struct row row;
+	void (*live)(void);
+} children[] = { { ROW("exits"), child_exits },
+		 { ROW("execs"), child_execs },
+		 { ROW("opens"), child_opens } };
+
+TABLE(fork, child, children, CONNECTED, RELIED_ON,
+      "A child that is forked in the middle of traffic does its work, and harms none of its parent's.")
+{
+	const size_t piece = BUFFER_SIZE / DEPTH;
+
+	for (uint64_t round = 0; round < 3; round++) {
+		if (s->active)
+			pattern_fill(s->buffer->bytes, BUFFER_SIZE, round);
+		else
+			post_many(s, RECV, DEPTH, piece);
+		peer_sync(s);
+		if (s->active)
+			post_many(s, SEND, DEPTH, piece);
+
+		const pid_t child = fork();
+
+		if (!child) {
+			row->live();
+			_exit(EXIT_FAILURE);
+		}
+		expect_many_done(s, s->active ? SEND : RECV, DEPTH, piece);
+		expect_pattern(s->buffer->bytes, BUFFER_SIZE, round);
+		expect_eq(child_status(child), 0);
+		pair_ping(s);
+	}
+	expect_quiet(s->conn_evd);
+	peer_sync(s);
+}
+
+/* The first cycles fill the pools that freed objects rest in. */
+static void expect_flat_over_cycles(struct side *s, void (*cycle)(struct side *s))
+{
+	const uint64_t cycles = fault_count("FAULTS_CYCLES", 500);
+
+	for (uint64_t i = 0; i < (cycles < 300 ? cycles : 300); i++)
+		cycle(s);
+
+	const struct usage before = usage_now();
+
+	for (uint64_t i = 0; i < cycles; i++)
+		cycle(s);
+	expect_flat(before);
+}
+
+static void cycle_adapter(struct side *s)
+{
+	use_everything(s);
+	side_close(s);
+}
+
+CASE(cycles, open_close, NONE, RELIED_ON,
+     "Opening and closing leaves descriptors, threads and memory flat.")
+{
+	expect_flat_over_cycles(s, cycle_adapter);
+}
+
+CASE(cycles, connect_disconnect, PAIR, RELIED_ON,
+     "Connecting and disconnecting leaves descriptors, threads and memory flat.")
+{
+	expect_flat_over_cycles(s, cycle_connection);
+}
+
+static struct {
+	atomic_uint_fast64_t posted, completed;
+	atomic_bool is_freed;
+} race;
+
+static void take_completions(const struct side *s)
+{
+	DAT_EVENT event;
+
+	while (dat_evd_dequeue(s->request_evd, &event) == DAT_SUCCESS ||
+	       dat_evd_dequeue(s->recv_evd, &event) == DAT_SUCCESS)
+		race.completed++;
+}
+
+/* The first thread disconnects and frees the EP, while the others post to it and dequeue. */
+static void run_race(struct side *s, uintptr_t index)
+{
+	while (!index && race.posted < 4 * (uint64_t)DEPTH)
+		usleep(100);
+	if (!index) {
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+		must(dat_ep_free(s->ep));
+		race.is_freed = true;
+	}
+	while (!race.is_freed) {
+		race.posted += expect_status(
+			try_post(s, index == 1 ? RECV : WRITE, .offset = 8 * index, .length = 8),
+			DAT_SUCCESS, DAT_INSUFFICIENT_RESOURCES, DAT_INVALID_HANDLE);
+		take_completions(s);
+		sched_yield();
+	}
+}
+
+CASE(threads, race_to_free, PAIR, RELIED_ON,
+     "Threads post, dequeue, disconnect and free at once, and whatever was posted completes once.")
+{
+	/* Room for all that a thread may post before another dequeues. */
+	s->recv_evd = s->request_evd = evd_new(s, 4096, DAT_EVD_DTO_FLAG);
+	must(ep_relink(s));
+	for (uint64_t round = 0; round <= fault_count("FAULTS_CYCLES", 500) / 20; round++) {
+		pair_connect(s);
+		if (s->active) {
+			race.posted = race.completed = 0;
+			race.is_freed = false;
+			in_threads(s, run_race);
+			take_completions(s);
+			expect_eq(race.completed, race.posted);
+			expect_event(s->conn_evd, DAT_CONNECTION_EVENT_DISCONNECTED);
+			s->ep = ep_new(s);
+		} else {
+			expect_closed(s);
+			must(dat_ep_reset(s->ep));
+		}
+	}
+}

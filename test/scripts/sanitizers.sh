@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# What the suites under ASan and TSan share.
+# shellcheck source=test/scripts/faults.sh
+. test/scripts/faults.sh
+
+# Each process writes its reports to a file of its own, so none is lost with a forked child.
+no_sanitizer_report() {
+	# In the child of a process with threads, the leak check first warns that they are gone.
+	local reports warning='^==[0-9]+==Running thread [0-9]+ was not suspended\. False leaks are possible\.$'
+	mapfile -t reports < <(grep -Elvs "$warning" "$tmp"/report.*)
+	[ ${#reports[@]} != 0 ] || return 0
+	head -n 60 "${reports[@]:0:5}"
+	grep -h ^SUMMARY "${reports[@]}" | sort | uniq -c
+	fail "${#reports[@]} processes wrote a report"
+}
+
+instrumented() { # SYMBOL_PREFIX
+	local file
+	for file in lib/libdat2.so.2 lib/libdapple-soft.so.2 bin/datconform; do
+		[[ $(nm -D "$prefix/$file") == *" $1"* ]] || fail "$file calls no $1 function" || return
+	done
+}
+
+# Debian's programs leak, and do not load the sanitizer's library themselves.
+sanitized_stock() { # asan|tsan
+	local preload
+	# shellcheck disable=SC2034 # For start.
+	preload=$(gcc -print-file-name="lib$1.so")
+	use_soft dapple-local
+	ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 stock_cases soft soft '*'
+}
+
+# Leaving out those that mostly sleep.
+sanitized_faults() {
+	local local_faults=$local_faults',!patience.*,!message.repeats'
+	soft_faults dapple-tcp
+	soft_faults dapple-local
+}
+
+sanitized_tests() { # asan|tsan
+	local common=log_path=$tmp/report:allocator_may_return_null=1
+	export ASAN_OPTIONS=$common:handle_sigill=1:handle_sigtrap=1
+	# Some cases open an IA in the child of a process that has threads.
+	export TSAN_OPTIONS=$common:die_after_fork=0
+	check instrumented instrumented "__$1_"
+	soft_conformance
+	sanitized_stock "$1"
+	FAULTS_CYCLES=100 FAULTS_CLIENTS=100 FAULTS_SECONDS=2 sanitized_faults
+	CASES='' check no-report no_sanitizer_report
+}

@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# The faults on Soft-RoCE and the kernel's iWARP; loss and delay on these and on dapple-tcp
+# Needs: guest
+# Packages: util-linux
+# Timeout: 900
+
+. test/scripts/faults.sh
+
+export FAULTS_CYCLES=${FAULTS_CYCLES:-10} FAULTS_CLIENTS=${FAULTS_CLIENTS:-30} FAULTS_BACKLOG_MIB=1
+in_turn=(--timeout-scale 10)
+lossy='netem delay 2ms 1ms loss 2% reorder 5%'
+
+# Two devices at the ends of a veth pair, between which packets really travel.
+make_pair() {
+	sysctl -qw net.ipv4.conf.all.{accept_local=1,rp_filter=0,arp_ignore=1} &&
+		ip -batch - <<-END &&
+			link add near type veth peer name far
+			address add $near/24 dev near
+			address add $far/24 dev far
+			link set near up
+			link set far up
+		END
+		rdma link add rxe-near type rxe netdev near && rdma link add rxe-far type rxe netdev far
+}
+
+across_pair() { # NAME FILTER CUT MEND
+	echo "== $1"
+	FAULTS_CUT=$3 FAULTS_MEND=$4 FAULTS_FAR_IA=far device=rxe-near far_entry="rxe-far 1 $verbs_options" \
+		faults ours "$2" "${in_turn[@]}"
+}
+
+# TCP between two addresses of one host goes by loopback.
+through_loopback() { # STACK FILTER NETEM
+	echo "== $1 $ia ${device:-}, $3"
+	FAULTS_CUT="tc qdisc add dev lo root $3" FAULTS_MEND='tc qdisc delete dev lo root' faults "$1" "$2" "${in_turn[@]}"
+}
+
+# The deletion waits until the device has been closed.
+delete_device() { # KIND INTERFACE
+	echo "== deleting a device of the kind $1"
+	rdma link add doomed type "$1" netdev "$2"
+	FAULTS_CUT='rdma link delete doomed &' device=doomed faults ours 'device.*' "${in_turn[@]}"
+}
+
+low_memlock() {
+	start_dtest server ours -b 1M
+	await_listener || return
+	start client ours prlimit --memlock=262144 setpriv --bounding-set=-ipc_lock "$dtest" -P "$ia" -h "$address"
+	ended client 1 && printed client 'cannot register [0-9]{7,} bytes: .* ulimit -l, now 256 KiB'
+}
+
+clean_up() {
+	stop_all
+	ip link delete near
+	rm -rf "$tmp"
+}
+
+trap clean_up EXIT
+for fabric in ib iwarp; do
+	use_device $fabric
+	echo "== $device"
+	verbs_options=
+	faults ours "$local_faults,!patience.*,!message.repeats,!crowd.no_descriptors" --jobs 4 "${in_turn[@]}"
+	verbs_options=$short_timeout faults ours 'patience.*' --jobs 2 "${in_turn[@]}"
+	check "$fabric-failing-calls" failing_calls ours verbs
+done
+use_device ib
+check low-memlock low_memlock
+check interrupted-run interrupted_run ours
+check dlclose under_tool ours env
+
+CASES='' check device-pair make_pair
+across_pair loss 'loss.*' "tc qdisc add dev near root netem delay 2ms loss 1%" 'tc qdisc delete dev near root'
+verbs_options=$short_timeout
+across_pair partition 'silence.breaks.*,!*for_good' 'tc qdisc add dev near root netem loss 100%' 'tc qdisc delete dev near root'
+across_pair 'address removed' silence.breaks.idle "ip address delete $near/24 dev near" "ip address add $near/24 dev near; sleep 1"
+# Soft-RoCE's management QP dies when it sends on a link that is down, and stays dead.
+across_pair 'link down' silence.breaks.for_good 'ip link set near down' ''
+verbs_options=
+rdma link delete rxe-near
+ip link set near up
+delete_device rxe near
+delete_device siw near
+
+use_device iwarp
+through_loopback ours 'loss.*' "$lossy"
+# An iWARP device's own TCP decides when to give up.
+sysctl -qw net.ipv4.tcp_retries2=3
+FAULTS_ANY_END=true verbs_options=$short_timeout through_loopback ours silence.breaks.idle 'netem loss 100%'
+sysctl -qw net.ipv4.tcp_retries2=15
+use_soft dapple-tcp
+through_loopback soft 'loss.*' "$lossy"
+finish
