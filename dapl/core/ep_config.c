@@ -12,10 +12,7 @@ enum {
 
 #define QOS_KNOWN 0xfU
 
-static bool count_within(DAT_COUNT count, DAT_COUNT limit)
-{
-	return count >= 0 && count <= limit;
-}
+#define ALLOWED(member, limit) ia_allows(ia, #member, attr.member, limits->limit)
 
 bool ep_attr_settle(const struct ia *ia, const DAT_EP_ATTR *asked, DAT_EP_ATTR *out)
 {
@@ -53,16 +50,15 @@ bool ep_attr_settle(const struct ia *ia, const DAT_EP_ATTR *asked, DAT_EP_ATTR *
 	return attr.service_type == DAT_SERVICE_TYPE_RC && !(attr.qos & ~QOS_KNOWN) &&
 	       !((attr.recv_completion_flags | attr.request_completion_flags) &
 		 ~COMPLETION_FLAGS_KNOWN) &&
-	       attr.max_message_size <= limits->max_message_size &&
-	       attr.max_rdma_size <= limits->max_rdma_size &&
-	       count_within(attr.max_recv_dtos, limits->max_dto_per_ep) &&
-	       count_within(attr.max_request_dtos, limits->max_dto_per_ep) &&
-	       count_within(attr.max_recv_iov, limits->max_iov_segments_per_dto) &&
-	       count_within(attr.max_request_iov, limits->max_iov_segments_per_dto) &&
-	       count_within(attr.max_rdma_read_iov, limits->max_iov_segments_per_dto) &&
-	       count_within(attr.max_rdma_write_iov, limits->max_iov_segments_per_dto) &&
-	       count_within(attr.max_rdma_read_in, limits->max_rdma_read_per_ep_in) &&
-	       count_within(attr.max_rdma_read_out, limits->max_rdma_read_per_ep_out);
+	       ALLOWED(max_message_size, max_message_size) &&
+	       ALLOWED(max_rdma_size, max_rdma_size) && ALLOWED(max_recv_dtos, max_dto_per_ep) &&
+	       ALLOWED(max_request_dtos, max_dto_per_ep) &&
+	       ALLOWED(max_recv_iov, max_iov_segments_per_dto) &&
+	       ALLOWED(max_request_iov, max_iov_segments_per_dto) &&
+	       ALLOWED(max_rdma_read_iov, max_iov_segments_per_dto) &&
+	       ALLOWED(max_rdma_write_iov, max_iov_segments_per_dto) &&
+	       ALLOWED(max_rdma_read_in, max_rdma_read_per_ep_in) &&
+	       ALLOWED(max_rdma_read_out, max_rdma_read_per_ep_out);
 }
 
 /* A change of 1 makes the queue one of the EVD's streams; -1 undoes that. */

@@ -13,7 +13,7 @@
 DAT_RETURN private_data_check(const struct ia *ia, DAT_COUNT size, const void *bytes,
 			      unsigned size_position)
 {
-	if ((uint32_t)size > ia->features.private_data_max)
+	if (!ia_allows(ia, "the size of private data", size, ia->features.private_data_max))
 		return BAD_ARGUMENT(1) + size_position - 1;
 	if (size && !bytes)
 		return BAD_ARGUMENT(1) + size_position;

@@ -48,7 +48,8 @@ bool evd_is_providers(const struct ia *ia, const struct object *evd)
 
 DAT_RETURN evd_new(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct evd **out)
 {
-	if (length > EVD_LENGTH_MAX || !ia_has_room(ia, DAT_HANDLE_TYPE_EVD, ia->attr.max_evds))
+	if (!ia_allows(ia, "the length of an EVD", length, EVD_LENGTH_MAX) ||
+	    !ia_has_room(ia, DAT_HANDLE_TYPE_EVD, ia->attr.max_evds))
 		return TOO_LONG;
 
 	struct evd *evd = object_new(ia, DAT_HANDLE_TYPE_EVD);
@@ -271,7 +272,7 @@ DAT_RETURN evd_resize(DAT_EVD_HANDLE evd_handle, DAT_COUNT length)
 		return BAD_HANDLE_AT(1);
 	if (length < 1)
 		return BAD_ARGUMENT(2);
-	if (length > EVD_LENGTH_MAX)
+	if (!ia_allows(ia, "the length of an EVD", length, EVD_LENGTH_MAX))
 		return TOO_LONG;
 	evd_lock(evd);
 	const DAT_RETURN ret = resize_locked(evd, (uint32_t)length);

@@ -128,6 +128,15 @@ static void ia_stop(struct ia *ia)
 	transport.ia_close(ia);
 }
 
+bool ia_allows(const struct ia *ia, const char *what, int64_t value, int64_t limit)
+{
+	if (value >= 0 && value <= limit)
+		return true;
+	log_error("%s: %s cannot be %lld; it may be from 0 to %lld", ia_name(ia), what,
+		  (long long)value, (long long)limit);
+	return false;
+}
+
 static void ia_release(struct ia *ia)
 {
 	timers_fini(&ia->timers);

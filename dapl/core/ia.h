@@ -125,9 +125,13 @@ static inline const char *ia_name(const struct ia *ia)
 DAT_IA_HANDLE ia_public_handle(struct ia *ia);
 
 /* Refuses once the IA has limit objects of the type. */
+/* Whether a value is from 0 to its limit. If it is not, this says so, and what the limit is. */
+bool ia_allows(const struct ia *ia, const char *what, int64_t value, int64_t limit);
+
 static inline bool ia_has_room(const struct ia *ia, DAT_HANDLE_TYPE type, DAT_COUNT limit)
 {
-	return ia->created[type] - ia->freed[type] < (uint64_t)limit;
+	return ia_allows(ia, "the number of objects of this type",
+			 (int64_t)(ia->created[type] - ia->freed[type]) + 1, limit);
 }
 
 /* Callable under any lock that precedes the asynchronous EVD's. */

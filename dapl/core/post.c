@@ -33,7 +33,8 @@ DAT_RETURN post_refusal(struct ep *ep, struct work_queue *queue, struct request 
 		return BAD_HANDLE(EP);
 	if (is_receive && ep->srq)
 		return BAD_STATE(SRQ_IN_USE);
-	if ((uint32_t)request.count > queue->max_segments)
+	if (!ia_allows(ep_ia(ep), "the number of segments on this EP", request.count,
+		       queue->max_segments))
 		return BAD_ARGUMENT(2);
 	if (request.count && !request.segments)
 		return BAD_ARGUMENT(3);
@@ -49,7 +50,8 @@ DAT_RETURN post_refusal(struct ep *ep, struct work_queue *queue, struct request 
 		return QUEUE_IS_FULL;
 	if (ep->state != DAT_EP_STATE_CONNECTED)
 		return ep_state_error(ep->state);
-	if (request_length(&request) > ep->size_limit)
+	if (!ia_allows(ep_ia(ep), "the length of a transfer", (int64_t)request_length(&request),
+		       ep->size_limit))
 		return DAT_ERROR(DAT_LENGTH_ERROR, DAT_NO_SUBTYPE);
 	return QUEUE_IS_FULL;
 }

@@ -85,8 +85,9 @@ DAT_RETURN srq_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE pz_handle, DAT_SRQ_
 		return BAD_HANDLE(PZ);
 	if (!ia->attr.max_srqs)
 		return NOT_SUPPORTED;
-	if (!attr || attr->max_recv_dtos < 1 || attr->max_recv_dtos > ia->attr.max_recv_per_srq ||
-	    attr->max_recv_iov < 0 || attr->max_recv_iov > ia->features.srq_segments_max ||
+	if (!attr || attr->max_recv_dtos < 1 ||
+	    !ia_allows(ia, "max_recv_dtos", attr->max_recv_dtos, ia->attr.max_recv_per_srq) ||
+	    !ia_allows(ia, "max_recv_iov", attr->max_recv_iov, ia->features.srq_segments_max) ||
 	    attr->low_watermark < 0 || attr->low_watermark > attr->max_recv_dtos)
 		return BAD_ARGUMENT(3);
 	if (!out)
@@ -146,7 +147,7 @@ DAT_RETURN srq_resize(DAT_SRQ_HANDLE srq_handle, DAT_COUNT depth)
 
 	if (!ia)
 		return BAD_HANDLE(SRQ);
-	if (depth < 1 || depth > ia->attr.max_recv_per_srq)
+	if (depth < 1 || !ia_allows(ia, "max_recv_dtos", depth, ia->attr.max_recv_per_srq))
 		return BAD_ARGUMENT(2);
 
 	const uint32_t available = count_available(srq);

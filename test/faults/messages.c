@@ -80,6 +80,37 @@ CASE(message, expected_outcomes, PAIR, RELIED_ON,
 		role_fail("stderr", "nothing", said());
 }
 
+CASE(message, limits, CONNECTED, RELIED_ON,
+     "Whatever is past a limit is refused, with its name and that limit.")
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+	DAT_LMR_TRIPLET segments[SEGMENTS + 1] = { 0 };
+	char data[1000] = "";
+	DAT_HANDLE handle;
+
+	begin_capture();
+	s->contact = side_contact(s);
+	expect_status(side_connect(s, ep_new(s), DAT_TIMEOUT_INFINITE, sizeof(data), data),
+		      DAT_INVALID_PARAMETER);
+	expect_said(text_format("private data cannot be 1000; it may be from 0 to %d",
+				s->provider_attr.max_private_data_size)
+			    .text);
+	expect_status(try_post(s, SEND, .iov = segments, .segments = SEGMENTS + 1),
+		      DAT_INVALID_PARAMETER);
+	expect_said("segments on this EP cannot be 5; it may be from 0 to 4");
+	attr.max_recv_dtos = s->ia_attr.max_dto_per_ep + 1;
+	expect_status(ep_create(s, &attr, &handle), DAT_INVALID_PARAMETER);
+	expect_said(text_format("max_recv_dtos cannot be %d; it may be from 0 to %d",
+				attr.max_recv_dtos, attr.max_recv_dtos - 1)
+			    .text);
+	expect_status(dat_evd_create(s->ia, INT32_MAX, DAT_HANDLE_NULL, DAT_EVD_DTO_FLAG, &handle),
+		      DAT_INSUFFICIENT_RESOURCES);
+	expect_said(text_format("an EVD cannot be %d; it may be from 0 to %d", INT32_MAX,
+				s->ia_attr.max_evd_qlen)
+			    .text);
+	peer_sync(s);
+}
+
 static void register_unmapped(const struct side *s)
 {
 	DAT_LMR_HANDLE lmr;

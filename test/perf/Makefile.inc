@@ -14,3 +14,8 @@ check_PROGRAMS += test/perf/floor
 test_perf_floor_SOURCES = test/perf/floor.c
 test_perf_floor_LDADD = libsupport.la libdat2.la
 test_perf_floor_LDFLAGS = -no-install
+
+check_PROGRAMS += test/perf/scale
+test_perf_scale_SOURCES = test/perf/scale.c
+test_perf_scale_LDADD = libsupport.la libdat2.la
+test_perf_scale_LDFLAGS = -no-install

@@ -19,11 +19,6 @@ enum {
 	PAGE = 4096,
 };
 
-void die_of(DAT_RETURN status, const char *call)
-{
-	errx(EXIT_FAILURE, "%.*s: %s", (int)strcspn(call, "("), call, describe_status(status).text);
-}
-
 static void swap_bytes(const struct end *end, void *bytes, size_t size)
 {
 	struct text error;

@@ -9,6 +9,7 @@
 #include <dat2/dat_ib_extensions.h>
 
 #include "test/support/adapter.h"
+#include "test/support/must.h"
 #include "test/support/tool.h"
 
 enum test {
@@ -101,16 +102,6 @@ struct end {
 	DAT_LMR_CONTEXT key;
 	DAT_RMR_TRIPLET peer_memory;
 };
-
-#define must(call) require_success(call, #call)
-
-noreturn void die_of(DAT_RETURN status, const char *call);
-
-static inline void require_success(DAT_RETURN status, const char *call)
-{
-	if (status != DAT_SUCCESS)
-		die_of(status, call);
-}
 
 /* options.c */
 void options_parse(struct options *options, int argc, char **argv);

@@ -4,8 +4,8 @@
 . test/scripts/conformance.sh
 
 # The shortest that there is. A busy machine gets longer to meet it.
-export FAULTS_DEADLINE=${FAULTS_DEADLINE:-12}
-short_timeout=${PEER_TIMEOUT_OPTION-peer_timeout=3}
+short_timeout=peer_timeout=3
+export FAULTS_DEADLINE=12
 
 # faults STACK FILTER OPTION...
 faults() {
@@ -59,4 +59,42 @@ under_tool() {
 	dtest_passed client "$1" 'bytes verified' && dtest_passed server "$1" 'bytes verified' || return
 	start unloader "$1" "${@:2}" "$BUILD/test/faults/unload" "$prefix/lib/libdat2.so.2" "$ia"
 	ended unloader 0
+}
+
+# After join_far_network.
+cut_and_mend() { # NAME FILTER CUT MEND
+	echo "== $1"
+	FAULTS_CUT=$3 FAULTS_MEND=$4 FAULTS_FAR_NETWORK=/proc/$far_network/ns/net \
+		soft_parameters=$short_timeout faults soft "$2" --timeout-scale 8
+}
+
+# Frames for an unknown station vanish without a trace.
+partition() { # FILTER
+	local nobody='lladdr 02:00:00:00:00:01 nud permanent' enter="nsenter --net --target $far_network"
+	cut_and_mend partition "$1" \
+		"ip neighbour replace $far dev near $nobody; $enter ip neighbour replace $near dev far $nobody" \
+		"ip neighbour delete $far dev near; $enter ip neighbour delete $near dev far"
+}
+
+# In the guest: two Soft-RoCE devices at the ends of a veth pair, between which packets really travel.
+make_pair() {
+	sysctl -qw net.ipv4.conf.all.{accept_local=1,rp_filter=0,arp_ignore=1} &&
+		ip -batch - <<-END &&
+			link add near type veth peer name far
+			address add $near/24 dev near
+			address add $far/24 dev far
+			link set near up
+			link set far up
+		END
+		rdma link add rxe-near type rxe netdev near && rdma link add rxe-far type rxe netdev far
+}
+
+across_pair() { # NAME FILTER CUT MEND
+	echo "== $1"
+	FAULTS_CUT=$3 FAULTS_MEND=$4 FAULTS_FAR_IA=far device=rxe-near far_entry="rxe-far 1 ${verbs_options:-}" \
+		faults ours "$2" --timeout-scale 10
+}
+
+partition_pair() { # FILTER
+	across_pair partition "$1" 'tc qdisc add dev near root netem loss 100%' 'tc qdisc delete dev near root'
 }

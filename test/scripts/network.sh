@@ -31,8 +31,9 @@ unavailable() {
 }
 
 # For a suite that changes or captures the network, and so must not run in the machine's own.
+# shellcheck disable=SC2120 # As above.
 need_own_network() {
-	own_network
+	own_network "$@"
 	[ -n "$no_namespace" ] || return 0
 	unavailable "all cases" "$no_namespace"
 	finish

@@ -5,12 +5,6 @@
 
 . test/scripts/faults.sh
 
-cut_and_mend() { # NAME FILTER CUT MEND
-	echo "== $1"
-	FAULTS_CUT=$3 FAULTS_MEND=$4 FAULTS_FAR_NETWORK=/proc/$far_network/ns/net \
-		soft_parameters=$short_timeout faults soft "$2" --timeout-scale 8
-}
-
 # As a Kubernetes node has them: a bridge or a pod's veth, each with an address. It never ends.
 churn() {
 	local i
@@ -51,11 +45,7 @@ if ! join_far_network client; then
 fi
 use_soft dapple-net
 address=$near
-# Frames for an unknown station vanish without a trace.
-nobody='lladdr 02:00:00:00:00:01 nud permanent' enter="nsenter --net --target $far_network"
-cut_and_mend partition 'silence.*,!*for_good' \
-	"ip neighbour replace $far dev near $nobody; $enter ip neighbour replace $near dev far $nobody" \
-	"ip neighbour delete $far dev near; $enter ip neighbour delete $near dev far"
+partition 'silence.*,!*for_good'
 cut_and_mend 'link down' 'silence.breaks.idle,silence.breaks.writing' 'ip link set near down' 'ip link set near up'
 cut_and_mend 'address removed' 'silence.breaks.idle,silence.breaks.writing' \
 	"ip address delete $near/24 dev near" "ip address add $near/24 dev near"

@@ -10,25 +10,6 @@ export FAULTS_CYCLES=${FAULTS_CYCLES:-10} FAULTS_CLIENTS=${FAULTS_CLIENTS:-30} F
 in_turn=(--timeout-scale 10)
 lossy='netem delay 2ms 1ms loss 2% reorder 5%'
 
-# Two devices at the ends of a veth pair, between which packets really travel.
-make_pair() {
-	sysctl -qw net.ipv4.conf.all.{accept_local=1,rp_filter=0,arp_ignore=1} &&
-		ip -batch - <<-END &&
-			link add near type veth peer name far
-			address add $near/24 dev near
-			address add $far/24 dev far
-			link set near up
-			link set far up
-		END
-		rdma link add rxe-near type rxe netdev near && rdma link add rxe-far type rxe netdev far
-}
-
-across_pair() { # NAME FILTER CUT MEND
-	echo "== $1"
-	FAULTS_CUT=$3 FAULTS_MEND=$4 FAULTS_FAR_IA=far device=rxe-near far_entry="rxe-far 1 $verbs_options" \
-		faults ours "$2" "${in_turn[@]}"
-}
-
 # TCP between two addresses of one host goes by loopback.
 through_loopback() { # STACK FILTER NETEM
 	echo "== $1 $ia ${device:-}, $3"
@@ -72,7 +53,7 @@ check dlclose under_tool ours env
 CASES='' check device-pair make_pair
 across_pair loss 'loss.*' "tc qdisc add dev near root netem delay 2ms loss 1%" 'tc qdisc delete dev near root'
 verbs_options=$short_timeout
-across_pair partition 'silence.breaks.*,!*for_good' 'tc qdisc add dev near root netem loss 100%' 'tc qdisc delete dev near root'
+partition_pair 'silence.breaks.*,!*for_good'
 across_pair 'address removed' silence.breaks.idle "ip address delete $near/24 dev near" "ip address add $near/24 dev near; sleep 1"
 # Soft-RoCE's management QP dies when it sends on a link that is down, and stays dead.
 across_pair 'link down' silence.breaks.for_good 'ip link set near down' ''

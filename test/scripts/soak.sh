@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# Usage: soak.sh PART [ARGUMENT]. One part of ./run soak.
+# shellcheck source=test/scripts/faults.sh
+. test/scripts/faults.sh
+# shellcheck source=test/scripts/fuzz.sh
+. test/scripts/fuzz.sh
+
+export FAULTS_DEADLINE=30
+short_timeout=
+case $1 in
+fuzz)
+	own_network "$@"
+	check "$2" fuzz "$2" -max_total_time=$((SOAK_MINUTES * 60))
+	;;
+traffic)
+	own_network "$@"
+	use_soft "$2"
+	FAULTS_SECONDS=$((SOAK_MINUTES * 60)) FAULTS_REPORT=$tmp/report faults soft 'soak.*' --timeout-scale 100 --seed $RANDOM
+	cat "$tmp/report"
+	;;
+counts)
+	own_network "$@"
+	for name in dapple-tcp dapple-local; do
+		use_soft $name
+		FAULTS_CYCLES=10000 faults soft 'cycles.*,threads.*,crowd.*' --timeout-scale 30
+	done
+	;;
+silence)
+	need_own_network "$@"
+	join_far_network client
+	use_soft dapple-net
+	partition silence.breaks.idle,silence.breaks.writing
+	;;
+verbs)
+	for fabric in ib iwarp; do
+		use_device $fabric
+		FAULTS_CYCLES=200 FAULTS_CLIENTS=200 faults ours 'cycles.*,threads.*,crowd.crossed' --timeout-scale 30
+	done
+	use_device ib
+	make_pair
+	partition_pair silence.breaks.idle
+	;;
+esac
+finish
