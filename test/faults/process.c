@@ -35,6 +35,10 @@ TABLE(fork, child, children, CONNECTED, RELIED_ON,
 {
 	const size_t piece = BUFFER_SIZE / DEPTH;
 
+#ifdef __SANITIZE_THREAD__
+	if (row->live == child_opens)
+		role_skip("TSan gives up on a thread in the child of a process that has threads");
+#endif
 	for (uint64_t round = 0; round < 3; round++) {
 		if (s->active)
 			pattern_fill(s->buffer->bytes, BUFFER_SIZE, round);

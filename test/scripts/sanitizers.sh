@@ -21,13 +21,14 @@ instrumented() { # SYMBOL_PREFIX
 	done
 }
 
-# Debian's programs leak, and do not load the sanitizer's library themselves.
+# Debian's programs leak, spin where TSan cannot see it, and do not load its library themselves.
 sanitized_stock() { # asan|tsan
 	local preload
 	# shellcheck disable=SC2034 # For start.
 	preload=$(gcc -print-file-name="lib$1.so")
 	use_soft dapple-local
-	ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 stock_cases soft soft '*'
+	ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 TSAN_OPTIONS=$TSAN_OPTIONS:ignore_noninstrumented_modules=1 \
+		stock_cases soft soft '*'
 }
 
 # Leaving out those that mostly sleep.
