@@ -21,3 +21,56 @@ doc_examples_blockstore_client_CPPFLAGS = $(EXAMPLE_CPPFLAGS)
 doc_examples_blockstore_client_CFLAGS = $(STRICT_CFLAGS)
 doc_examples_blockstore_client_LDADD = libdat2.la
 doc_examples_blockstore_client_LDFLAGS = -no-install
+
+dist_doc_DATA = README.md \
+	doc/architecture.md \
+	doc/configuration.md \
+	doc/conformance.md \
+	doc/from-dapl.md \
+	doc/installing.md \
+	doc/mpi.md \
+	doc/performance.md \
+	doc/performance.svg \
+	doc/promises.md \
+	doc/software-provider.md \
+	doc/support.md \
+	doc/testing.md \
+	doc/troubleshooting.md \
+	doc/tutorial.md
+exampledir = $(docdir)/examples
+example_DATA = $(doc_examples_hello_SOURCES)
+blockstoredir = $(exampledir)/blockstore
+blockstore_DATA = $(doc_examples_blockstore_server_SOURCES) doc/examples/blockstore/client.c
+
+dist_man1_MANS = doc/man/datconform.1 doc/man/datinfo.1 doc/man/datperf.1 doc/man/dtest.1
+dist_man5_MANS = doc/man/dat.conf.5
+# A page for each object. Each other function in its NAME section gets a link to it.
+nodist_man3_MANS = \
+	doc/man/dat_cno.3 \
+	doc/man/dat_cr.3 \
+	doc/man/dat_dto.3 \
+	doc/man/dat_ep.3 \
+	doc/man/dat_evd.3 \
+	doc/man/dat_extension.3 \
+	doc/man/dat_ia.3 \
+	doc/man/dat_lmr.3 \
+	doc/man/dat_registry.3 \
+	doc/man/dat_rmr.3 \
+	doc/man/dat_sp.3 \
+	doc/man/dat_srq.3
+EXTRA_DIST += $(nodist_man3_MANS:=.in) doc/man/synopsis.awk
+CLEANFILES += $(nodist_man3_MANS)
+
+doc/man/%.3: doc/man/%.3.in doc/man/synopsis.awk $(dat2include_HEADERS)
+	$(AM_V_GEN)$(MKDIR_P) doc/man && $(AWK) -f $(srcdir)/doc/man/synopsis.awk \
+		$(srcdir)/dat/include/dat2/udat.h $(srcdir)/dat/include/dat2/dat_registry.h $< >$@
+
+FOR_EACH_MAN_LINK = for page in $(nodist_man3_MANS); do \
+	for name in $$(sed -n '/^\.SH NAME/,/\\-/p' $(srcdir)/$$page.in | grep -o 'dat_[a-z_]*' | sed 1d); do
+
+install-data-hook:
+	$(FOR_EACH_MAN_LINK) ln -sf "$${page##*/}" '$(DESTDIR)$(man3dir)'/$$name.3; done; done
+
+uninstall-man-links:
+	$(FOR_EACH_MAN_LINK) rm -f '$(DESTDIR)$(man3dir)'/$$name.3; done; done
+.PHONY: uninstall-man-links

@@ -1,5 +1,6 @@
 include test/support/Makefile.inc
 include test/dtest/Makefile.inc
+include test/info/Makefile.inc
 include test/perf/Makefile.inc
 include test/confine/Makefile.inc
 include test/instructions/Makefile.inc
@@ -10,3 +11,5 @@ include test/conformance/Makefile.inc
 include test/faults/Makefile.inc
 include test/unit/Makefile.inc
 endif
+
+EXTRA_DIST += test/abi test/bench test/datconf test/fuzz/seeds test/scripts test/stock test/suites test/vm

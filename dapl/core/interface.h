@@ -24,6 +24,8 @@ void interfaces_free(struct interfaces *interfaces);
 
 /* Finds what an interface name, an address or a host name means on this host. */
 bool interfaces_find(const struct interfaces *interfaces, const char *name, union address *out);
+/* The format of the reason why an interface that exists was not found. */
+#define NO_ADDRESS "the interface %s has no address; give it one with ip address add"
 /* Lists the names of the interfaces, for a message. */
 void interfaces_describe(const struct interfaces *interfaces, char *list, size_t size);
 

@@ -93,6 +93,20 @@ static union address default_address(const struct interfaces *interfaces)
 					.sin_addr.s_addr = htonl(INADDR_LOOPBACK) } };
 }
 
+static DAT_RETURN explain_absence(const struct ia *ia, const struct interfaces *interfaces,
+				  const char *name)
+{
+	char known[1024];
+
+	if (if_nametoindex(name))
+		return ia_open_failure(ia, NO_ADDRESS, name);
+	interfaces_describe(interfaces, known, sizeof(known));
+	return ia_open_failure(
+		ia,
+		"no such device: \"%s\" is neither an interface with an address nor an address of this host; the interfaces are %s",
+		name, *known ? known : "all without an address; try ip link set lo up");
+}
+
 DAT_RETURN address_choose(struct ia *ia, const char *name)
 {
 	struct interfaces interfaces;
@@ -100,17 +114,10 @@ DAT_RETURN address_choose(struct ia *ia, const char *name)
 
 	if (ret != DAT_SUCCESS)
 		return ret;
-	if (!*name) {
+	if (!*name)
 		ia->address = default_address(&interfaces);
-	} else if (!interfaces_find(&interfaces, name, &ia->address)) {
-		char known[1024];
-
-		interfaces_describe(&interfaces, known, sizeof(known));
-		ret = ia_open_failure(
-			ia,
-			"no such device: \"%s\" is neither an interface with an address nor an address of this host; the interfaces are %s",
-			name, *known ? known : "all without an address; try ip link set lo up");
-	}
+	else if (!interfaces_find(&interfaces, name, &ia->address))
+		ret = explain_absence(ia, &interfaces, name);
 	interfaces_free(&interfaces);
 	return ret;
 }

@@ -105,6 +105,8 @@ static DAT_RETURN bind_by_address(struct verbs_ia *via, const struct interfaces 
 	if (!interfaces_find(interfaces, name, &address)) {
 		char known[LIST_BYTES];
 
+		if (if_nametoindex(name))
+			return ia_open_failure(&via->ia, NO_ADDRESS, name);
 		interfaces_describe(interfaces, known, sizeof(known));
 		return ia_open_failure(
 			&via->ia,

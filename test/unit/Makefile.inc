@@ -3,6 +3,7 @@ UNIT_CPPFLAGS = $(AM_CPPFLAGS) $(CUNIT_CFLAGS) \
 	-DLIBRARIES='"$(abs_builddir)/.libs"' \
 	-DLOCAL_OPEN='"$(abs_builddir)/test/unit/local_open"'
 
+TESTS += test/unit/unit
 check_PROGRAMS += test/unit/unit
 test_unit_unit_CPPFLAGS = $(UNIT_CPPFLAGS)
 test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
@@ -34,5 +35,3 @@ libtest_foreign_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
 libtest_ours_la_SOURCES = test/unit/provider.c
 libtest_ours_la_CPPFLAGS = $(AM_CPPFLAGS) -DPOSE_AS_OURS
 libtest_ours_la_LDFLAGS = $(libtest_foreign_la_LDFLAGS)
-
-EXTRA_DIST += test/abi test/datconf

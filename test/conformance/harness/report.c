@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "test/conformance/harness/report.h"
 
-#include <ctype.h>
 #include <err.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -101,18 +100,6 @@ int report_end(void)
 			err(EXIT_CANNOT_RUN, "cannot write %s", report->path);
 	}
 	return run.totals.failed ? EXIT_CASES_FAILED : EXIT_SUCCESS;
-}
-
-void print_escaped(FILE *out, const char *text, void (*escape)(FILE *out, char letter))
-{
-	for (; *text; text++) {
-		char letters[sizeof("\\xff")] = { *text };
-
-		if (!isprint((unsigned char)*text) && *text != '\n' && *text != '\t')
-			snprintf(letters, sizeof(letters), "\\x%02x", (unsigned char)*text);
-		for (const char *letter = letters; *letter; letter++)
-			escape(out, *letter);
-	}
 }
 
 static char story[1 << 16];

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "test/conformance/harness/runner.h"
+#include "test/support/escape.h"
 
 struct totals {
 	size_t passed, failed, skipped;
@@ -38,8 +39,6 @@ int report_end(void);
 
 /* For the formats. */
 void totals_add(struct totals *totals, const struct result *result);
-/* Prints with `escape` for ASCII. Other bytes, and control characters, become \xNN first. */
-void print_escaped(FILE *out, const char *text, void (*escape)(FILE *out, char letter));
 /* These give text that lasts until the next call. */
 const char *skip_reason(const struct result *result);
 const char *failure_story(const struct result *result);

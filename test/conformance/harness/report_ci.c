@@ -89,21 +89,6 @@ static void tap_end(FILE *out, const struct run *run)
 
 const struct report_format tap_report = { .progress = tap_progress, .end = tap_end };
 
-static void json_letter(FILE *out, char letter)
-{
-	if (letter == '\n' || letter == '\t')
-		fputs(letter == '\n' ? "\\n" : "\\t", out);
-	else
-		fprintf(out, strchr("\"\\", letter) ? "\\%c" : "%c", letter);
-}
-
-static void json_member(FILE *out, const char *name, const char *text)
-{
-	fprintf(out, "\"%s\": \"", name);
-	print_escaped(out, text, json_letter);
-	fputs("\", ", out);
-}
-
 static void json_case(FILE *out, const struct result *result)
 {
 	static const char *const verdicts[] = {

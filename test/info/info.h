@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* datinfo: tries the entries of dat.conf, and says what is wrong with those that do not work. */
+#ifndef TEST_INFO_INFO_H
+#define TEST_INFO_INFO_H
+
+#include "dat/conf.h"
+#include "test/support/describe.h"
+
+enum cause {
+	CAUSE_NONE,
+	CAUSE_NO_CONF,
+	CAUSE_BROKEN_LINE,
+	CAUSE_UNKNOWN_NAME,
+	CAUSE_NOT_USED,
+	CAUSE_LIBRARY,
+	CAUSE_PARAMETERS,
+	CAUSE_NO_DEVICE,
+	CAUSE_NO_MANAGER,
+	CAUSE_PORT_DOWN,
+	CAUSE_NO_ADDRESS,
+	CAUSE_PERMISSION,
+	CAUSE_LOCKED_MEMORY,
+	CAUSE_CROSS_MEMORY,
+	CAUSE_PROVIDER,
+	CAUSES,
+};
+
+enum {
+	ATTRIBUTES_MAX = 32
+};
+
+struct attribute {
+	char name[64], value[64];
+};
+
+/* An entry that works may still have a cause, for what limits it. */
+struct finding {
+	bool works;
+	enum cause cause;
+	char problem[2048];
+
+	bool opens;
+	struct text address;
+	DAT_IA_ATTR ia;
+	char provider[DAT_NAME_MAX_LENGTH];
+	DAT_COUNT private_data_max;
+	size_t attribute_count;
+	struct attribute attributes[ATTRIBUTES_MAX];
+};
+
+/* cause.c */
+const char *cause_name(enum cause cause);
+const char *cause_cure(enum cause cause);
+/* From what the libraries have said of a failed open. */
+enum cause cause_of(const char *message);
+
+/* probe.c: opens the entry by itself, in another process. The finding lasts until the next probe.
+ */
+const struct finding *probe(const struct conf_entry *entry);
+void print_conf_line(FILE *out, const struct conf_entry *entry);
+
+/* report.c. Problems that belong to no entry come before the first entry. */
+void report_begin(bool as_json, const char *path);
+void report_problem(enum cause cause, const char *format, ...) PRINTF_LIKE(2, 3);
+void report_entry(const struct conf_entry *entry, const struct finding *finding);
+void report_end(bool healthy);
+
+/* suggest.c: false if nothing works. */
+bool suggest(void);
+
+#endif
