@@ -83,7 +83,7 @@ static DAT_RETURN connect_to(struct ep *ep, const union address *remote, DAT_CON
 	ep->remote_qualifier = qualifier;
 	ep->private_data_size = private_data_copy(ep->private_data, data);
 	ep->connect_start = clock_now();
-	/* DAPL ignores the timeout, so its programs may pass 0 and mean none. */
+	/* No connect could meet a timeout of 0, so that means none. */
 	ep->connect_deadline = !timeout || timeout == DAT_TIMEOUT_INFINITE
 				       ? NEVER
 				       : ep->connect_start + timeout * MICROSECONDS;

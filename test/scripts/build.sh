@@ -8,6 +8,8 @@ compiler_packages=(autoconf automake gcc libc6-dev libtool make pkgconf)
 verbs_packages=(libibverbs-dev librdmacm-dev)
 # shellcheck disable=SC2034 # The commands use it.
 build_packages=("${compiler_packages[@]}" "${verbs_packages[@]}" libcunit1-dev)
+# Where ./run cross unpacks the libraries for aarch64.
+cross_root=$PWD/build/aarch64-root
 # Independent of any make that runs us.
 export MAKEFLAGS
 MAKEFLAGS="-s -j$(nproc)"
@@ -24,6 +26,8 @@ variant_options() {
 	tsan) options=(--without-verbs "$sanitized=thread") ;;
 	fuzz) options=(--without-verbs --without-cunit CC=clang "$sanitized=fuzzer-no-link,address,undefined -fno-sanitize-recover=all") ;;
 	coverage) options=(--with-verbs 'CFLAGS=-O0 -g --coverage -fprofile-update=atomic') ;;
+	aarch64) options=(--host=aarch64-linux-gnu --without-verbs --with-cunit 'CFLAGS=-O2 -g1 -Werror' "CUNIT_CFLAGS=-I$cross_root/usr/include"
+		"CUNIT_LIBS=-L$cross_root/usr/lib/aarch64-linux-gnu -lcunit") ;;
 	lint-gcc) options=(--with-verbs CC=gcc 'CFLAGS=-O2 -Werror') ;;
 	lint-clang) options=(--with-verbs CC=clang 'CFLAGS=-O0 -Werror') ;;
 	*) echo "There is no build variant '$1': see test/scripts/build.sh" >&2; return 1 ;;
@@ -36,6 +40,14 @@ quietly() {
 	cat "$1" >&2
 	echo "Failed: ${*:2}" >&2
 	return 1
+}
+
+# no_arguments DESCRIPTION "$@": for a command that takes none.
+no_arguments() {
+	[ $# != 1 ] || return 0
+	printf 'Usage: ./run %s\n%s\n' "${0##*/}" "$1"
+	[[ $2 == -h || $2 == --help ]] || exit 2
+	exit 0
 }
 
 bootstrap() {
@@ -56,10 +68,10 @@ configure_variant() {
 	echo "${options[*]}" >"$directory/options"
 }
 
-# Builds a variant and installs it into an empty prefix. Only two have all the uninstalled tests.
+# Builds a variant and installs it into an empty prefix. Only some have all the uninstalled tests.
 build_variant() {
 	local goal=(all)
-	[[ $1 != default && $1 != coverage ]] || goal=(check TESTS=)
+	[[ $1 != default && $1 != coverage && $1 != aarch64 ]] || goal=(check TESTS=)
 	[[ $1 != ?san ]] || goal=(all-am test/faults/faults)
 	[[ $1 != fuzz ]] || goal=(all-am fuzzers)
 	echo "Building in build/$1"

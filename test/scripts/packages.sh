@@ -16,6 +16,10 @@ update_package_lists() {
 	as_root apt-get -qq update
 }
 
+is_installed() { # PACKAGE
+	[ "$(dpkg-query -Wf '${db:Status-Status}\n' "$1" 2>/dev/null | sort -u)" = installed ]
+}
+
 # need_packages PACKAGE...
 need_packages() {
 	local package missing=()
@@ -25,9 +29,7 @@ need_packages() {
 		return 0
 	fi
 	for package; do
-		[[ " ${missing[*]} " == *" $package "* ]] ||
-			[ "$(dpkg-query -Wf '${db:Status-Status}\n' "$package" 2>/dev/null | sort -u)" = installed ] ||
-			missing+=("$package")
+		[[ " ${missing[*]} " == *" $package "* ]] || is_installed "$package" || missing+=("$package")
 	done
 	[ ${#missing[@]} -gt 0 ] || return 0
 

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# What ./run release tests, as root in a throw-away Debian. It installs and removes packages.
+# shellcheck source=test/scripts/suite.sh
+. test/scripts/suite.sh
+# shellcheck source=test/scripts/packages.sh
+. test/scripts/packages.sh
+
+export DEBIAN_FRONTEND=noninteractive
+debs=/srv/packages dapl=(dapl2-utils libdapl-dev libdapl2)
+
+logged() { # NAME COMMAND...
+	"${@:2}" &>>"$tmp/$1.log" || fail "${*:2} exited with status $?"
+}
+
+readme_command() {
+	logged run ./run "$1" && tail -n 1 "$tmp/run.log" | disguise_totals
+}
+
+works_in() { # PREFIX
+	local flags
+	"$1/bin/dtest" -P dapple-local &>"$tmp/server.log" &
+	logged client "$1/bin/dtest" -P dapple-local -h 127.0.0.1 || kill $!
+	wait $! && printed server 'Test Complete. PASSED' || return
+	logged datconform "$1/bin/datconform" -P dapple-tcp --jobs 4 --timeout-scale 2 || return
+	tail -n 1 "$tmp/datconform.log" | disguise_totals
+	read -ra flags < <(PKG_CONFIG_PATH=$1/lib/pkgconfig pkg-config --cflags --libs dat2)
+	logged example gcc "$1/share/doc/dapple/examples/hello.c" "${flags[@]}" -o "$tmp/hello" &&
+		logged example "$tmp/hello" dapple-local && printed example '^Hello, RDMA$'
+}
+
+# By the commands of the manual, and with the source gone afterwards.
+installs_from() { # DIRECTORY
+	rm -rf /opt/dapple
+	sed -n '/^```sh/,/^```$/{/^```/!p}' doc/installing.md >"$tmp/commands"
+	[ -x "$1/configure" ] && sed -i '/not in a release tarball/d' "$tmp/commands"
+	logged install env -C "$1" MAKEFLAGS="-j$(nproc)" bash -e "$tmp/commands" && rm -rf "$1" && works_in /opt/dapple
+}
+
+from_tarball() {
+	mkdir "$tmp/tarball" && tar -xf "$debs"/dapple-*.tar.gz -C "$tmp/tarball" --strip-components=1 &&
+		installs_from "$tmp/tarball"
+}
+
+from_git() {
+	git clone --quiet "file://$PWD" "$tmp/clone" && installs_from "$tmp/clone"
+}
+
+not_installed() { # PACKAGE...
+	local package
+	for package; do
+		! is_installed "$package" || fail "$package is installed" || return
+	done
+}
+
+packages_replace_dapl() {
+	cp /etc/dat.conf "$tmp/dat.conf"
+	logged apt apt-get -y install "$debs"/*.deb && not_installed "${dapl[@]}" || return
+	cmp /etc/dat.conf "$tmp/dat.conf" || fail "dat.conf was changed" || return
+	datinfo --suggest >>/etc/dat.conf && works_in /usr && logged apt dpkg --verify libdapple2 dapple-utils
+}
+
+packages_without_verbs() {
+	logged apt apt-get -y purge "${dapl[@]}" libdapple2 libibverbs1 &&
+		logged apt apt-get -y --no-install-recommends install "$debs"/{libdapple2,libdapple-dev,dapple-utils}_*.deb &&
+		not_installed libdapple-verbs libibverbs1 && works_in /usr || return
+	logged apt apt-get -y purge libdapple2 || return
+	[ ! -e /etc/dat.conf ] || fail "dat.conf was left behind"
+}
+
+check readme-demo readme_command demo
+! $WITH_TESTS || check readme-test readme_command test
+need_packages git libcunit1-dev libibverbs-dev librdmacm-dev "${dapl[@]}"
+check tarball from_tarball
+check git from_git
+check packages-replace-dapl packages_replace_dapl
+check packages-without-verbs packages_without_verbs
+finish
