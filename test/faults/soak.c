@@ -205,7 +205,8 @@ static uint64_t outlive_one(struct side *s, uint64_t seed)
 
 	DAT_CR_HANDLE cr = next_request(s);
 	struct traffic traffic = begin_traffic(s, seed, ~seed);
-	const uint64_t doom = now() + mix(seed) % (400 * (uint64_t)MILLISECOND);
+	/* Most lives are short, as the end is what is most likely to go wrong. */
+	const uint64_t doom = now() + mix(seed) % (800 * (uint64_t)MILLISECOND >> mix(~seed) % 12);
 
 	must(dat_cr_query(cr, DAT_CR_FIELD_ALL, &param));
 	memcpy(&s->remote, param.private_data, sizeof(s->remote));

@@ -79,8 +79,13 @@ DAT_EVENT expect_next(DAT_EVD_HANDLE evd, DAT_EVENT_NUMBER number)
 {
 	DAT_EVENT event;
 	DAT_COUNT more;
+	DAT_RETURN ret;
 
-	MUST(dat_evd_wait(evd, PATIENCE_MS * 1000, 1, &event, &more));
+	/* libFuzzer's watchdog is a signal. */
+	do
+		ret = dat_evd_wait(evd, PATIENCE_MS * 1000, 1, &event, &more);
+	while (DAT_GET_TYPE(ret) == DAT_INTERRUPTED_CALL);
+	MUST(ret);
 	REQUIRE(event.event_number == number);
 	return event;
 }

@@ -246,6 +246,33 @@ TEST(shm, idle_connection_sleeps)
 			  : after.ru_utime.tv_usec < SETTLE_US);
 }
 
+/* An end stops wanting room at any time, also just as its peer has decided to ring for that. */
+TEST(shm, cleared_interest_is_always_rung_for)
+{
+	open_rigs();
+
+	_Atomic uint32_t *interest = &shared->ends[0].interest;
+
+	for (uint32_t cells = 1; cells <= 500; cells++) {
+		MUST(dat_ep_post_rdma_write(initiator.ep, 0, NULL, (DAT_DTO_COOKIE){ 0 },
+					    &(DAT_RMR_TRIPLET){ .rmr_context = target.key },
+					    DAT_COMPLETION_SUPPRESS_FLAG));
+		for (int after = 0; after < 200; after += shared->ends[1].cells_taken == cells) {
+			uint32_t seen = *interest;
+
+			if (seen)
+				atomic_compare_exchange_strong(interest, &seen,
+							       seen ^ INTEREST_ROOM);
+		}
+		/* The bell makes the initiator's thread arm again. */
+		for (int naps = 0; !*interest; naps++) {
+			REQUIRE(naps < 10 * PATIENCE_MS);
+			usleep(100);
+		}
+	}
+	CU_ASSERT(is_empty(initiator.connections));
+}
+
 TEST(shm, foreign_greetings_never_become_requests)
 {
 	static const char zeros[1024];

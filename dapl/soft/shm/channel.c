@@ -16,14 +16,16 @@ static void ring_bell(const struct channel *channel)
 	socket_send(channel_fd(channel), "", 1, 0);
 }
 
-void channel_ring(struct channel *channel, enum interest interest)
+void channel_ring(struct channel *channel)
 {
 	channel->quiet_notices = 0;
 	if (channel->unfenced) {
 		channel->unfenced = false;
 		channel->own->unfenced = false;
 	}
-	if (atomic_exchange(&channel->peer->interest, 0) & interest)
+	/* The interest may have changed since the caller's look. Whatever is cleared needs a bell.
+	 */
+	if (atomic_exchange(&channel->peer->interest, 0))
 		ring_bell(channel);
 }
 
@@ -31,7 +33,7 @@ void channel_notify_with_fence(struct channel *channel, enum interest interest)
 {
 	full_fence();
 	if (channel->peer->interest & interest) {
-		channel_ring(channel, interest);
+		channel_ring(channel);
 	} else if (++channel->quiet_notices == QUIET_NOTICES_TO_UNFENCE &&
 		   channel->own->issues_barriers && channel->peer->issues_barriers) {
 		channel->unfenced = true;

@@ -82,7 +82,7 @@ void channel_use_segment(struct channel *channel, struct segment *segment, bool 
 /* The handshake is over. Returns 0 or an errno. */
 int channel_start(struct channel *channel);
 bool channel_peer_has_gone(const struct channel *channel);
-void channel_ring(struct channel *channel, enum interest interest) COLD;
+void channel_ring(struct channel *channel) COLD;
 void channel_notify_with_fence(struct channel *channel, enum interest interest);
 
 /* After a store that the peer may be asleep waiting for. */
@@ -94,7 +94,7 @@ static ALWAYS_INLINE void channel_notify(struct channel *channel, enum interest 
 		channel_notify_with_fence(channel, interest);
 	else if (unlikely(atomic_load_explicit(&channel->peer->interest, memory_order_relaxed) &
 			  interest))
-		channel_ring(channel, interest);
+		channel_ring(channel);
 }
 
 /* handshake.c */

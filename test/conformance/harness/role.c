@@ -19,6 +19,14 @@ static struct role_record *own_record;
 static const struct test_case *own_case;
 static struct side side;
 
+/* A case's children share its record. What they meet once it has failed is only a consequence. */
+static void lock_record(void)
+{
+	pthread_mutex_lock(&lock);
+	if (own_record->state == ROLE_FAILED)
+		_exit(EXIT_FAILURE);
+}
+
 void role_reached(const char *file, int line)
 {
 	const char *name = strstr(file, "conformance/cases/");
@@ -28,7 +36,7 @@ void role_reached(const char *file, int line)
 	/* A line of the fixture would not tell the reader how far the case got. */
 	if (!name)
 		return;
-	pthread_mutex_lock(&lock);
+	lock_record();
 	snprintf(own_record->place, sizeof(own_record->place), "%s:%d", name, line);
 	pthread_mutex_unlock(&lock);
 }
@@ -49,7 +57,7 @@ static noreturn void stop(enum role_state state)
 /* CUnit's fatal assertions jump within the main thread, and any thread can fail: so just exit. */
 void role_fail(const char *what, const char *expected, const char *actual)
 {
-	pthread_mutex_lock(&lock);
+	lock_record();
 	CU_assertImplementation(CU_FALSE, 0, what, own_record->place, "", CU_FALSE);
 	own_record->state = ROLE_FAILED;
 
