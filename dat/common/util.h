@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Small helpers for the registry and the providers. */
+/* Small helpers for the registry, the providers and the tools. */
 #ifndef DAT_COMMON_UTIL_H
 #define DAT_COMMON_UTIL_H
 

@@ -172,7 +172,7 @@ static void drain(const struct end *end)
 	DAT_EVD_HANDLE evds[] = { end->connection_events, end->requests, end->receives };
 	DAT_EVENT event;
 
-	for (size_t i = 0; i < COUNT_OF(evds); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(evds); i++)
 		while (dat_evd_dequeue(evds[i], &event) == DAT_SUCCESS)
 			;
 }

@@ -63,7 +63,7 @@ static void open_adapter(void)
 	must(dat_pz_create(adapter.ia, &pz));
 	must(dat_evd_create(adapter.ia, 8, NULL, DAT_EVD_DEFAULT_FLAG & ~DAT_EVD_ASYNC_FLAG, &evd));
 	must(dat_psp_create_any(adapter.ia, &port, evd, DAT_PSP_CONSUMER_FLAG, &psp));
-	for (size_t i = 0; i < COUNT_OF(segments); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(segments); i++)
 		segments[i] =
 			(DAT_LMR_TRIPLET){ (uintptr_t)memory, sizeof(memory), register_memory() };
 }
@@ -215,7 +215,7 @@ int main(void)
 {
 	setbuf(stdout, NULL);
 	printf("%-24s%8s%12s%20s\n", "Ten times the", "Usual", "Time, times", "Memory, KiB");
-	for (const struct load *load = loads; load < loads + COUNT_OF(loads); load++) {
+	for (const struct load *load = loads; load < loads + ARRAY_SIZE(loads); load++) {
 		const struct cost usual = measure(load, load->usual),
 				  tenfold = measure(load, 10 * load->usual);
 

@@ -6,9 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define EXIT_USAGE 2
+#include "dat/common/util.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define EXIT_USAGE 2
 
 #define NS_PER_US UINT64_C(1000)
 #define NS_PER_MS UINT64_C(1000000)

@@ -249,11 +249,11 @@ CASE(connect, several, PAIR, RELIED_ON,
 {
 	DAT_EP_HANDLE eps[4];
 
-	for (size_t i = 0; i < COUNT_OF(eps); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(eps); i++) {
 		eps[i] = s->ep = ep_new(s);
 		pair_connect(s);
 	}
-	for (size_t i = 0; i < COUNT_OF(eps); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(eps); i++) {
 		s->ep = eps[i];
 		pair_ping(s);
 		pair_disconnect(s, DAT_CLOSE_ABRUPT_FLAG);

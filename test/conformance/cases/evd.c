@@ -254,11 +254,11 @@ CASE(evd, free_in_use, SIDE, REQUIRED,
 	DAT_EVD_HANDLE evds[] = { s->cr_evd, s->conn_evd, s->recv_evd, s->request_evd };
 
 	side_listen(s);
-	for (size_t i = 0; i < COUNT_OF(evds); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(evds); i++)
 		expect_status(dat_evd_free(evds[i]), DAT_INVALID_STATE);
 	must(dat_ep_free(s->ep));
 	must(dat_psp_free(s->psp));
-	for (size_t i = 0; i < COUNT_OF(evds); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(evds); i++)
 		must(dat_evd_free(evds[i]));
 }
 
@@ -421,6 +421,6 @@ CASE(evd, no_stray_events, CONNECTED, RELIED_ON, "A provider's own messages rais
 	pair_ping(s);
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
 	expect_quiet(s->request_evd);
-	for (size_t i = 0; i < COUNT_OF(evds); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(evds); i++)
 		expect_empty(evds[i]);
 }

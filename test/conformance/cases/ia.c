@@ -41,7 +41,7 @@ CASE(ia, orderly_teardown, CONNECTED, REQUIRED,
 	if (s->psp)
 		must(dat_psp_free(s->psp));
 	must(dat_lmr_free(s->buffer->lmr));
-	for (size_t i = 0; i < COUNT_OF(evds); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(evds); i++)
 		must(dat_evd_free(evds[i]));
 	must(dat_pz_free(s->pz));
 	must(dat_ia_close(s->ia, DAT_CLOSE_GRACEFUL_FLAG));
@@ -93,10 +93,10 @@ CASE(ia, close_wakes_evd_waiters, SIDE, REQUIRED, "An abrupt close wakes EVD wai
 				    { .evd = s->conn_evd },
 				    { .evd = s->async_evd } };
 
-	for (size_t i = 0; i < COUNT_OF(waiters); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(waiters); i++)
 		waiter_start(&waiters[i]);
 	side_close(s);
-	for (size_t i = 0; i < COUNT_OF(waiters); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(waiters); i++)
 		expect_status(waiter_join(&waiters[i]), DAT_ABORT);
 }
 

@@ -222,9 +222,9 @@ CASE(lmr, sync, CONNECTED, REQUIRED,
 					    9) };
 
 	pattern_fill(s->buffer->bytes, 1000, s->active);
-	must(dat_lmr_sync_rdma_read(s->ia, parts, COUNT_OF(parts)));
+	must(dat_lmr_sync_rdma_read(s->ia, parts, ARRAY_SIZE(parts)));
 	pair_run(s, READ, .length = 1000);
-	must(dat_lmr_sync_rdma_write(s->ia, parts, COUNT_OF(parts)));
+	must(dat_lmr_sync_rdma_write(s->ia, parts, ARRAY_SIZE(parts)));
 	expect_pattern(s->buffer->bytes, 1000, false);
 }
 

@@ -56,8 +56,8 @@ static void create(struct side *s, struct object *object)
 	struct object *pz = any_of_type(DAT_HANDLE_TYPE_PZ), **uses = object->uses;
 	DAT_EP_ATTR attr = ep_attributes(s);
 
-	*object =
-		(struct object){ .type = pz ? types[below(COUNT_OF(types))] : DAT_HANDLE_TYPE_PZ };
+	*object = (struct object){ .type = pz ? types[below(ARRAY_SIZE(types))]
+					      : DAT_HANDLE_TYPE_PZ };
 	if (object->type == DAT_HANDLE_TYPE_EVD) {
 		uses[0] = below(2) ? any_of_type(DAT_HANDLE_TYPE_CNO) : NULL;
 		must(dat_evd_create(s->ia, 1 + (DAT_COUNT)below(LONGEST_EVD), handle_of(uses[0]),

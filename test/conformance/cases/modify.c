@@ -66,7 +66,7 @@ TABLE(modify, masked, counts, SIDE, REQUIRED,
 	expect_ge(*count_at(&after, row->offset), row->value);
 	expect_same(after.pz_handle, s->pz);
 	expect_same(after.recv_evd_handle, s->recv_evd);
-	for (size_t i = 0; i < COUNT_OF(counts); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
 		if (&counts[i] != row)
 			expect_eq(*count_at(&after, counts[i].offset),
 				  *count_at(&before, counts[i].offset));

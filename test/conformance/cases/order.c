@@ -40,15 +40,15 @@ CASE(send, order, CONNECTED, RELIED_ON, "Small sends never overtake large ones."
 	static const size_t lengths[] = { 256 * KIB, 1, 70000, 0, 8, 256 * KIB, 2 };
 	enum op op = s->active ? SEND : RECV;
 
-	side_grow_buffer(s, COUNT_OF(lengths) * lengths[0]);
+	side_grow_buffer(s, ARRAY_SIZE(lengths) * lengths[0]);
 	if (s->active)
 		peer_sync(s);
-	for (size_t i = 0; i < COUNT_OF(lengths); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++)
 		post(s, op, .offset = i * lengths[0], .length = lengths[s->active ? i : 0],
 		     .cookie = i);
 	if (!s->active)
 		peer_sync(s);
-	for (size_t i = 0; i < COUNT_OF(lengths); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++)
 		expect_done(s, op, i, lengths[i]);
 }
 

@@ -279,13 +279,13 @@ CASE(srq, ep_broken, PAIR, RELIED_ON,
 	DAT_SRQ_HANDLE srq = filled_srq(s, BUFFERS);
 	DAT_EP_HANDLE eps[4];
 
-	for (size_t i = 0; i < COUNT_OF(eps); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(eps); i++) {
 		connect_to(s, srq);
 		eps[i] = s->ep;
 	}
-	for (size_t i = 0; s->active && i < COUNT_OF(eps); i++)
+	for (size_t i = 0; s->active && i < ARRAY_SIZE(eps); i++)
 		must(dat_ep_disconnect(eps[i], DAT_CLOSE_GRACEFUL_FLAG));
-	for (size_t i = 0; !s->active && i < COUNT_OF(eps); i++) {
+	for (size_t i = 0; !s->active && i < ARRAY_SIZE(eps); i++) {
 		DAT_EVENT end = expect_event(s->conn_evd, DAT_CONNECTION_EVENT_DISCONNECTED);
 		DAT_EVENT broken = expect_event(s->async_evd, DAT_ASYNC_ERROR_EP_BROKEN);
 

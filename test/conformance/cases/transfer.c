@@ -41,7 +41,7 @@ TABLE(transfer, powers_of_two, requests, CONNECTED, REQUIRED,
 	side_grow_buffer(s, MIB);
 	pair_expose(s, s->buffer);
 	for (size_t size = 512; size < MIB; size *= 2)
-		for (size_t i = 0; i < COUNT_OF(shortfalls); i++)
+		for (size_t i = 0; i < ARRAY_SIZE(shortfalls); i++)
 			pair_transfer(s, row->op, .length = size + 1 - shortfalls[i]);
 }
 

@@ -105,7 +105,7 @@ static inline bool case_has_peer(const struct test_case *test)
 	static void object##_##what##_body(struct side *s, ROW_OF(rows) row, ROW_OF(columns) column)
 
 #define ROW_OF(array) __typeof__(&(array)[0])
-#define TABLE_OF(array) ((struct table){ (array), COUNT_OF(array), sizeof((array)[0]) })
+#define TABLE_OF(array) ((struct table){ (array), ARRAY_SIZE(array), sizeof((array)[0]) })
 #define NO_TABLE ((struct table){ .count = 1 })
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` brings its own. */

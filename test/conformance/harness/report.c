@@ -28,7 +28,7 @@ void report_add(const struct report_format *format, const char *path)
 
 #define for_each_report(report)                  \
 	for (struct report * (report) = reports; \
-	     (report) < reports + COUNT_OF(reports) && (report)->format; (report)++)
+	     (report) < reports + ARRAY_SIZE(reports) && (report)->format; (report)++)
 
 void report_begin(size_t planned)
 {
