@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -48,11 +49,21 @@ static const char *check_listed(FILE *maps, uintptr_t next, uintptr_t end, bool 
 	return !trouble && next < end ? NOT_MAPPED : trouble;
 }
 
+/* An emulator may agree to any advice, and do nothing. */
+static bool advice_is_heeded(void)
+{
+	static atomic_bool heeded;
+
+	if (!heeded)
+		heeded = madvise(NULL, 0, INT_MAX) != 0;
+	return heeded;
+}
+
 const char *mapping_check(char *memory, uint64_t length, bool for_writing)
 {
 	const size_t lead = (uintptr_t)memory % (size_t)getpagesize();
 
-	if (length <= POPULATE_MAX &&
+	if (length <= POPULATE_MAX && advice_is_heeded() &&
 	    !madvise(memory - lead, lead + length,
 		     for_writing ? MADV_POPULATE_WRITE : MADV_POPULATE_READ))
 		return NULL;

@@ -3,6 +3,8 @@
 # shellcheck source=test/scripts/suite.sh
 . test/scripts/suite.sh
 
+# A suite may choose another stack.
+stack=soft
 examples=$BUILD/doc/examples store_port=7000
 
 hello() {
@@ -13,12 +15,12 @@ hello() {
 start_store() { # SIZE [WRAPPER...]
 	rm -f "$tmp/store"
 	truncate -s "$1" "$tmp/store"
-	start server "$stack" "${@:2}" "$examples/blockstore/server" "$ia" $store_port "$tmp/store"
+	start server "$stack" "${@:2}" "$examples/blockstore/server" "$ia" "$store_port" "$tmp/store"
 	await server '^Serving'
 }
 
 store_client() { # ROLE put|get FILE
-	start "$1" "$stack" "$examples/blockstore/client" "$ia" "$address" $store_port "${@:2}"
+	start "$1" "$stack" "$examples/blockstore/client" "$ia" "$address" "$store_port" "${@:2}"
 }
 
 same_bytes() { # CMP_ARGUMENT...

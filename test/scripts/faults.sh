@@ -70,10 +70,10 @@ cut_and_mend() { # NAME FILTER CUT MEND
 
 # Frames for an unknown station vanish without a trace.
 partition() { # FILTER
-	local nobody='lladdr 02:00:00:00:00:01 nud permanent' enter="nsenter --net --target $far_network"
+	local nobody='lladdr 02:00:00:00:00:01 nud permanent' far_end="nsenter --net --target $far_network"
 	cut_and_mend partition "$1" \
-		"ip neighbour replace $far dev near $nobody; $enter ip neighbour replace $near dev far $nobody" \
-		"ip neighbour delete $far dev near; $enter ip neighbour delete $near dev far"
+		"ip neighbour replace $far dev near $nobody; $far_end ip neighbour replace $near dev far $nobody" \
+		"ip neighbour delete $far dev near; $far_end ip neighbour delete $near dev far"
 }
 
 # In the guest: two Soft-RoCE devices at the ends of a veth pair, between which packets really travel.

@@ -31,6 +31,7 @@ works_in() { # PREFIX
 # By the commands of the manual, and with the source gone afterwards.
 installs_from() { # DIRECTORY
 	rm -rf /opt/dapple
+	# shellcheck disable=SC2016 # They are Markdown's.
 	sed -n '/^```sh/,/^```$/{/^```/!p}' doc/installing.md >"$tmp/commands"
 	[ -x "$1/configure" ] && sed -i '/not in a release tarball/d' "$tmp/commands"
 	logged install env -C "$1" MAKEFLAGS="-j$(nproc)" bash -e "$tmp/commands" && rm -rf "$1" && works_in /opt/dapple

@@ -15,7 +15,7 @@ installed() {
 }
 
 wrong_name() {
-	entry other $soft lo >"$tmp/dat.conf"
+	entry other "$soft" lo >"$tmp/dat.conf"
 	diagnoses 1 unknown-name 'no IA "it"; the names are: other$' 'Use one of those names'
 }
 
@@ -27,18 +27,18 @@ no_conf() {
 }
 
 broken_line() {
-	{ echo 'half a line' && entry it $soft 'lo shm=off'; } >"$tmp/dat.conf"
+	{ echo 'half a line' && entry it "$soft" 'lo shm=off'; } >"$tmp/dat.conf"
 	info 0 it && printed info 'Problem +line 1 is ignored' '^it: works$'
 }
 
 nondefault() {
-	entry it $soft lo | sed 's/ default / nondefault /' >"$tmp/dat.conf"
+	entry it "$soft" lo | sed 's/ default / nondefault /' >"$tmp/dat.conf"
 	diagnoses 1 not-used nondefault 'mark it default'
 }
 
 # With no name one working entry is enough, and with names all must work.
 exit_status() {
-	{ entry good $soft lo && entry bad libgone.so ''; } >"$tmp/dat.conf"
+	{ entry good "$soft" lo && entry bad libgone.so ''; } >"$tmp/dat.conf"
 	info 0 && info 0 good && info 1 bad && info 1 good bad && info 2 --what && info 2 --suggest good || return
 	entry bad libgone.so '' >"$tmp/dat.conf"
 	info 1
@@ -47,23 +47,23 @@ exit_status() {
 crashing_provider() {
 	echo 'void dat_provider_init(void) { __builtin_trap(); } void dat_provider_fini(void) {}' |
 		gcc -shared -fPIC -xc - -o "$tmp/libcrash.so" || return
-	{ entry it "$tmp/libcrash.so" '' && entry next $soft 'lo shm=off'; } >"$tmp/dat.conf"
+	{ entry it "$tmp/libcrash.so" '' && entry next "$soft" 'lo shm=off'; } >"$tmp/dat.conf"
 	diagnoses 1 provider 'the provider crashes' documentation && info 0 && printed info '^next: works$'
 }
 
 odd_bytes() {
-	printf '"a \\"b\\" \xff" u2.0 nonthreadsafe default %s dapple.2.0 "lo" ""\n' $soft >"$tmp/dat.conf"
+	printf '"a \\"b\\" \xff" u2.0 nonthreadsafe default %s dapple.2.0 "lo" ""\n' "$soft" >"$tmp/dat.conf"
 	info 0 --json && json_holds '.entries[0] | .works and (.name | startswith("a \"b\" "))'
 }
 
 confined() {
 	local wrapper=("$BUILD/test/confine/no-cross-memory")
-	diagnoses_entry $soft lo 0 cross-memory 'cross-memory calls are forbidden' 'process_vm_readv'
+	diagnoses_entry "$soft" lo 0 cross-memory 'cross-memory calls are forbidden' 'process_vm_readv'
 }
 
 bare_interface() {
 	ip link add bare up type veth peer name other &&
-		diagnoses_entry $soft bare 1 no-address bare 'ip address add'
+		diagnoses_entry "$soft" bare 1 no-address bare 'ip address add'
 }
 
 own_network
@@ -75,8 +75,8 @@ check nondefault nondefault
 check missing-library diagnoses_entry libgone.so.2 '' 1 library-missing 'libgone.so.2' 'Install'
 check not-a-provider diagnoses_entry libm.so.6 '' 1 library-missing 'not a DAT provider' 'field 5'
 check absent-device diagnoses_entry libdapple-verbs.so.2 'mlx9_9 1' 1 no-such-device 'no such device' 'driver'
-check absent-interface diagnoses_entry $soft gone0 1 no-such-device gone0 'name one that this host has'
-check bad-option diagnoses_entry $soft 'lo speed=11' 1 bad-parameters 'unknown option "speed"' 'field 7'
+check absent-interface diagnoses_entry "$soft" gone0 1 no-such-device gone0 'name one that this host has'
+check bad-option diagnoses_entry "$soft" 'lo speed=11' 1 bad-parameters 'unknown option "speed"' 'field 7'
 check crashing-provider crashing_provider
 check cross-memory confined
 check odd-bytes odd_bytes

@@ -17,7 +17,6 @@ too_large_file() {
 }
 
 own_network
-stack=soft
 for name in dapple-tcp dapple-local; do
 	use_soft $name
 	check "$name-hello" hello

@@ -55,7 +55,7 @@ page_for_everything() {
 		grep -qw "$name" "$page" || fail "$page does not mention $name" || return
 		count=$((count + 1))
 	done
-	[ $count -gt 80 ] || fail "only $count names were tried"
+	[ "$count" -gt 80 ] || fail "only $count names were tried"
 }
 
 pages_are_well_formed() {

@@ -10,7 +10,7 @@
 
 remove_old_libraries() {
 	local system=/usr/lib/$HOSTTYPE-linux-gnu real=/run/tmp/real-libraries
-	mkdir -p $real "$tmp/kept" && mount --bind "$system" $real && ln -s $real/* "$tmp/kept" &&
+	mkdir -p "$real" "$tmp/kept" && mount --bind "$system" "$real" && ln -s "$real"/* "$tmp/kept" &&
 		rm "$tmp"/kept/libdapl* "$tmp"/kept/libdat2* && mount --bind "$tmp/kept" "$system" || return
 	! compgen -G "$system/libdapl*"
 }

@@ -11,7 +11,15 @@
 #include <CUnit/TestRun.h>
 
 enum {
-	TIMEOUT_SECONDS = 60
+	TIMEOUT_SECONDS = 60,
+	EXIT_SKIPPED = 77
+};
+
+enum verdict {
+	PASSED,
+	FAILED,
+	SKIPPED,
+	VERDICTS
 };
 
 static int stderr_reader = -1;
@@ -29,6 +37,13 @@ void unit_abandon(const char *file, int line, const char *condition)
 {
 	printf("    %s:%d: %s\n", file, line, condition);
 	exit(EXIT_FAILURE);
+}
+
+void unit_skip(const char *reason)
+{
+	printf("SKIP %s.%s: %s\n", CU_get_current_suite()->pName, CU_get_current_test()->pName,
+	       reason);
+	exit(EXIT_SKIPPED);
 }
 
 const char *unit_stderr(void)
@@ -84,7 +99,19 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 	return remove(path);
 }
 
-static bool run(CU_pSuite suite, CU_pTest test)
+static enum verdict judge(CU_pSuite suite, CU_pTest test, int status)
+{
+	if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIPPED)
+		return SKIPPED;
+	if (WIFSIGNALED(status))
+		printf("    %s\n", strsignal(WTERMSIG(status)));
+	if (status && !lseek(stderr_reader, 0, SEEK_SET))
+		printf("%.4000s\n", unit_stderr());
+	printf("%s %s.%s\n", status ? "FAIL" : "PASS", suite->pName, test->pName);
+	return status ? FAILED : PASSED;
+}
+
+static enum verdict run(CU_pSuite suite, CU_pTest test)
 {
 	const char *temporary = getenv("TMPDIR");
 	char directory[512], log[600];
@@ -104,20 +131,18 @@ static bool run(CU_pSuite suite, CU_pTest test)
 	if (!child)
 		run_in_child(suite, test, directory, stderr_writer);
 	REQUIRE(child > 0 && waitpid(child, &status, 0) == child);
-	if (WIFSIGNALED(status))
-		printf("    %s\n", strsignal(WTERMSIG(status)));
-	if (status && !lseek(stderr_reader, 0, SEEK_SET))
-		printf("%.4000s\n", unit_stderr());
-	printf("%s %s.%s\n", status ? "FAIL" : "PASS", suite->pName, test->pName);
+
+	const enum verdict verdict = judge(suite, test, status);
+
 	close(stderr_writer);
 	close(stderr_reader);
 	nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-	return !status;
+	return verdict;
 }
 
 int main(int argc, char **argv)
 {
-	unsigned passed = 0, failed = 0;
+	unsigned counts[VERDICTS] = { 0 };
 
 	if (argc > 2 || (argc == 2 && !CU_get_suite(argv[1]))) {
 		fprintf(stderr, "Usage: %s [SUITE]\n", argv[0]);
@@ -128,9 +153,10 @@ int main(int argc, char **argv)
 		if (argc == 2 && strcmp(argv[1], suite->pName) != 0)
 			continue;
 		for (CU_pTest test = suite->pTest; test; test = test->pNext)
-			++*(run(suite, test) ? &passed : &failed);
+			counts[run(suite, test)]++;
 	}
-	printf("%u passed, %u failed\n", passed, failed);
+	printf("%u passed, %u failed, %u skipped\n", counts[PASSED], counts[FAILED],
+	       counts[SKIPPED]);
 	CU_cleanup_registry();
-	return failed || !passed;
+	return counts[FAILED] || !counts[PASSED];
 }

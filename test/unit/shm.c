@@ -78,11 +78,21 @@ static uint32_t register_start(const struct rig *rig, size_t length, DAT_LMR_HAN
 	return key;
 }
 
+static void need_cross_memory(void)
+{
+	char byte = 0;
+	const struct iovec place = { &byte, 1 };
+
+	if (process_vm_readv(getpid(), &place, 1, &place, 1, 0) != 1)
+		unit_skip("there are no cross-memory calls here");
+}
+
 /* Registers the first two lengths of the target's memory, and writes until that takes no cell. */
 static uint32_t earn_grant(DAT_LMR_HANDLE *lmr)
 {
 	const uint32_t key = register_start(&target, (size_t)2 * LENGTH, lmr);
 
+	need_cross_memory();
 	for (uint32_t cell = 0;; cell++) {
 		REQUIRE(cell < CELLS);
 		write_at(key, 0);
@@ -152,6 +162,7 @@ TEST(shm, stopped_copy_outlasts_its_connection)
 
 TEST(shm, large_message_is_one_offer)
 {
+	need_cross_memory();
 	open_rigs();
 	for (size_t i = SOURCE; i < RIG_MEMORY; i++)
 		initiator.memory[i] = (uint8_t)unit_random(256);

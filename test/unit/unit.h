@@ -21,6 +21,7 @@
 
 void unit_add(const char *suite, const char *name, CU_TestFunc test);
 _Noreturn void unit_abandon(const char *file, int line, const char *condition);
+_Noreturn void unit_skip(const char *reason);
 
 /* Makes this the text of dat.conf. */
 void unit_use_conf(const char *text);
