@@ -17,8 +17,10 @@ static int anchor_at(struct verbs_ia *via, union address address)
 {
 	via->ia.address = address;
 	if (rdma_create_id(via->channel, &via->anchor, NULL, RDMA_PS_TCP)) {
+		const int error = errno;
+
 		via->anchor = NULL;
-		return errno;
+		return error ? error : ENOMEM;
 	}
 	/* The address may have gone since it was listed. */
 	if (rdma_bind_addr(via->anchor, &address.any))

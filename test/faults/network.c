@@ -51,7 +51,7 @@ static void expect_broken_in_time(const struct side *s)
 static const struct {
 	struct row row;
 	enum op op;
-	size_t count;
+	unsigned count;
 	bool stays_cut;
 } loads[] = {
 	{ ROW("idle"), SEND, 0, false },

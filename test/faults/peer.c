@@ -2,7 +2,7 @@
 /* Each fate of a peer, at each step of a connection. */
 #include "test/faults/faults.h"
 
-#define STOP_TIME (200 * MILLISECOND)
+#define STOP_TIME (200 * (uint64_t)MILLISECOND)
 #define MESSAGE (256 * KIB)
 
 enum {

@@ -111,7 +111,7 @@ static void *leave_soon(void *by_signal)
 	usleep(QUIET_TIME);
 	if (!by_signal)
 		role_exit();
-	pthread_kill(main_thread, SIGTERM);
+	pthread_kill(main_thread, SIGUSR1);
 	return NULL;
 }
 
@@ -132,7 +132,7 @@ TABLE(exit, in_traffic, exits, CONNECTED, RELIED_ON,
 		return;
 	}
 	main_thread = pthread_self();
-	handle(SIGTERM, exit_now);
+	handle(SIGUSR1, exit_now);
 	expect_eq(pthread_create(&thread, NULL, leave_soon, row->by_signal ? s : NULL), 0);
 	pthread_detach(thread);
 	/* Nothing here takes the harness's lock, so the signal is likely to come inside the
