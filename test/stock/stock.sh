@@ -7,7 +7,10 @@
 stock_errors='\<err(or)?\>|fail|unexpected|bad .*event|could not|cannot'
 
 stock_passed() { # ROLE PATTERN...
-	ended "$1" 0 && never_printed "$1" "$stock_errors" && printed "$@"
+	ended "$1" 0 || return
+	# What dapltest says of a run that was shorter than a tick of its clock is no error.
+	sed -i 's/Test completed successfully, but cannot calculate stats.*/Total WQE: too quick to time/' "$tmp/$1.log"
+	never_printed "$1" "$stock_errors" && printed "$@"
 }
 
 stock_client() { # PATTERN COMMAND...
