@@ -30,6 +30,13 @@ void span_gather(const struct span *span, void *to);
 /* Copies in the manner of place(). */
 void span_place(const struct span *span, const void *from, size_t length);
 
+/* Told of a bound on the length, GCC would use rep movs, which is slow to start. */
+static ALWAYS_INLINE void copy_bytes(void *to, const void *from, size_t length)
+{
+	__asm__("" : "+r"(length));
+	memcpy(to, from, length);
+}
+
 #ifdef __SANITIZE_THREAD__
 /* TSan knows no fences. It is told of a release on each byte that may be a flag... */
 static inline void release_tail(char *tail, size_t size)
@@ -61,7 +68,7 @@ static UNSEEN_BY_TSAN void place(char *to, const char *from, size_t length)
 		const size_t body = length - TAIL_SIZE;
 
 		if (body)
-			memcpy(to, from, body);
+			copy_bytes(to, from, body);
 		STORE_ONCE(uint64_t, to + body, from + body);
 		return;
 	}

@@ -107,7 +107,7 @@ bool ring_push(struct link *link, const DAT_RMR_TRIPLET *remote, const void *pay
 
 	struct cell *cell = vacant_cell(channel);
 
-	memcpy(claim_room(channel, length), payload, length);
+	copy_bytes(claim_room(channel, length), payload, length);
 	cell->verb = remote ? VERB_WRITE : VERB_SEND;
 	cell->flags = CELL_LAST;
 	cell->length = length;
