@@ -299,8 +299,13 @@ static NOINLINE bool take_and_give(struct channel *channel, const struct cell *c
 	const bool was_blocked = channel->blocked;
 	uint32_t count = 0;
 
-	while (cell && wants_input(link) && take(channel, cell))
+	while (cell && wants_input(link) && take(channel, cell)) {
 		cell = ++count < limit ? next_cell(channel) : NULL;
+		/* With a backlog the sender is probably done with the cells further on too. */
+		if (cell)
+			__builtin_prefetch(
+				&channel->in_cells[(channel->got.cell + CELLS_AHEAD) % CELLS]);
+	}
 	/* The peer seldom looks, so this is put off until there is nothing better to do. */
 	if (channel->got.cell - channel->cells_told > (count ? CELLS_PER_TURN - 1 : 0))
 		ring_tell_taken(channel);
