@@ -16,6 +16,16 @@ update_package_lists() {
 	as_root apt-get -qq update
 }
 
+# use_private_lists DIRECTORY SETTING...: from here on apt downloads by package lists that it keeps
+# there, under those settings. The machine's own stay as they are.
+use_private_lists() {
+	mkdir -p "$1/lists/partial"
+	export APT_CONFIG=$1/apt.conf
+	printf '%s;\n' "Dir::State::lists \"$1/lists\"" "Dir::Cache \"$1\"" 'Dir::State::status "/dev/null"' \
+		"APT::Sandbox::User \"$(id -un)\"" "${@:2}" >"$APT_CONFIG"
+	apt-get -qq update || true
+}
+
 is_installed() { # PACKAGE
 	[ "$(dpkg-query -Wf '${db:Status-Status}\n' "$1" 2>/dev/null | sort -u)" = installed ]
 }
