@@ -13,6 +13,7 @@
 
 #include "dapl/core/fork.h"
 #include "dat/common/log.h"
+#include "dat/common/tsan.h"
 
 /* The kernel's default ceiling on descriptor numbers. Untouched pages of the map cost nothing. */
 #define OWNED_FD_LIMIT (1 << 20)
@@ -42,6 +43,7 @@ void fd_close(int *fd)
 
 	/* First, or a child forked meanwhile could close a number that the program has reused. */
 	fd_disown(*fd);
+	tsan_forget_fd(*fd);
 	syscall(SYS_close, *fd);
 	*fd = -1;
 	errno = saved_errno;
