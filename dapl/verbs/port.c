@@ -124,7 +124,7 @@ static DAT_RETURN bind_by_address(struct verbs_ia *via, const struct interfaces 
 		return ia_open_failure(&via->ia,
 				       "no RDMA device is behind %s (%s); the RDMA devices are %s",
 				       name, address_describe(&address).text, devices);
-	if (error == ENETDOWN)
+	if (error == ENETDOWN && via->anchor)
 		return ia_open_failure(
 			&via->ia,
 			"the RDMA port is down (%s port %u); check the cable, the link and the subnet manager",
