@@ -171,6 +171,28 @@ static int send_reply(struct verbs_ep *vep, struct private_data data)
 	return rdma_accept(connection->id, &reply) ? errno : 0;
 }
 
+static uint64_t messages_received(const struct ep *ep)
+{
+	uint64_t count = 0;
+
+	if (!ep->receives.evd)
+		return 0;
+	evd_lock(ep->receives.evd);
+	for (size_t op = 0; op < OPS; op++)
+		count += ep->received.operations[op];
+	evd_unlock(ep->receives.evd);
+	return count;
+}
+
+void cm_establish_by_message(struct ep *ep)
+{
+	struct ia *ia LOCKED = ia_enter(ep, DAT_HANDLE_TYPE_EP);
+
+	if (ia && ep->state == DAT_EP_STATE_COMPLETION_PENDING &&
+	    messages_received(ep) > verbs_ep(ep)->connection->messages_before_accept)
+		ep_report(ep, EP_ESTABLISHED, NULL);
+}
+
 DAT_RETURN cm_accept(struct ep *ep, void *request, struct private_data data)
 {
 	struct connection *connection = request;
@@ -179,6 +201,7 @@ DAT_RETURN cm_accept(struct ep *ep, void *request, struct private_data data)
 	if (ret != DAT_SUCCESS)
 		return ret;
 	attach(verbs_ep(ep), connection);
+	connection->messages_before_accept = messages_received(ep);
 
 	const int error = connection->withdrawn ? ECONNABORTED : send_reply(verbs_ep(ep), data);
 

@@ -169,6 +169,11 @@ static DAT_RETURN post_locked(struct ep *ep, const struct request *request)
 	struct work_queue *queue = &ep->requests;
 	DAT_RETURN ret;
 
+	if (unlikely(ep->state == DAT_EP_STATE_COMPLETION_PENDING)) {
+		lock_release(&queue->own_lock);
+		cm_establish_by_message(ep);
+		lock_acquire(&queue->own_lock);
+	}
 	/* Slots may be free without our knowing: nobody polls for suppressed requests. */
 	if (queue->open_depth && !queue_is_open(queue)) {
 		lock_acquire(queue->evd->lock);

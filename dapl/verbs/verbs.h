@@ -98,6 +98,7 @@ struct connection {
 	struct verbs_sp *listener; /* if that is what the id is */
 	bool withdrawn;		   /* the requester gave up before the consumer answered */
 	bool awaiting_reply;
+	uint64_t messages_before_accept;
 	struct rdma_conn_param offer; /* the requester's; on the passive side, turned to face it */
 	/* See cm_close(). */
 	struct ibv_qp *orphan_qp;
@@ -267,6 +268,8 @@ DAT_RETURN cm_connect(struct ep *ep, struct private_data data);
 DAT_RETURN cm_accept(struct ep *ep, void *request, struct private_data data);
 void cm_reject(struct ia *ia, void *request, struct private_data data);
 void cm_close(struct ep *ep);
+/* With no lock held. A message shows that an accept has completed, and may outrun that event. */
+void cm_establish_by_message(struct ep *ep);
 void cm_reap_orphans(struct verbs_ia *via);
 
 /* srq.c */

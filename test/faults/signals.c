@@ -67,6 +67,8 @@ MATRIX(signal, interrupts, waits, loads, CONNECTED, RELIED_ON,
 	}
 	handle(SIGINT, ignore);
 	waiter_start(&waiter);
+	/* It may only have been asleep at a lock that the traffic keeps busy. */
+	expect_still_waiting(&waiter);
 	expect_eq(pthread_kill(waiter.thread, SIGINT), 0);
 	expect_status(waiter_join(&waiter), DAT_INTERRUPTED_CALL);
 	must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
