@@ -24,7 +24,13 @@ conformance() {
 	[ ! -f "$known" ] || options+=(--known-failures "$known")
 	# An emulated processor is slow, and another guest may be using the same cores.
 	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 10 --jobs 4)
-	datconform ours "${options[@]}"
+	if [[ -z ${GUEST_OUT:-} || -n ${CASES:-} ]]; then
+		datconform ours "${options[@]}"
+		return
+	fi
+	# The largest transfers each need the guest's whole processor.
+	datconform ours "${options[@]}" --filter '*,!*.64m'
+	datconform ours "${options[@]}" --filter '*.64m' --jobs 1 --timeout-scale 20
 }
 
 # between_ends SERVER_STACK CLIENT_STACK OPTION...: the cases that have two sides.
