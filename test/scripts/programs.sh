@@ -29,7 +29,9 @@ use_stack() {
 		provider=$prefix/lib/libdapple-soft.so.2 entry="dapple.2.0 \"$soft_parameters\""
 	entry="$provider $entry"
 	[ "$1" != replaced ] || entry=$old_entry
-	echo "$ia u2.0 nonthreadsafe default $entry \"\"" >"$tmp/$1.conf"
+	# In one step, as a program that has just been started may be reading it.
+	echo "$ia u2.0 nonthreadsafe default $entry \"\"" >"$tmp/new.conf"
+	mv "$tmp/new.conf" "$tmp/$1.conf"
 	stack_env=("LD_LIBRARY_PATH=${registry%/*}" "DAT_OVERRIDE=$tmp/$1.conf")
 	[ "$1" != installed ] || stack_env=(-u LD_LIBRARY_PATH -u DAT_OVERRIDE)
 }
