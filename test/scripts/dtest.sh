@@ -46,6 +46,14 @@ dtest_modes() {
 	check "$name-burst-0" dtest_pair ', burst 0' "$@" -B 0
 }
 
+# plain_dtest_pair COMMAND...: a dtest that is on no stack of ours, such as an installed or emulated one.
+plain_dtest_pair() {
+	timeout 60 "$@" &>"$tmp/server.log" &
+	timeout 60 "$@" -h 127.0.0.1 &>"$tmp/client.log" || { kill $!; fail "the client failed"; } || return
+	wait $! || fail "the server failed" || return
+	printed server '^[1-9][0-9]* bytes verified' 'Test Complete. PASSED' && printed client 'Test Complete. PASSED'
+}
+
 killed_server() { # [STACK]
 	start_dtest server "${1:-ours}" --seconds 0
 	await_listener || return

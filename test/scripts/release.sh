@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What ./run release tests, as root in a throw-away Debian. It installs and removes packages.
-# shellcheck source=test/scripts/suite.sh
-. test/scripts/suite.sh
+# shellcheck source=test/scripts/dtest.sh
+. test/scripts/dtest.sh
 # shellcheck source=test/scripts/packages.sh
 . test/scripts/packages.sh
 
@@ -18,9 +18,7 @@ readme_command() {
 
 works_in() { # PREFIX
 	local flags
-	"$1/bin/dtest" -P dapple-local &>"$tmp/server.log" &
-	logged client "$1/bin/dtest" -P dapple-local -h 127.0.0.1 || kill $!
-	wait $! && printed server 'Test Complete. PASSED' || return
+	plain_dtest_pair "$1/bin/dtest" -P dapple-local || return
 	logged datconform "$1/bin/datconform" -P dapple-tcp --jobs 4 --timeout-scale 2 || return
 	tail -n 1 "$tmp/datconform.log" | disguise_totals
 	read -ra flags < <(PKG_CONFIG_PATH=$1/lib/pkgconfig pkg-config --cflags --libs dat2)

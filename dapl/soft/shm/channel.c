@@ -23,8 +23,7 @@ void channel_ring(struct channel *channel)
 		channel->unfenced = false;
 		channel->own->unfenced = false;
 	}
-	/* The interest may have changed since the caller's look. Whatever is cleared needs a bell.
-	 */
+	/* It may have changed since the caller's look. Whatever is cleared needs a bell. */
 	if (atomic_exchange(&channel->peer->interest, 0))
 		ring_bell(channel);
 }
