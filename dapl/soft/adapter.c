@@ -69,7 +69,7 @@ DAT_RETURN adapter_open(struct ia *ia, const struct parameters *parameters)
 	if (ret != DAT_SUCCESS)
 		return ret;
 	describe(ia);
-	shm_ia_init(&sia->shm);
+	shm_ia_init(sia);
 	/* Only shared memory is quick enough for loans to matter. */
 	sia->lender.willing = sia->options.shared_memory && barriers_enrol();
 	/* With one processor, nothing can arrive while a waiter spins. */

@@ -160,9 +160,10 @@ bool outbound_next(struct link *link, struct cursor *cursor, uint32_t limit,
 void outbound_sent(struct link *link);
 /* Completes the requests that have left and need no answer. */
 void outbound_settle(struct link *link);
-/* The next request, if it is the oldest and has not begun; and passing over that as done. */
+/* The next request, if it is the oldest and has not begun. */
 const struct work *outbound_alone(const struct link *link);
-void outbound_skip(struct link *link);
+/* Passes over that request as done, but for so many bytes at its end. */
+void outbound_skip(struct link *link, uint32_t left);
 enum fault outbound_owe(struct link *link, const struct response *response);
 
 static inline bool outbound_owes(const struct link *link)

@@ -242,8 +242,15 @@ const struct work *outbound_alone(const struct link *link)
 	return queue_oldest(requests);
 }
 
-void outbound_skip(struct link *link)
+void outbound_skip(struct link *link, uint32_t left)
 {
+	const struct work *work = queue_oldest(&link->ep->requests);
+
+	if (left) {
+		link->cursor.stage = STAGE_REQUEST;
+		link->cursor.offset = work->length - left;
+		return;
+	}
 	link->sent = ++link->cursor.request;
-	request_complete(link->ep, queue_oldest(&link->ep->requests));
+	request_complete(link->ep, work);
 }

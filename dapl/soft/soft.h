@@ -27,7 +27,8 @@ enum setting {
 enum shm_use {
 	SHM_OFF,
 	SHM_ON,
-	SHM_RINGS_ONLY
+	SHM_RINGS_ONLY,
+	SHM_DIRECT /* the consumer does not mind a tail that is stored twice */
 };
 
 struct soft_options {

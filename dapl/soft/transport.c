@@ -3,11 +3,11 @@
 
 #define SETTING(member) offsetof(struct soft_ia, options.member)
 
-static const char *const off_on_ring[] = { "off", "on", "ring", NULL };
+static const char *const shm_uses[] = { "off", "on", "ring", "direct", NULL };
 static const char *const off_on_auto[] = { "off", "on", "auto", NULL };
 
 static const struct option options[] = {
-	{ "shm", SETTING(shared_memory), SHM_ON, 0, 0, off_on_ring, { NULL } },
+	{ "shm", SETTING(shared_memory), SHM_ON, 0, 0, shm_uses, { NULL } },
 	{ "crc", SETTING(crc), SETTING_AUTO, 0, 0, off_on_auto, { NULL } },
 	{ "spin_us", SETTING(spin_us), 30, 0, 1000000, NULL, { NULL } },
 	PEER_TIMEOUT_OPTION,

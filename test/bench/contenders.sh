@@ -15,6 +15,11 @@ ours() { # local|tcp TEST OP SIZE OPTION...
 		jq -e '.results[0].mean_us'
 }
 
+ours_direct() { # TEST OP SIZE OPTION...
+	echo 'dapple-direct u2.0 threadsafe default libdapple-soft.so.2 dapple.2.0 "lo shm=direct"' >"$tmp/direct.conf"
+	DAT_OVERRIDE=$tmp/direct.conf ours direct "$@"
+}
+
 floor() { # KIND SIZE
 	"$BUILD/test/perf/floor" "$@"
 }

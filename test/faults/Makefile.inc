@@ -5,6 +5,7 @@ test_faults_faults_SOURCES = \
 	test/faults/crowd.c \
 	test/faults/faults.c \
 	test/faults/faults.h \
+	test/faults/flag.c \
 	test/faults/messages.c \
 	test/faults/network.c \
 	test/faults/peer.c \

@@ -26,7 +26,7 @@ soft_faults() { # IA
 	use_soft "$1"
 	soft_parameters+=" $short_timeout"
 	echo "== $ia \"$soft_parameters\""
-	faults soft "$local_faults,soak.*" --jobs 6 --timeout-scale 4
+	faults soft "$local_faults,flag.*,soak.*" --jobs 6 --timeout-scale 4
 }
 
 failing_calls() { # STACK [verbs]

@@ -22,7 +22,7 @@ counts)
 	own_network "$@"
 	for name in dapple-tcp dapple-local; do
 		use_soft $name
-		FAULTS_CYCLES=10000 faults soft 'cycles.*,threads.*,crowd.*' --timeout-scale 30
+		FAULTS_CYCLES=10000 FAULTS_FLAGS=2000000 faults soft 'cycles.*,threads.*,crowd.*,flag.*' --timeout-scale 30
 	done
 	;;
 silence)

@@ -43,12 +43,17 @@ static void connect_rigs(void)
 	REQUIRE(shared);
 }
 
-static void open_rigs(void)
+static void open_rigs_with(const char *parameters)
 {
-	rig_open(&initiator, "lo");
-	rig_open(&target, "lo");
+	rig_open(&initiator, parameters);
+	rig_open(&target, parameters);
 	memset(initiator.memory + SOURCE, FILLER, LENGTH);
 	connect_rigs();
+}
+
+static void open_rigs(void)
+{
+	open_rigs_with("lo");
 }
 
 static void send_bytes(uint32_t length)
@@ -87,7 +92,16 @@ static void need_cross_memory(void)
 		unit_skip("there are no cross-memory calls here");
 }
 
-/* Registers the first two lengths of the target's memory, and writes until that takes no cell. */
+static void await_settling(uint32_t cells)
+{
+	for (int naps = 0; shared->ends[1].cells_settled != cells; naps++) {
+		REQUIRE(naps < PATIENCE_MS);
+		usleep(1000);
+	}
+}
+
+/* Registers the first two lengths of the target's memory, and writes until that is done directly.
+ */
 static uint32_t earn_grant(DAT_LMR_HANDLE *lmr)
 {
 	const uint32_t key = register_start(&target, (size_t)2 * LENGTH, lmr);
@@ -96,7 +110,8 @@ static uint32_t earn_grant(DAT_LMR_HANDLE *lmr)
 	for (uint32_t cell = 0;; cell++) {
 		REQUIRE(cell < CELLS);
 		write_at(key, 0);
-		if (!shared->cells[0][cell].stamp)
+		await_settling(cell + !!shared->cells[0][cell].stamp);
+		if (shared->cells[0][cell].length != LENGTH)
 			return key;
 		usleep(SETTLE_US);
 	}
@@ -120,6 +135,48 @@ TEST(shm, direct_write_keeps_to_the_bounds)
 	CU_ASSERT(!memcmp(target.memory, initiator.memory + SOURCE, LENGTH));
 	write_at(key, LENGTH + 1);
 	expect_break(LENGTH);
+}
+
+static const struct cell *latest_cell(void)
+{
+	return &shared->cells[0][shared->ends[1].cells_settled - 1];
+}
+
+TEST(shm, direct_write_leaves_its_tail_to_a_target_that_asks)
+{
+	DAT_LMR_HANDLE lmr;
+
+	open_rigs();
+	shared->ends[1].places_tails = true;
+	earn_grant(&lmr);
+	CU_ASSERT(latest_cell()->length == 8 && latest_cell()->address == LENGTH - 8);
+}
+
+static bool kernel_copies_words_whole(void)
+{
+#ifdef __x86_64__
+	return system("grep -qw fsrm /proc/cpuinfo");
+#else
+	return false;
+#endif
+}
+
+TEST(shm, target_asks_for_tails_where_the_kernel_may_store_twice)
+{
+	open_rigs();
+	CU_ASSERT(shared->ends[1].places_tails == !kernel_copies_words_whole());
+}
+
+TEST(shm, option_lets_a_direct_write_store_its_tail)
+{
+	DAT_LMR_HANDLE lmr;
+
+#ifndef __x86_64__
+	unit_skip("only x86-64 keeps the order of the kernel's stores");
+#endif
+	open_rigs_with("lo shm=direct");
+	earn_grant(&lmr);
+	CU_ASSERT(latest_cell()->length == LENGTH);
 }
 
 TEST(shm, freed_key_is_no_longer_granted)

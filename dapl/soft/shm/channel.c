@@ -184,7 +184,7 @@ struct channel *channel_new(struct soft_ia *sia, int fd, pid_t peer_pid)
 	channel->link.extended = true;
 	channel->link.response_limit = FETCHES_MAX;
 	channel->socket.watch.fd = fd;
-	channel->peer_pid = sia->options.shared_memory == SHM_ON ? peer_pid : 0;
+	channel->peer_pid = sia->options.shared_memory == SHM_RINGS_ONLY ? 0 : peer_pid;
 	return channel;
 }
 
@@ -200,6 +200,7 @@ void channel_use_segment(struct channel *channel, struct segment *segment, bool 
 	channel->room = (struct position){ CELLS, DATA_SIZE };
 	channel->own->issues_barriers = channel->link.sia->lender.willing;
 	channel->own->takes_offers = channel->peer_pid != 0;
+	channel->own->places_tails = channel->link.sia->shm.places_tails;
 	channel->own->interest = INTEREST_INPUT;
 }
 
@@ -221,9 +222,10 @@ void channel_free(struct channel *channel)
 	free(channel);
 }
 
-void shm_ia_init(struct shm_ia *shared)
+void shm_ia_init(struct soft_ia *sia)
 {
-	list_init(&shared->granting);
+	list_init(&sia->shm.granting);
+	sia->shm.places_tails = !direct_may_write_tails(sia->options.shared_memory == SHM_DIRECT);
 }
 
 void shm_ia_fini(struct soft_ia *sia)

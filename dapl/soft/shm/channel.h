@@ -128,7 +128,9 @@ bool direct_copy(struct channel *channel, bool writes, const struct span *local,
 		 const struct iovec *remote);
 /* The peer may copy to or from this region, so freeing it must now wait for that. */
 void direct_lend(struct channel *channel, struct region *region);
-/* Carries out the next request by a cross-memory call, if that is allowed and is better. */
+/* Whether a cross-memory call stores a tail last and, unless twice will do, once. */
+bool direct_may_write_tails(bool twice_will_do);
+/* Does the next request, or all but its tail, by such a call if that is allowed and is better. */
 bool direct_transfer(struct channel *channel);
 /* The peer's write or read with this key was in order. */
 void direct_grant(struct channel *channel, uint32_t key);

@@ -6,6 +6,9 @@
  */
 #include <errno.h>
 #include <sched.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include "dapl/soft/shm/channel.h"
 #include "dat/common/log.h"
@@ -37,7 +40,7 @@ void direct_grant(struct channel *channel, uint32_t key)
 	struct soft_ia *sia = channel->link.sia;
 	struct grant *grant = grant_for(channel->own, key);
 
-	if (sia->options.shared_memory != SHM_ON ||
+	if (sia->options.shared_memory == SHM_RINGS_ONLY ||
 	    atomic_load_explicit(&grant->key, memory_order_relaxed) == key)
 		return;
 
@@ -138,10 +141,28 @@ bool direct_copy(struct channel *channel, bool writes, const struct span *local,
 	return (size_t)copied == length;
 }
 
-/* The kernel copies each local part by itself and in turn, and x86 keeps that order. */
+/*
+ * The kernel copies each local part by itself and in turn, and x86 keeps that order. A part of 8
+ * bytes is one mov, except with fast short rep movsb. That may store its last byte again after a
+ * receiver has cleared it: Ice Lake does, a few times in a million.
+ */
+bool direct_may_write_tails(bool twice_will_do)
+{
+#ifdef __x86_64__
+	const unsigned extended_features = 7, fast_short_rep_movsb = 1U << 4;
+	unsigned eax, ebx, ecx, edx = 0;
+
+	__get_cpuid_count(extended_features, 0, &eax, &ebx, &ecx, &edx);
+	return twice_will_do || !(edx & fast_short_rep_movsb);
+#else
+	(void)twice_will_do;
+	return false;
+#endif
+}
+
+/* Makes the tail the last part. False if it lies in several. */
 static bool set_tail_apart(struct span *span)
 {
-#if defined(__x86_64__) || defined(__i386__)
 	struct iovec *last = &span->parts[span->count - 1];
 
 	if (last->iov_len > TAIL_SIZE) {
@@ -150,25 +171,41 @@ static bool set_tail_apart(struct span *span)
 			(struct iovec){ (char *)last->iov_base + last->iov_len, TAIL_SIZE };
 	}
 	return span->count == 1 || span->parts[span->count - 1].iov_len == TAIL_SIZE;
-#else
-	return span->count == 1 && span->parts[0].iov_len <= TAIL_SIZE;
-#endif
 }
 
-static bool copy_work(struct channel *channel, const struct work *work, uint64_t remote)
+static bool read_and_place_tail(struct channel *channel, struct span *local,
+				const struct iovec *remote)
+{
+	struct iovec *last = &local->parts[local->count - 1];
+	char *const destination = last->iov_base;
+	char tail[TAIL_SIZE];
+
+	last->iov_base = tail;
+
+	const bool copied = direct_copy(channel, false, local, remote);
+
+	last->iov_base = destination;
+	if (copied)
+		place(destination, tail, last->iov_len);
+	return copied;
+}
+
+static bool copy_work(struct channel *channel, const struct work *work, const struct iovec *remote)
 {
 	const struct link *link = &channel->link;
 	const bool writes = work->op == OP_WRITE;
 	struct span local;
 
-	return span_of_work(&local, &link->sia->keys, link->ep->pz,
-			    writes ? RIGHT_LOCAL : RIGHTS_LOCAL_WRITE, work, 0, work->length) &&
-	       set_tail_apart(&local) &&
-	       direct_copy(channel, writes, &local,
-			   &(struct iovec){ (void *)(uintptr_t)remote, work->length });
+	if (!span_of_work(&local, &link->sia->keys, link->ep->pz,
+			  writes ? RIGHT_LOCAL : RIGHTS_LOCAL_WRITE, work, 0,
+			  (uint32_t)remote->iov_len) ||
+	    (remote->iov_len == work->length && !set_tail_apart(&local)))
+		return false;
+	return writes ? direct_copy(channel, true, &local, remote)
+		      : read_and_place_tail(channel, &local, remote);
 }
 
-static bool copy_if_granted(struct channel *channel, const struct work *work)
+static bool copy_if_granted(struct channel *channel, const struct work *work, uint32_t length)
 {
 	const struct grant *grant = grant_for(channel->peer, work->key);
 	const uint32_t right = work->op == OP_WRITE ? DAT_MEM_PRIV_REMOTE_WRITE_FLAG
@@ -179,10 +216,11 @@ static bool copy_if_granted(struct channel *channel, const struct work *work)
 	channel->own->copying = work->key;
 
 	const uint64_t base = grant->base, memory = grant->memory;
+	const struct iovec remote = { (void *)(uintptr_t)(memory + (work->remote_address - base)),
+				      length };
 	const bool copied = (grant->rights & right) &&
 			    range_within(work->remote_address, work->length, base, grant->length) &&
-			    grant->key == work->key &&
-			    copy_work(channel, work, memory + (work->remote_address - base));
+			    grant->key == work->key && copy_work(channel, work, &remote);
 
 	atomic_store_explicit(&channel->own->copying, 0, memory_order_release);
 	return copied;
@@ -203,8 +241,13 @@ bool direct_transfer(struct channel *channel)
 
 	if (!work || (work->op != OP_WRITE && work->op != OP_READ) ||
 	    work->length - 1 >= DIRECT_MAX || !peer_would_be_slower(channel, work->length) ||
-	    channel->peer->cells_settled != channel->put.cell || !copy_if_granted(channel, work))
+	    channel->peer->cells_settled != channel->put.cell)
 		return false;
-	outbound_skip(link);
+
+	const uint32_t left = work->op == OP_WRITE && channel->peer->places_tails ? TAIL_SIZE : 0;
+
+	if (work->length <= left || !copy_if_granted(channel, work, work->length - left))
+		return false;
+	outbound_skip(link, left);
 	return true;
 }

@@ -90,6 +90,7 @@ struct end {
 	_Atomic uint32_t phase, fault;
 	_Atomic uint32_t issues_barriers; /* so the peer may go unfenced */
 	_Atomic uint32_t takes_offers;
+	_Atomic uint32_t places_tails; /* so a direct write leaves its tail to the ring */
 
 	/* How much of the peer's rings it has taken, and how many cells it has acted on. */
 	_Alignas(APART) _Atomic uint32_t cells_taken;

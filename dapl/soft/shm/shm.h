@@ -10,9 +10,10 @@ struct soft_ia;
 
 struct shm_ia {
 	struct list granting; /* links whose peers may copy to or from our memory themselves */
+	bool places_tails;
 };
 
-void shm_ia_init(struct shm_ia *shared);
+void shm_ia_init(struct soft_ia *sia);
 void shm_ia_fini(struct soft_ia *sia);
 /* False if it cannot, which leaves the peers on this host to TCP. */
 bool shm_listen(struct listener *listener, struct sp *sp);
