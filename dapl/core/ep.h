@@ -135,6 +135,8 @@ void ep_revoke_rmrs(struct ep *ep);
  */
 void ep_report(struct ep *ep, enum ep_input input, const char *reason);
 void ep_report_with_data(struct ep *ep, enum ep_input input, struct private_data data);
+/* Before a call that needs a connection: a consumer that has had a message takes it for made. */
+void ep_catch_up(struct ep *ep);
 /* Under any lock: has the IA's thread report EP_FAILED. */
 void ep_fail_later(struct ep *ep, const char *lasting_reason);
 

@@ -188,6 +188,7 @@ DAT_RETURN ep_disconnect(DAT_EP_HANDLE ep_handle, DAT_CLOSE_FLAGS flags)
 		return BAD_HANDLE(EP);
 	if (flags != DAT_CLOSE_ABRUPT_FLAG && flags != DAT_CLOSE_GRACEFUL_FLAG)
 		return BAD_ARGUMENT(2);
+	ep_catch_up(ep);
 
 	const enum ep_input input = flags == DAT_CLOSE_GRACEFUL_FLAG ? EP_DISCONNECT_GRACEFULLY
 								     : EP_DISCONNECT_ABRUPTLY;

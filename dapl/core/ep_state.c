@@ -252,6 +252,13 @@ void ep_report_with_data(struct ep *ep, enum ep_input input, struct private_data
 	ep_report(ep, input, NULL);
 }
 
+void ep_catch_up(struct ep *ep)
+{
+	if (ep->state == DAT_EP_STATE_COMPLETION_PENDING && transport.ep_confirm_accept &&
+	    transport.ep_confirm_accept(ep))
+		transit(ep, EP_ESTABLISHED, NULL);
+}
+
 static void fail_now(struct task *task)
 {
 	struct ep *ep = container_of(task, struct ep, failure_task);

@@ -249,6 +249,7 @@ DAT_RETURN rmr_bind(DAT_RMR_HANDLE rmr_handle, DAT_LMR_HANDLE lmr_handle,
 		.op = OP_BIND, .cookie = cookie, .flags = flags, .rmr = rmr
 	};
 
+	ep_catch_up(ep);
 	lock_acquire_inner(ep->requests.lock, &ia->lock);
 	ret = post_bind(ep, rmr, &window, &request);
 	lock_release_inner(ep->requests.lock, &ia->lock);

@@ -85,6 +85,8 @@ struct transport {
 	 */
 	DAT_RETURN (*ep_connect)(struct ep *ep, struct private_data data);
 	DAT_RETURN (*ep_accept)(struct ep *ep, void *connection, struct private_data data);
+	/* Optional: whether a message has outrun the report that the accept is complete. */
+	bool (*ep_confirm_accept)(struct ep *ep);
 	/* Sends the data as it is: with none, the peer takes it for a refusal. */
 	void (*reject)(struct ia *ia, void *connection, struct private_data data);
 	/* Finishes the posted requests, then disconnects and reports EP_CLOSED. */

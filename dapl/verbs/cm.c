@@ -184,13 +184,16 @@ static uint64_t messages_received(const struct ep *ep)
 	return count;
 }
 
-void cm_establish_by_message(struct ep *ep)
+bool cm_confirm_accept(struct ep *ep)
 {
-	struct ia *ia LOCKED = ia_enter(ep, DAT_HANDLE_TYPE_EP);
+	const struct connection *connection = verbs_ep(ep)->connection;
 
-	if (ia && ep->state == DAT_EP_STATE_COMPLETION_PENDING &&
-	    messages_received(ep) > verbs_ep(ep)->connection->messages_before_accept)
-		ep_report(ep, EP_ESTABLISHED, NULL);
+	if (messages_received(ep) == connection->messages_before_accept)
+		return false;
+	/* The kernel may not know either, and would then not pass on a disconnect. */
+	if (!connection->via->iwarp)
+		rdma_notify(connection->id, IBV_EVENT_COMM_EST);
+	return true;
 }
 
 DAT_RETURN cm_accept(struct ep *ep, void *request, struct private_data data)
@@ -299,8 +302,10 @@ static void on_rejected(struct connection *connection, const struct cm_event *ev
 	struct ep *ep = &connection->vep->ep;
 	const int reason = event->status;
 
-	if (reason == REJECT_NO_SERVICE || reason == REJECT_STALE_CONNECTION ||
-	    (reason == -ECONNREFUSED && !event->data.size))
+	if (ep->state != DAT_EP_STATE_ACTIVE_CONNECTION_PENDING)
+		ep_report(ep, EP_FAILED, "the peer gave up before the handshake was over");
+	else if (reason == REJECT_NO_SERVICE || reason == REJECT_STALE_CONNECTION ||
+		 (reason == -ECONNREFUSED && !event->data.size))
 		ep_report(ep, EP_NO_LISTENER, NO_LISTENER);
 	else if (reason == REJECT_BY_CONSUMER || reason < 0)
 		ep_report_rejection(ep, event->data);

@@ -164,6 +164,14 @@ static ALWAYS_INLINE DAT_RETURN submit(struct verbs_ep *vep, const struct reques
 	return DAT_SUCCESS;
 }
 
+static void catch_up(struct ep *ep)
+{
+	struct ia *ia LOCKED = ia_enter(ep, DAT_HANDLE_TYPE_EP);
+
+	if (ia)
+		ep_catch_up(ep);
+}
+
 static DAT_RETURN post_locked(struct ep *ep, const struct request *request)
 {
 	struct work_queue *queue = &ep->requests;
@@ -171,7 +179,7 @@ static DAT_RETURN post_locked(struct ep *ep, const struct request *request)
 
 	if (unlikely(ep->state == DAT_EP_STATE_COMPLETION_PENDING)) {
 		lock_release(&queue->own_lock);
-		cm_establish_by_message(ep);
+		catch_up(ep);
 		lock_acquire(&queue->own_lock);
 	}
 	/* Slots may be free without our knowing: nobody polls for suppressed requests. */

@@ -74,6 +74,7 @@ const struct transport transport = {
 	.sp_close = cm_stop_listening,
 	.ep_connect = cm_connect,
 	.ep_accept = cm_accept,
+	.ep_confirm_accept = cm_confirm_accept,
 	.reject = cm_reject,
 	.ep_drain = qp_drain,
 	.ep_close = cm_close,

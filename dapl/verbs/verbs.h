@@ -268,8 +268,7 @@ DAT_RETURN cm_connect(struct ep *ep, struct private_data data);
 DAT_RETURN cm_accept(struct ep *ep, void *request, struct private_data data);
 void cm_reject(struct ia *ia, void *request, struct private_data data);
 void cm_close(struct ep *ep);
-/* With no lock held. A message shows that an accept has completed, and may outrun that event. */
-void cm_establish_by_message(struct ep *ep);
+bool cm_confirm_accept(struct ep *ep);
 void cm_reap_orphans(struct verbs_ia *via);
 
 /* srq.c */

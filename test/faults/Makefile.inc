@@ -3,6 +3,7 @@ test_faults_faults_LDADD = libconform.la libsupport.la libdat2.la $(CUNIT_LIBS)
 test_faults_faults_LDFLAGS = -no-install
 test_faults_faults_SOURCES = \
 	test/faults/crowd.c \
+	test/faults/early.c \
 	test/faults/faults.c \
 	test/faults/faults.h \
 	test/faults/flag.c \

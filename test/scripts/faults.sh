@@ -20,7 +20,7 @@ faults() {
 }
 
 # Those that need no network of their own, and no device to delete.
-local_faults='peer.*,crowd.*,signal.*,exit.*,fork.*,cycles.*,threads.*,message.*,patience.*'
+local_faults='peer.*,early.*,crowd.*,signal.*,exit.*,fork.*,cycles.*,threads.*,message.*,patience.*'
 
 soft_faults() { # IA
 	use_soft "$1"
