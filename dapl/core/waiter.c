@@ -16,7 +16,6 @@ struct sleep {
 	struct waiter *waiter;
 	int cancel_state;
 	unsigned count;
-	bool signals_held;
 	sigset_t signal_mask;
 };
 
@@ -117,12 +116,12 @@ static void sleep_cancelled(void *argument)
 }
 
 /*
- * A waiter that is woken again and again to serve the transport would miss the signals that come
- * while it does so. From its second sleep on they are held, and let in only by ppoll().
+ * A waiter that is woken to serve the transport would miss a signal that comes while it does so.
+ * From its first sleep on they are held, and let in only by ppoll().
  */
 static const sigset_t *mask_for_sleep(struct sleep *sleep)
 {
-	if (++sleep->count == 2) {
+	if (!sleep->count++) {
 		sigset_t all;
 
 		sigfillset(&all);
@@ -130,9 +129,8 @@ static const sigset_t *mask_for_sleep(struct sleep *sleep)
 		sigdelset(&all, SIGBUS);
 		sigdelset(&all, SIGSYS);
 		pthread_sigmask(SIG_BLOCK, &all, &sleep->signal_mask);
-		sleep->signals_held = true;
 	}
-	return sleep->signals_held ? &sleep->signal_mask : NULL;
+	return &sleep->signal_mask;
 }
 
 /* Out of line, or the setjmp() that is in pthread_cleanup_push() could clobber its variables. */
@@ -232,14 +230,13 @@ DAT_RETURN waiter_run(struct waiter *waiter, DAT_TIMEOUT timeout)
 
 	sleep.waiter = waiter;
 	sleep.count = 0;
-	sleep.signals_held = false;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &sleep.cancel_state);
 	waiter_join(waiter);
 
 	const DAT_RETURN ret = waiter_loop(&sleep, timeout);
 
 	waiter_leave(waiter);
-	if (sleep.signals_held)
+	if (sleep.count)
 		pthread_sigmask(SIG_SETMASK, &sleep.signal_mask, NULL);
 	pthread_setcancelstate(sleep.cancel_state, NULL);
 	return ret;

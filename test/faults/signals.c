@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Signals, and leaving the process in the middle of traffic. */
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "test/faults/faults.h"
@@ -73,6 +74,46 @@ MATRIX(signal, interrupts, waits, loads, CONNECTED, RELIED_ON,
 	expect_status(waiter_join(&waiter), DAT_INTERRUPTED_CALL);
 	must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
 	expect_closed(s);
+}
+
+/* Rather than at a lock, on its way there. */
+static bool is_in_poll(int thread_id)
+{
+	FILE *file = fopen(text_format(TASKS "/%d/syscall", thread_id).text, "re");
+	char line[32] = "";
+
+	if (!file)
+		role_skip("/proc does not show a thread's system call");
+
+	const bool in_poll = fgets(line, sizeof(line), file) && strtol(line, NULL, 10) == SYS_ppoll;
+
+	fclose(file);
+	return in_poll;
+}
+
+CASE(signal, after_first_wake_up, CONNECTED, RELIED_ON,
+     "SIGINT also ends a wait that has just woken up to serve a write.")
+{
+	handle(SIGINT, ignore);
+	for (int round = 0; round < 20; round++) {
+		struct waiter waiter = { .evd = s->recv_evd };
+
+		if (!s->active) {
+			waiter_start(&waiter);
+			expect_eventually(is_in_poll(waiter.thread_id));
+		}
+		peer_sync(s);
+		if (s->active) {
+			post(s, WRITE, .length = BUFFER_SIZE);
+			expect_done(s, WRITE, 0, BUFFER_SIZE);
+			continue;
+		}
+		for (const uint64_t end = now() + 5 * (uint64_t)round; now() < end;)
+			;
+		expect_eq(pthread_kill(waiter.thread, SIGINT), 0);
+		expect_status(waiter_join(&waiter), DAT_INTERRUPTED_CALL);
+	}
+	peer_sync(s);
 }
 
 static bool lets_signals_in(int thread_id)
