@@ -2,22 +2,6 @@
 /* Public service points and connection requests. */
 #include "test/conformance/cases/cases.h"
 
-static DAT_RETURN listen_on(struct side *s, DAT_CONN_QUAL qualifier)
-{
-	return dat_psp_create(s->ia, qualifier, s->cr_evd, DAT_PSP_CONSUMER_FLAG, &s->psp);
-}
-
-/* Listens on the first free qualifier from a base, spread by pid so that runs can coexist. */
-static void listen_near(struct side *s, DAT_CONN_QUAL base)
-{
-	free_qualifier(s);
-	base += (DAT_CONN_QUAL)getpid() % 10000;
-	s->contact.qualifier = base;
-	while (!expect_status(listen_on(s, s->contact.qualifier), DAT_SUCCESS,
-			      DAT_CONN_QUAL_IN_USE))
-		expect_le(++s->contact.qualifier - base, 100);
-}
-
 CASE(psp, query, SIDE, REQUIRED, "A query returns what the PSP was made with.")
 {
 	DAT_PSP_PARAM param;
@@ -43,17 +27,25 @@ CASE(psp, qualifier_in_use, SIDE, REQUIRED,
 	side_close(&other);
 }
 
-CASE(psp, any_differs, PAIR, RELIED_ON,
-     "The qualifiers that a provider picks differ within and between processes of one address.")
+static void listen_on_any(struct side *s)
 {
-	side_listen(s);
+	s->contact = side_contact(s);
+	must(dat_psp_create_any(s->ia, &s->contact.qualifier, s->cr_evd, DAT_PSP_CONSUMER_FLAG,
+				&s->psp));
+}
+
+CASE(psp, any_differs, PAIR, RELIED_ON,
+     "The qualifiers that a provider picks work, and differ in and between processes of one address.")
+{
+	listen_on_any(s);
 
 	struct contact own = s->contact, other = pair_swap_contacts(s);
 
 	expect(own.qualifier != other.qualifier ||
 	       memcmp(&own.address.any, &other.address.any, sizeof(own.address.any)) != 0);
-	side_listen(s);
+	listen_on_any(s);
 	expect(s->contact.qualifier != own.qualifier);
+	pair_connect(s);
 }
 
 static const struct {
@@ -86,8 +78,6 @@ TABLE(psp, qualifier, qualifiers, PAIR, RELIED_ON,
 CASE(psp, qualifier_reuse, PAIR, RELIED_ON,
      "A freed qualifier is usable at once, even just after a connection to it.")
 {
-	if (!s->active)
-		listen_near(s, 5000);
 	pair_connect(s);
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
 	must(dat_ep_reset(s->ep));
@@ -136,8 +126,7 @@ CASE(psp, late_listener, SIDE, RELIED_ON, "A connect succeeds if the PSP is crea
 {
 	DAT_EP_HANDLE other = ep_new(s);
 
-	listen_near(s, 20000);
-	must(dat_psp_free(s->psp));
+	free_qualifier(s);
 	start_connect(s, s->ep);
 	usleep(5 * MILLISECOND); /* long enough for the first attempt to be refused */
 	must(listen_on(s, s->contact.qualifier));
