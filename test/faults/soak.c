@@ -202,6 +202,7 @@ static uint64_t outlive_one(struct side *s, uint64_t seed)
 
 	if (!victim)
 		be_victim(s->contact, own_memory(s), seed);
+	expect(victim > 0);
 
 	DAT_CR_HANDLE cr = next_request(s);
 	struct traffic traffic = begin_traffic(s, seed, ~seed);

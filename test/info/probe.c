@@ -117,7 +117,8 @@ static int try_cross_memory(void)
 
 	if (!child)
 		_exit(process_vm_readv(parent, &place, 1, &place, 1, 0) == 1 ? 0 : errno);
-	waitpid(child, &status, 0);
+	if (child < 0 || waitpid(child, &status, 0) < 0)
+		err(EXIT_USAGE, "cannot try the cross-memory calls");
 	return WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
 }
 
