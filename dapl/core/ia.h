@@ -21,7 +21,7 @@ enum {
 	PRIVATE_DATA_MAX = 256,
 	EVD_LENGTH_MAX = 1 << 22,
 	RMR_BUCKETS = 64,
-	NAMED_ATTRIBUTES = 11,
+	NAMED_ATTRIBUTES = 12,
 	SPARE_BELLS = 8,
 };
 
@@ -44,6 +44,7 @@ struct features {
 	bool srq_in_other_pz;
 	bool solicited_wait; /* if not, every message wakes the receiver */
 	bool late_receive;   /* a send waits for its receive */
+	bool write_placed;   /* by the time that it completes */
 	bool read_needs_remote_write;
 };
 

@@ -39,6 +39,7 @@ void ia_describe(struct ia *ia)
 		{ "DAPPLE_LATE_RECEIVE", boolean_text(features->late_receive) },
 		{ "DAPPLE_INVALIDATE", boolean_text(features->invalidate) },
 		{ "DAPPLE_SRQ_GROWTH", boolean_text(features->srq_growth) },
+		{ "DAPPLE_WRITE_PLACED", boolean_text(features->write_placed) },
 		{ "DAPPLE_VERSION", PACKAGE_VERSION },
 	};
 

@@ -58,6 +58,7 @@ static void describe(struct ia *ia)
 		.srq_in_other_pz = true,
 		.solicited_wait = true,
 		.late_receive = true,
+		.write_placed = true,
 	};
 }
 

@@ -73,7 +73,7 @@ static enum fault admit_send(const struct link *link, const struct fragment *fra
 		       : FAULT_NONE;
 }
 
-/* The fetch that the next response is for, or NULL for the marker of a drain. */
+/* The fetch or write that the next response is for, or NULL for the marker of a drain. */
 static struct work *fetch_in_turn(const struct link *link)
 {
 	const struct work_queue *requests = &link->ep->requests;
@@ -89,10 +89,11 @@ static bool response_fits(const struct link *link, const struct fragment *fragme
 		return false;
 	if (fragment->verb == VERB_ATOMIC_RESPONSE)
 		return work && op_is_atomic(work->op) && fragment->atomic.id == link->answered;
-	if (work && work->op != OP_READ)
+	if (work && op_is_atomic(work->op))
 		return false;
 
-	const uint32_t rest = (work ? work->length : 0) - link->response_offset;
+	const uint32_t asked = work && work->op == OP_READ ? work->length : 0;
+	const uint32_t rest = asked - link->response_offset;
 
 	/* An empty tagged fragment has no valid key or address. */
 	if (fragment->length &&

@@ -122,8 +122,9 @@ void link_hear_refusal(struct link *link, enum fault fault)
 {
 	const struct work_queue *requests = &link->ep->requests;
 	struct work *work = queue_oldest(requests);
-	const bool has_begun =
-		queue_head(requests) != link->cursor.request || link->cursor.stage == STAGE_REQUEST;
+	const enum stage stage = link->cursor.stage;
+	const bool has_begun = queue_head(requests) != link->cursor.request ||
+			       stage == STAGE_REQUEST || stage == STAGE_RECEIPT;
 
 	if (has_begun && fault == FAULT_REMOTE_ACCESS && op_is_remote(work->op))
 		work->failure = DAT_DTO_ERR_REMOTE_ACCESS;

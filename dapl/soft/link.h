@@ -62,6 +62,7 @@ enum stage {
 	STAGE_BETWEEN,
 	STAGE_REQUEST,
 	STAGE_IMMEDIATE,
+	STAGE_RECEIPT, /* the empty read that follows a write */
 	STAGE_RESPONSE,
 };
 
@@ -69,7 +70,7 @@ enum stage {
 struct cursor {
 	uint32_t request, response; /* the next of each */
 	uint32_t offset;	    /* in the message under way */
-	uint32_t fetches;	    /* reads and atomics so far */
+	uint32_t fetches;	    /* reads, atomics and receipts asked for so far */
 	enum stage stage;
 	bool favours_request;
 	bool marked; /* the empty read that ends a drain has gone */
@@ -103,7 +104,7 @@ struct link {
 	const struct link_ops *ops;
 	struct soft_ia *sia;
 	struct ep *ep; /* NULL before an accept and after a close */
-	bool extended; /* the peer knows immediate data and atomics */
+	bool extended; /* the peer is like us: it knows immediate data and atomics */
 	uint32_t fetch_limit, response_limit;
 
 	/* Output. */
@@ -160,11 +161,22 @@ bool outbound_next(struct link *link, struct cursor *cursor, uint32_t limit,
 void outbound_sent(struct link *link);
 /* Completes the requests that have left and need no answer. */
 void outbound_settle(struct link *link);
+/* The peer has closed and refused nothing: the writes that have left do without their receipts. */
+void outbound_waive_receipts(struct link *link);
 /* The next request, if it is the oldest and has not begun. */
 const struct work *outbound_alone(const struct link *link);
 /* Passes over that request as done, but for so many bytes at its end. */
 void outbound_skip(struct link *link, uint32_t left);
 enum fault outbound_owe(struct link *link, const struct response *response);
+
+/*
+ * Open MPI takes a write's completion to mean that the data is in place, and says so on another
+ * connection. So an empty read follows a write that raises an event, and its answer completes it.
+ */
+static ALWAYS_INLINE bool needs_receipt(const struct link *link, enum op op, unsigned flags)
+{
+	return op == OP_WRITE && !(flags & DAT_COMPLETION_SUPPRESS_FLAG) && link->extended;
+}
 
 static inline bool outbound_owes(const struct link *link)
 {

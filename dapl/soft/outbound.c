@@ -107,6 +107,12 @@ static void describe_fetch(const struct work *work, struct cursor *cursor,
 	cursor->fetches++;
 }
 
+/* Its answer shows that the peer has acted on everything before it. */
+static void describe_empty_read(struct cursor *cursor, struct fragment *fragment)
+{
+	describe_fetch(&(struct work){ .op = OP_READ, .key = SINK_KEY }, cursor, fragment);
+}
+
 static void describe_transfer(const struct work *work, uint32_t offset, uint32_t limit,
 			      struct fragment *fragment)
 {
@@ -135,6 +141,8 @@ static bool next_request(struct link *link, struct cursor *cursor, uint32_t limi
 		fragment->solicited = work->flags & DAT_COMPLETION_SOLICITED_WAIT_FLAG;
 		fragment->immediate.data = work->immediate;
 		fragment->immediate.written = work->length;
+	} else if (cursor->stage == STAGE_RECEIPT) {
+		describe_empty_read(cursor, fragment);
 	} else if (op_fetches(work->op)) {
 		describe_fetch(work, cursor, fragment);
 	} else {
@@ -149,6 +157,8 @@ static bool next_request(struct link *link, struct cursor *cursor, uint32_t limi
 			following = STAGE_REQUEST;
 		else if (work->op == OP_WRITE_IMMEDIATE)
 			following = STAGE_IMMEDIATE;
+		else if (needs_receipt(link, work->op, work->flags))
+			following = STAGE_RECEIPT;
 	}
 	cursor->stage = following;
 	cursor->offset = fragment->last ? 0 : cursor->offset + fragment->length;
@@ -157,11 +167,18 @@ static bool next_request(struct link *link, struct cursor *cursor, uint32_t limi
 	return true;
 }
 
+static bool needs_answer(const struct link *link, const struct work *work)
+{
+	return op_fetches(work->op) || needs_receipt(link, work->op, work->flags);
+}
+
 /* Passes over binds, which took effect when they were posted. */
 static bool request_is_ready(const struct link *link, struct cursor *cursor)
 {
 	const struct work_queue *requests = &link->ep->requests;
 	const uint32_t fetching = cursor->fetches - link->answered;
+	/* Receipts are not the consumer's to budget for. */
+	const uint32_t limit = link->extended ? FETCHES_MAX : link->fetch_limit;
 
 	for (; !link->fault && cursor->request != queue_tail(requests); cursor->request++) {
 		const struct work *work = queue_at(requests, cursor->request);
@@ -169,18 +186,17 @@ static bool request_is_ready(const struct link *link, struct cursor *cursor)
 		if (fetching && (work->flags & FENCES))
 			return false;
 		if (work->op != OP_BIND)
-			return !op_fetches(work->op) || fetching < link->fetch_limit;
+			return !needs_answer(link, work) || fetching < limit;
 	}
 	return false;
 }
 
-/* The answer to an empty read shows that the peer has acted on everything before it. */
 static bool next_marker(const struct link *link, struct cursor *cursor, struct fragment *fragment)
 {
 	if (!link->draining || cursor->marked || link->fault || !link->fetch_limit ||
 	    cursor->request != queue_tail(&link->ep->requests) || cursor->fetches != link->answered)
 		return false;
-	describe_fetch(&(struct work){ .op = OP_READ, .key = SINK_KEY }, cursor, fragment);
+	describe_empty_read(cursor, fragment);
 	cursor->marked = true;
 	return true;
 }
@@ -207,17 +223,30 @@ bool outbound_next(struct link *link, struct cursor *cursor, uint32_t limit,
 	return next_marker(link, cursor, fragment);
 }
 
-void outbound_settle(struct link *link)
+static void settle(struct link *link, bool awaits_receipts)
 {
 	struct ep *ep = link->ep;
 
 	while (queue_head(&ep->requests) != link->sent) {
 		const struct work *work = queue_oldest(&ep->requests);
 
-		if (op_fetches(work->op) || work->failure != DAT_DTO_ERR_FLUSHED)
+		if ((awaits_receipts ? needs_answer(link, work) : op_fetches(work->op)) ||
+		    work->failure != DAT_DTO_ERR_FLUSHED)
 			return;
 		request_complete(ep, work);
 	}
+}
+
+void outbound_settle(struct link *link)
+{
+	settle(link, true);
+}
+
+/* A target may see the last byte and exit at once. That must not fail the write. */
+void outbound_waive_receipts(struct link *link)
+{
+	if (!link->fault)
+		settle(link, false);
 }
 
 void outbound_sent(struct link *link)

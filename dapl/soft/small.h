@@ -10,7 +10,8 @@ static ALWAYS_INLINE bool small_request(struct ep *ep, const struct request *req
 {
 	struct link *link = soft_ep(ep)->link;
 
-	if (unlikely(!ep->requests.open_depth) || !link->ops->push || !outbound_is_idle(link))
+	if (unlikely(!ep->requests.open_depth) || !link->ops->push || !outbound_is_idle(link) ||
+	    needs_receipt(link, request->op, request->flags))
 		return false;
 
 	const uint32_t length = request->segments->segment_length;

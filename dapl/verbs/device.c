@@ -213,6 +213,7 @@ static int describe(struct verbs_ia *via)
 		.srq_growth = flags & IBV_DEVICE_SRQ_RESIZE,
 		.srq_in_other_pz = device.max_srq && device.vendor_id != RXE_VENDOR,
 		.late_receive = !via->iwarp && via->options.rnr_retry_count == RETRY_FOR_EVER,
+		.write_placed = !via->iwarp,
 		.read_needs_remote_write = via->iwarp,
 		.solicited_wait = device.vendor_id != SIW_VENDOR,
 	};

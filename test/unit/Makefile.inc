@@ -13,6 +13,7 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/iwarp.c \
 	test/unit/mpa.c \
 	test/unit/raw_peer.c test/unit/raw_peer.h \
+	test/unit/receipt.c \
 	test/unit/registry.c \
 	test/unit/rig.c test/unit/rig.h \
 	test/unit/shm.c \

@@ -146,18 +146,25 @@ bool raw_receive_frame(int fd, struct frame *frame)
 	return true;
 }
 
-int raw_get_accepted(struct rig *rig)
-{
-	/* Enhanced, with CRCs, revision 2; peer to peer, ready by a write; 8 reads each way. */
-	static const char request[] = "MPA ID Req Frame\x50\x02\x00\x04\x80\x08\x80\x08";
-	static const char accepted[] = "MPA ID Rep Frame\x50\x02\x00\x04\x80\x08\x80\x08";
-	const int fd = raw_dial(rig->port);
-	char reply[sizeof(accepted) - 1];
+/* Enhanced, with CRCs, revision 2; peer to peer, ready by a write; takes so many reads, makes 8. */
+#define START(key, reads) "MPA ID " key " Frame\x50\x02\x00\x04" reads "\x80\x08"
+#define EIGHT_READS "\x80\x08"
+#define READS_OF_EXTENDED "\xbd\xa7"
 
-	raw_send(fd, request, sizeof(request) - 1);
+static int get_accepted(struct rig *rig, const char *request, const char *accepted)
+{
+	const int fd = raw_dial(rig->port);
+	char reply[sizeof(START("Rep", EIGHT_READS)) - 1];
+
+	raw_send(fd, request, sizeof(reply));
 	rig_accept(rig);
 	REQUIRE(raw_receive(fd, reply, sizeof(reply)) && !memcmp(reply, accepted, sizeof(reply)));
 	return fd;
+}
+
+int raw_get_accepted(struct rig *rig)
+{
+	return get_accepted(rig, START("Req", EIGHT_READS), START("Rep", EIGHT_READS));
 }
 
 void raw_send_ready(int fd)
@@ -168,11 +175,20 @@ void raw_send_ready(int fd)
 	raw_send_frame(fd, &ready);
 }
 
-int raw_establish(struct rig *rig)
+static int finish_handshake(const struct rig *rig, int fd)
 {
-	const int fd = raw_get_accepted(rig);
-
 	raw_send_ready(fd);
 	expect_next(rig->connections, DAT_CONNECTION_EVENT_ESTABLISHED);
 	return fd;
+}
+
+int raw_establish(struct rig *rig)
+{
+	return finish_handshake(rig, raw_get_accepted(rig));
+}
+
+int raw_establish_extended(struct rig *rig)
+{
+	return finish_handshake(rig, get_accepted(rig, START("Req", READS_OF_EXTENDED),
+						  START("Rep", READS_OF_EXTENDED)));
 }

@@ -58,5 +58,7 @@ bool raw_receive_frame(int fd, struct frame *frame);
 int raw_establish(struct rig *rig);
 int raw_get_accepted(struct rig *rig);
 void raw_send_ready(int fd);
+/* As a peer that says it is Dapple. */
+int raw_establish_extended(struct rig *rig);
 
 #endif

@@ -64,13 +64,18 @@ static void send_bytes(uint32_t length)
 	next_completion(&initiator);
 }
 
-static void write_at(uint32_t key, uint64_t address)
+static void write_with(uint32_t key, uint64_t address, DAT_COMPLETION_FLAGS flags)
 {
 	DAT_LMR_TRIPLET segment = { SOURCE, LENGTH, initiator.key };
 
 	MUST(dat_ep_post_rdma_write(initiator.ep, 1, &segment, (DAT_DTO_COOKIE){ 0 },
-				    &(DAT_RMR_TRIPLET){ address, LENGTH, key }, 0));
-	next_completion(&initiator);
+				    &(DAT_RMR_TRIPLET){ address, LENGTH, key }, flags));
+}
+
+/* Without a receipt, a write takes one cell at most. */
+static void write_at(uint32_t key, uint64_t address)
+{
+	write_with(key, address, DAT_COMPLETION_SUPPRESS_FLAG);
 }
 
 static uint32_t register_start(const struct rig *rig, size_t length, DAT_LMR_HANDLE *lmr)
@@ -189,6 +194,16 @@ TEST(shm, freed_key_is_no_longer_granted)
 
 	MUST(dat_lmr_free(lmr));
 	write_at(key, LENGTH);
+	expect_break(LENGTH);
+}
+
+TEST(shm, refused_write_is_the_one_that_fails)
+{
+	open_rigs();
+	write_with(target.key, 0, 0);
+	write_with(target.key, RIG_MEMORY, 0);
+	CU_ASSERT(next_completion(&initiator).status == DAT_DTO_SUCCESS);
+	CU_ASSERT(next_completion(&initiator).status == DAT_DTO_ERR_REMOTE_ACCESS);
 	expect_break(LENGTH);
 }
 

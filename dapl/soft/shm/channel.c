@@ -85,6 +85,8 @@ static void conclude(struct channel *channel)
 	const enum fault fault = channel->peer->fault;
 
 	ring_drain(channel);
+	if (!fault)
+		outbound_waive_receipts(link);
 
 	/* Programs exit with idle connections. As on the other transports, that is a disconnect. */
 	const bool was_orderly = channel->peer->phase != PHASE_OPEN ||

@@ -283,19 +283,21 @@ static ALWAYS_INLINE bool wants_input(const struct link *link)
 }
 
 /* In a conversation an answer will follow, and a look at the next cell would only delay it. */
-static ALWAYS_INLINE uint32_t cells_to_take(struct channel *channel)
+static ALWAYS_INLINE uint32_t cells_to_take(struct channel *channel, const struct cell *cell)
 {
 	if (channel->put.cell == channel->put_at_last_input)
 		return CELLS_PER_TURN;
 	channel->put_at_last_input = channel->put.cell;
 	prefetch_for_writing(vacant_cell(channel));
-	return 1;
+	/* A write's receipt is not left lying, as the caller may not poll again. */
+	return cell->verb == VERB_WRITE ? 2 : 1;
 }
 
 static NOINLINE bool take_and_give(struct channel *channel, const struct cell *cell)
 {
 	struct link *link = &channel->link;
-	const uint32_t put_before = channel->put.cell, limit = cell ? cells_to_take(channel) : 0;
+	const uint32_t put_before = channel->put.cell;
+	const uint32_t limit = cell ? cells_to_take(channel, cell) : 0;
 	const bool was_blocked = channel->blocked;
 	uint32_t count = 0;
 

@@ -64,6 +64,8 @@ static void conclude(struct stream *stream)
 		return;
 	progress_forget(&link->sia->progress, link);
 	describe_end(stream, &input, &reason);
+	if (input == EP_CLOSED)
+		outbound_waive_receipts(link);
 	link_end(link, input, reason);
 }
 

@@ -130,6 +130,35 @@ TABLE(transfer, tail_stored_once, pushes, CONNECTED, RELIED_ON,
 	}
 }
 
+static const struct {
+	struct row row;
+	size_t length;
+} placements[] = { { ROW("small"), 8 }, { ROW("medium"), BUFFER_SIZE }, { ROW("large"), MIB / 2 } };
+
+/* Open MPI gives this word on a second connection, and its receiver then frees the LMR. */
+TABLE(write, placed_when_complete, placements, PAIR, RELIED_ON,
+      "Word that a write has completed, sent by any other way, never overtakes its data.",
+      .needs = WRITE_PLACED)
+{
+	side_grow_buffer(s, row->length);
+	pair_connect(s);
+	for (uint64_t round = 1; round <= 16; round++) {
+		if (s->active)
+			pattern_fill(s->buffer->bytes, row->length, round);
+		/* A target that has just stopped polling may be the slowest to notice. */
+		for (int i = 0; !s->active && round % 2 && i < 2000; i++)
+			expect_empty(s->recv_evd);
+		peer_sync(s);
+		if (s->active) {
+			post(s, WRITE, .length = row->length);
+			expect_done(s, WRITE, 0, row->length);
+		}
+		peer_sync(s);
+		expect_eq(s->buffer->bytes[row->length - 1], pattern_byte(round, row->length - 1));
+		expect_pattern(s->buffer->bytes, row->length, round);
+	}
+}
+
 CASE(write, before_read, CONNECTED, RELIED_ON,
      "A write is in place before a later read is served, and the two complete in order.")
 {
