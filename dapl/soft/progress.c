@@ -53,6 +53,8 @@ void progress_forget(struct progress *progress, struct link *link)
 		burst_finish(&progress->burst);
 		progress->burst.link = NULL;
 	}
+	if (progress->replying == link)
+		progress->replying = NULL;
 	if (progress->latest == link) {
 		progress->hot = NULL;
 		progress->latest = NULL;
@@ -103,11 +105,25 @@ static void thread_stand_by(struct soft_ia *sia)
 	progress->thread_parked = false;
 }
 
+/*
+ * A caller that replies to a write which it did not poll for will spin for the next, once its reply
+ * has completed. It may have taken the processor from the thread, which must get back to watching.
+ */
+static NOINLINE void end_reply_if_complete(struct progress *progress)
+{
+	if (queue_count(&progress->replying->ep->requests))
+		return;
+	progress->replying = NULL;
+	sched_yield();
+}
+
 /* A watcher is woken by every message, also by those that a caller takes first. */
 static void wear_patience(struct soft_ia *sia, uint32_t polls)
 {
 	struct progress *progress = &sia->progress;
 
+	if (progress->replying)
+		return;
 	if (progress->patience > polls) {
 		progress->patience -= polls;
 		return;
@@ -172,6 +188,10 @@ static ALWAYS_INLINE void poll_as_caller(struct soft_ia *sia)
 	if (unlikely(progress->thread_watches || leader_is_asleep(progress))) {
 		wear_patience(sia, 1);
 		poll_beside_watcher(sia);
+		if (progress->replying)
+			end_reply_if_complete(progress);
+		else
+			progress->write_landed = false;
 	} else {
 		poll_links(progress);
 	}
@@ -213,6 +233,9 @@ void progress_transmit(struct link *link, uint32_t length)
 	struct burst *burst = &sia->progress.burst;
 	const bool was_corked = burst->corked;
 
+	sia->progress.replying =
+		sia->progress.write_landed && sia->progress.thread_watches ? link : NULL;
+	sia->progress.write_landed = false;
 	if (!link->ops->uncork) {
 		link->ops->transmit(link);
 		return;
@@ -263,6 +286,8 @@ DAT_RETURN progress_dequeue(DAT_EVD_HANDLE evd_handle, DAT_EVENT *out)
 	}
 	if (!evd_count(evd))
 		poll_for_evd(sia, evd);
+	else if (unlikely(sia->progress.replying))
+		end_reply_if_complete(&sia->progress);
 	if (evd_take(evd, out)) {
 		soft_leave(sia, seat);
 		return DAT_SUCCESS;

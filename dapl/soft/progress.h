@@ -30,6 +30,9 @@ struct progress {
 	unsigned sleepers;  /* the leader included */
 	int64_t busy_until; /* the rest of a message is worth spinning for */
 
+	bool write_landed;     /* since the last request, and not through a caller's poll */
+	struct link *replying; /* has a request under way that followed such a write */
+
 	struct burst burst;
 	struct poller traffic; /* the links that are established */
 };
