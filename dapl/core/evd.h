@@ -39,6 +39,7 @@ struct evd {
 	uint32_t indirect;  /* true if it has a CNO, takes no completions or has been freed */
 	bool notified;	    /* an event that may wake the waiter has come since it began */
 	bool wait_ended;    /* made unwaitable since the waiter began, if only for a moment */
+	bool waiter_yields; /* the transport's thread needs the processor once the wait is over */
 	bool disabled, unwaitable, discards;
 	unsigned urgency; /* reasons to notice completions even though nobody asks for them */
 	/* Work queues that feed the EVD, and those of them whose completions may wake nobody. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Putting events on an EVD, and waiting for them. */
 #include <stdlib.h>
+#include <sched.h>
 #include <string.h>
 
 #include "dapl/core/api.h"
@@ -214,7 +215,12 @@ DAT_RETURN evd_wait(DAT_EVD_HANDLE evd_handle, DAT_TIMEOUT timeout, DAT_COUNT th
 
 	lock_acquire(lock);
 	const DAT_RETURN ret = wait_locked(evd, timeout, threshold, out, nmore);
+	const bool yields = ret == DAT_SUCCESS && evd->waiter_yields;
 
+	if (yields)
+		evd->waiter_yields = false;
 	lock_release(lock);
+	if (yields)
+		sched_yield();
 	return ret;
 }

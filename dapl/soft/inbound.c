@@ -260,7 +260,7 @@ static enum fault finish(struct link *link, const struct fragment *fragment, con
 		finish_send(link, fragment);
 		return FAULT_NONE;
 	case VERB_WRITE:
-		link->sia->progress.write_landed = true;
+		progress_note_write(&link->sia->progress);
 		return FAULT_NONE;
 	case VERB_IMMEDIATE:
 		receive_complete(link->ep, queue_oldest(&link->ep->receives),

@@ -70,7 +70,7 @@ static NOINLINE DAT_RETURN request_locked(struct ep *ep, const struct request *r
 		return ret;
 	work_keep_segments(work, request->segments, request->count);
 	post_commit(ep, &ep->requests, request->op, work->length);
-	progress_transmit(link, work->length);
+	progress_transmit(link, work);
 	return DAT_SUCCESS;
 }
 

@@ -45,6 +45,12 @@ void progress_note_traffic(struct progress *progress, struct link *link)
 	progress->idleness = 0;
 }
 
+void progress_note_write(struct progress *progress)
+{
+	progress->write_landed = true;
+	progress->busy_until = 0;
+}
+
 void progress_forget(struct progress *progress, struct link *link)
 {
 	active_remove(&progress->active, link);
@@ -107,14 +113,17 @@ static void thread_stand_by(struct soft_ia *sia)
 
 /*
  * A caller that replies to a write which it did not poll for will spin for the next, once its reply
- * has completed. It may have taken the processor from the thread, which must get back to watching.
+ * has completed. True if it just has. The caller then yields, outside the lock, as it may have
+ * taken the processor from the thread. The thread spins: one that has only just slept cannot
+ * preempt.
  */
-static NOINLINE void end_reply_if_complete(struct progress *progress)
+static NOINLINE bool end_reply_if_complete(struct progress *progress)
 {
 	if (queue_count(&progress->replying->ep->requests))
-		return;
+		return false;
+	progress_expect_more(progress->replying->sia);
 	progress->replying = NULL;
-	sched_yield();
+	return true;
 }
 
 /* A watcher is woken by every message, also by those that a caller takes first. */
@@ -188,9 +197,7 @@ static ALWAYS_INLINE void poll_as_caller(struct soft_ia *sia)
 	if (unlikely(progress->thread_watches || leader_is_asleep(progress))) {
 		wear_patience(sia, 1);
 		poll_beside_watcher(sia);
-		if (progress->replying)
-			end_reply_if_complete(progress);
-		else
+		if (!progress->replying)
 			progress->write_landed = false;
 	} else {
 		poll_links(progress);
@@ -214,7 +221,11 @@ static ALWAYS_INLINE void poll_for_evd(struct soft_ia *sia, const struct evd *ev
 
 void progress_poll_evd(struct evd *evd)
 {
-	poll_for_evd(soft_ia(evd->obj.ia), evd);
+	struct soft_ia *sia = soft_ia(evd->obj.ia);
+
+	poll_for_evd(sia, evd);
+	if (sia->progress.replying && end_reply_if_complete(&sia->progress))
+		evd->waiter_yields = true;
 }
 
 void progress_poll_cno(struct cno *cno)
@@ -227,20 +238,21 @@ void progress_poll_cno(struct cno *cno)
 		poll_as_caller(sia);
 }
 
-void progress_transmit(struct link *link, uint32_t length)
+void progress_transmit(struct link *link, const struct work *work)
 {
 	struct soft_ia *sia = link->sia;
 	struct burst *burst = &sia->progress.burst;
 	const bool was_corked = burst->corked;
+	const bool replies = sia->progress.write_landed && sia->progress.thread_watches &&
+			     needs_receipt(link, work->op, work->flags);
 
-	sia->progress.replying =
-		sia->progress.write_landed && sia->progress.thread_watches ? link : NULL;
+	sia->progress.replying = replies ? link : NULL;
 	sia->progress.write_landed = false;
 	if (!link->ops->uncork) {
 		link->ops->transmit(link);
 		return;
 	}
-	link->more_follows = burst_begin_request(burst, link, length);
+	link->more_follows = burst_begin_request(burst, link, work->length);
 	burst->deferred = link->more_follows && evd_count(link->ep->requests.evd) &&
 			  queue_is_open(&link->ep->requests);
 	if (!burst->deferred)
@@ -286,10 +298,13 @@ DAT_RETURN progress_dequeue(DAT_EVD_HANDLE evd_handle, DAT_EVENT *out)
 	}
 	if (!evd_count(evd))
 		poll_for_evd(sia, evd);
-	else if (unlikely(sia->progress.replying))
-		end_reply_if_complete(&sia->progress);
 	if (evd_take(evd, out)) {
+		const bool will_spin =
+			unlikely(sia->progress.replying) && end_reply_if_complete(&sia->progress);
+
 		soft_leave(sia, seat);
+		if (will_spin)
+			sched_yield();
 		return DAT_SUCCESS;
 	}
 

@@ -28,10 +28,10 @@ struct progress {
 	uint32_t patience;  /* polls that callers make before they relieve the watcher */
 	struct waiter *leader;
 	unsigned sleepers;  /* the leader included */
-	int64_t busy_until; /* the rest of a message is worth spinning for */
+	int64_t busy_until; /* the rest of a message, or an answer, is worth spinning for */
 
 	bool write_landed;     /* since the last request, and not through a caller's poll */
-	struct link *replying; /* has a request under way that followed such a write */
+	struct link *replying; /* has a write under way that followed such a one */
 
 	struct burst burst;
 	struct poller traffic; /* the links that are established */
@@ -46,11 +46,12 @@ void progress_note_traffic(struct progress *progress, struct link *link);
 /* For a link in memory: it has work that only a poll can do; it is in the middle of a message. */
 void progress_activate(struct link *link);
 void progress_expect_more(struct soft_ia *sia);
-/* For any link that is going away. */
+/* For any link: it has placed a fragment of a write; it is going away. */
+void progress_note_write(struct progress *progress);
 void progress_forget(struct progress *progress, struct link *link);
 
 /* Transmits a request that has just been queued. This may end the connection. */
-void progress_transmit(struct link *link, uint32_t length);
+void progress_transmit(struct link *link, const struct work *work);
 
 /* For struct transport. */
 void progress_serve(struct ia *ia);
