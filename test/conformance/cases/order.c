@@ -154,7 +154,9 @@ TABLE(write, placed_when_complete, placements, PAIR, RELIED_ON,
 			expect_done(s, WRITE, 0, row->length);
 		}
 		peer_sync(s);
-		expect_eq(s->buffer->bytes[row->length - 1], pattern_byte(round, row->length - 1));
+		/* One look, and no wait. The acquire orders the rest after a provider's thread. */
+		expect_eq(__atomic_load_n(s->buffer->bytes + row->length - 1, __ATOMIC_ACQUIRE),
+			  pattern_byte(round, row->length - 1));
 		expect_pattern(s->buffer->bytes, row->length, round);
 	}
 }
