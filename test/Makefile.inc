@@ -5,6 +5,9 @@ include test/perf/Makefile.inc
 include test/confine/Makefile.inc
 include test/instructions/Makefile.inc
 include test/fuzz/Makefile.inc
+if HAVE_VERBS
+include test/adapters/Makefile.inc
+endif
 if HAVE_CUNIT
 include test/bent/Makefile.inc
 include test/conformance/Makefile.inc
