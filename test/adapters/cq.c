@@ -105,7 +105,7 @@ static void complete(struct cq *cq, const struct ibv_wc *wc)
 	request->wc = *wc;
 	if (request->is_read)
 		request->wc.opcode = IBV_WC_RDMA_READ;
-	if (request->invalid_opcode && wc->status != IBV_WC_WR_FLUSH_ERR)
+	if (request->invalid_opcode)
 		request->wc.status = IBV_WC_LOC_QP_OP_ERR;
 	if (qp && request->queue == &qp->sends)
 		retire_before(cq, request);

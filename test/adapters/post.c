@@ -199,7 +199,8 @@ static int post_one_send(struct qp *qp, const struct ibv_send_wr *original)
 	request->serial = qp->sends_posted + 1;
 	request->signalled = qp->signals_all || (wr.send_flags & IBV_SEND_SIGNALED);
 	request->is_read = original->opcode == IBV_WR_RDMA_READ;
-	request->invalid_opcode = wr.opcode == IBV_WR_SEND_WITH_INV && APPLIES(phantom_windows);
+	request->invalid_opcode =
+		wr.opcode == IBV_WR_SEND_WITH_INV && !qp->stopped && APPLIES(phantom_windows);
 	if (request->invalid_opcode)
 		spoil(&wr);
 	error = submit_send(qp->real, &wr, request);

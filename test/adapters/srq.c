@@ -123,11 +123,15 @@ static bool last_wqe_passes(const struct ibv_qp *real)
 
 EXPORT int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {
-	while (!REAL(ibv_get_async_event)(context, event)) {
-		if (event->event_type != IBV_EVENT_QP_LAST_WQE_REACHED || !imitated(context) ||
-		    !is_delayed() || last_wqe_passes(event->element.qp))
+	struct ibv_async_event real;
+
+	while (!REAL(ibv_get_async_event)(context, &real)) {
+		if (real.event_type != IBV_EVENT_QP_LAST_WQE_REACHED || !imitated(context) ||
+		    !is_delayed() || last_wqe_passes(real.element.qp)) {
+			*event = real;
 			return 0;
-		REAL(ibv_ack_async_event)(event);
+		}
+		REAL(ibv_ack_async_event)(&real);
 	}
 	return -1;
 }
