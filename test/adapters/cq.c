@@ -54,8 +54,18 @@ EXPORT int ibv_resize_cq(struct ibv_cq *cq, int cqe)
 	return REAL(ibv_resize_cq)(cq, cqe);
 }
 
+static void note_arming(const struct ibv_cq *real, bool armed)
+{
+	LOCK_SCOPE();
+	struct cq *cq = record_find(real);
+
+	if (cq)
+		cq->armed = armed;
+}
+
 int req_notify_cq(struct ibv_cq *real, int solicited_only)
 {
+	note_arming(real, true);
 	if (!solicited_only)
 		HIT(arm_for_all);
 	return real_ops(real->context)->req_notify_cq(real, solicited_only);
@@ -65,8 +75,10 @@ EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq
 {
 	const int result = REAL(ibv_get_cq_event)(channel, cq, cq_context);
 
-	if (!result)
+	if (!result) {
 		HIT(cq_event);
+		note_arming(*cq, false);
+	}
 	return result;
 }
 

@@ -119,7 +119,7 @@ static const struct setting hns[] = {
 	{ ROW_no_res_rd_atom, 1, HNS_QUERY },
 	{ ROW_no_windows, 1, HNS_QUERY },
 	{ ROW_no_srq_resize, 1, "K:hw/hns/hns_roce_hw_v2.c hns_roce_v2_modify_srq" },
-	{ ROW_inline_room, 32, "K:hw/hns/hns_roce_hw_v2.c hns_roce_query_caps, typical of HIP08" },
+	{ ROW_inline_room, 32, "U:hns/hns_roce_u.h HNS_ROCE_MAX_INLINE_DATA_LEN of release 28" },
 	{ ROW_inline_cut, 1, "U:hns/hns_roce_u_verbs.c get_max_inline_data" },
 	{ ROW_fixed_cq, 1, "U:hns/hns_roce_u.c hns_common_ops" },
 	{ ROW_erase_completions, 1, "U:hns/hns_roce_u_hw_v2.c __hns_roce_v2_cq_clean" },
@@ -128,11 +128,11 @@ static const struct setting hns[] = {
 };
 
 static const struct setting cxgb4[] = {
-	{ ROW_max_qp_wr, 8189, CXGB4_QUERY TYPICAL },
+	{ ROW_max_qp_wr, 8190, CXGB4_QUERY TYPICAL },
 	{ ROW_max_sge, 4, CXGB4_QUERY },
 	{ ROW_max_sge_rd, 1, CXGB4_QUERY },
 	{ ROW_max_cqe, 65518, CXGB4_QUERY },
-	{ ROW_max_srq_wr, 8189, CXGB4_QUERY TYPICAL },
+	{ ROW_max_srq_wr, 8190, CXGB4_QUERY TYPICAL },
 	{ ROW_max_srq_sge, 4, CXGB4_QUERY },
 	{ ROW_reads_in, 32, CXGB4_QUERY TYPICAL },
 	{ ROW_reads_out, 32, CXGB4_QUERY TYPICAL },

@@ -103,6 +103,7 @@ struct cq {
 	struct record record;
 	struct ibv_cq *real;
 	struct requests completed;
+	bool armed;
 };
 
 struct srq {

@@ -55,10 +55,19 @@ static void ring_cq(struct qp *qp)
 		.cap = { .max_send_wr = 1, .max_recv_wr = 1, .max_send_sge = 1, .max_recv_sge = 1 },
 		.qp_type = IBV_QPT_RC,
 	};
+	/* A QP cannot be stopped straight from RESET. */
+	struct ibv_qp_attr init = { .qp_state = IBV_QPS_INIT, .port_num = 1 };
+	const int init_mask = IBV_QP_STATE | IBV_QP_PORT | IBV_QP_PKEY_INDEX | IBV_QP_ACCESS_FLAGS;
 
+	if (!qp->recv_cq->armed)
+		return;
+	/* An adapter counts a flush as solicited, and rxe does not. */
+	real_ops(qp->real->context)->req_notify_cq(qp->recv_cq->real, 0);
 	qp->doorbell = REAL(ibv_create_qp)(qp->real->pd, &attr);
-	if (qp->doorbell && !qp_stop_real(qp->doorbell))
-		post_hidden(qp->doorbell, &qp->receives, qp);
+	if (!qp->doorbell || REAL(ibv_modify_qp)(qp->doorbell, &init, init_mask) ||
+	    qp_stop_real(qp->doorbell))
+		return; /* the device has gone */
+	post_hidden(qp->doorbell, &qp->receives, qp);
 }
 
 static void reach_last_wqe(void *subject)
