@@ -18,3 +18,15 @@ libtest_adapter_la_SOURCES = \
 libtest_adapter_la_CFLAGS = $(AM_CFLAGS) $(VERBS_CFLAGS) -fvisibility=hidden
 libtest_adapter_la_LDFLAGS = -module -avoid-version -rpath $(libdir) -Wl,-z,defs
 libtest_adapter_la_LIBADD = -ldl
+
+check_PROGRAMS += test/adapters/adapter-rows
+test_adapters_adapter_rows_SOURCES = \
+	test/adapters/profiles.c \
+	test/adapters/rows/connections.c \
+	test/adapters/rows/fixture.c \
+	test/adapters/rows/limits.c \
+	test/adapters/rows/main.c \
+	test/adapters/rows/rows.h \
+	test/adapters/rows/transfers.c
+test_adapters_adapter_rows_CFLAGS = $(AM_CFLAGS) $(VERBS_CFLAGS)
+test_adapters_adapter_rows_LDADD = $(VERBS_LIBS) -lmlx5 -ldl
