@@ -17,10 +17,13 @@ libcore_la_SOURCES = \
 	dapl/core/ep_config.c \
 	dapl/core/ep_connect.c \
 	dapl/core/ep_state.c \
+	dapl/core/errand.c \
+	dapl/core/errand.h \
 	dapl/core/evd.c \
 	dapl/core/evd.h \
 	dapl/core/evd_queue.c \
 	dapl/core/extension.c \
+	dapl/core/fork.c \
 	dapl/core/fork.h \
 	dapl/core/ia.c \
 	dapl/core/ia.h \

@@ -119,7 +119,8 @@ static bool has_completions(const struct cno *cno)
 	return false;
 }
 
-static DAT_RETURN wait_locked(struct cno *cno, DAT_TIMEOUT timeout, DAT_EVD_HANDLE *out)
+static DAT_RETURN wait_locked(struct cno *cno, DAT_TIMEOUT timeout, int cancel_state,
+			      DAT_EVD_HANDLE *out)
 {
 	struct cno_waiter self = {
 		.waiter = {
@@ -138,6 +139,7 @@ static DAT_RETURN wait_locked(struct cno *cno, DAT_TIMEOUT timeout, DAT_EVD_HAND
 
 	if (!wait_satisfied(&self.waiter)) {
 		wait_poll(&self.waiter);
+		cancellation_restore(cancel_state);
 		ret = waiter_run(&self.waiter, timeout);
 	}
 	*out = self.taken;
@@ -154,9 +156,12 @@ DAT_RETURN cno_wait(DAT_CNO_HANDLE cno_handle, DAT_TIMEOUT timeout, DAT_EVD_HAND
 	if (!ia)
 		return BAD_HANDLE(CNO);
 
-	const DAT_RETURN ret = out ? wait_locked(cno_handle, timeout, out) : BAD_ARGUMENT(3);
+	const int cancel_state = ia->cancel_state;
+	const DAT_RETURN ret =
+		out ? wait_locked(cno_handle, timeout, cancel_state, out) : BAD_ARGUMENT(3);
 
 	lock_release_and_give_way(&ia->lock);
+	cancellation_restore(cancel_state);
 	return ret;
 }
 

@@ -59,7 +59,7 @@ DAT_RETURN evd_new(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct 
 	if (!evd)
 		return NO_MEMORY;
 	evd->flags = flags;
-	evd->indirect = !evd_takes_completions(evd);
+	evd_set_indirect(evd, INDIRECT_NO_COMPLETIONS, !evd_takes_completions(evd));
 	evd->length = (uint32_t)length;
 	evd->lock = transport.one_lock && evd_takes_completions(evd) ? &ia->lock : &evd->own_lock;
 	waiters_init(&evd->waiters);
@@ -91,7 +91,7 @@ static DAT_RETURN set_cno(struct evd *evd, struct cno *cno)
 		evd->cno = former;
 	else
 		cno_move_evd(evd, former, cno);
-	evd->indirect = evd->cno || !evd_takes_completions(evd);
+	evd_set_indirect(evd, INDIRECT_CNO, evd->cno != NULL);
 	evd_unlock(evd);
 	return ret;
 }
@@ -102,7 +102,7 @@ void evd_destroy(struct evd *evd)
 
 	object_withdraw(&evd->obj);
 	evd_lock(evd);
-	evd->indirect = true;
+	evd_set_indirect(evd, INDIRECT_NO_COMPLETIONS, true);
 	waiters_abort(&evd->waiters);
 	if (evd_takes_completions(evd) && transport.evd_fini)
 		transport.evd_fini(evd);

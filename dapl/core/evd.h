@@ -23,6 +23,13 @@ struct event {
 	DAT_IB_EXT_TYPE extension_type;
 };
 
+/* Why a dequeue cannot take a completion straight from the transport. */
+enum indirection {
+	INDIRECT_NO_COMPLETIONS = 1, /* it takes none, or has been freed */
+	INDIRECT_CNO = 2,
+	INDIRECT_TRANSPORT = 4, /* for reasons of its own */
+};
+
 struct evd {
 	struct object obj;
 	struct lock *lock; /* own_lock or the IA's */
@@ -35,8 +42,13 @@ struct evd {
 	uint32_t length;     /* what the consumer asked for */
 	struct cno *cno;     /* changed under the IA's lock too */
 	struct waiters waiters;
-	uint32_t threshold; /* the waiter's; 0 without one */
-	uint32_t indirect;  /* true if it has a CNO, takes no completions or has been freed */
+	union {
+		struct {
+			uint32_t threshold; /* the waiter's; 0 without one */
+			uint32_t indirect;  /* a set of enum indirection */
+		};
+		uint64_t is_watched; /* either of those */
+	};
 	bool notified;	    /* an event that may wake the waiter has come since it began */
 	bool wait_ended;    /* made unwaitable since the waiter began, if only for a moment */
 	bool waiter_yields; /* the transport's thread needs the processor once the wait is over */
@@ -84,6 +96,11 @@ static inline bool evd_takes_completions(const struct evd *evd)
 	return evd->flags & EVD_COMPLETION_FLAGS;
 }
 
+static inline void evd_set_indirect(struct evd *evd, enum indirection reason, bool applies)
+{
+	evd->indirect = applies ? evd->indirect | reason : evd->indirect & ~(uint32_t)reason;
+}
+
 static inline uint32_t evd_count(const struct evd *evd)
 {
 	return evd->tail - evd->head;
@@ -127,7 +144,7 @@ static ALWAYS_INLINE void evd_pop(struct evd *evd, DAT_EVENT *out)
 /* No event is queued, and neither a waiter nor a CNO would hear of one. A freed EVD never is. */
 static ALWAYS_INLINE bool evd_is_idle(const struct evd *evd)
 {
-	return likely(!(evd->tail | evd->threshold | evd->indirect));
+	return likely(!(evd->tail | evd->is_watched));
 }
 
 DAT_RETURN evd_dequeue_refusal(const struct evd *evd, const DAT_EVENT *out) COLD;

@@ -6,6 +6,13 @@
 #ifndef DAPL_CORE_FORK_H
 #define DAPL_CORE_FORK_H
 
+struct ia;
+
+/* Without the IA's lock, before its first use and after its last: a fork may wait for that lock. */
+void fork_note_ia(struct ia *ia);
+void fork_forget_ia(struct ia *ia);
+
+void providers_renew_lock_in_child(void);
 void slabs_lock(void);
 void slabs_unlock(void);
 void slabs_forget_objects_in_child(void);

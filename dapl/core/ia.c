@@ -7,11 +7,15 @@
 #include "dapl/core/api.h"
 #include "dapl/core/cno.h"
 #include "dapl/core/ep.h"
+#include "dapl/core/fork.h"
 #include "dapl/core/memory.h"
 #include "dapl/core/provider.h"
 #include "dapl/core/sp.h"
 #include "dapl/core/srq.h"
 #include "dat/common/log.h"
+
+/* How long a close waits for peers to answer its disconnects. A thread then waits in its place. */
+#define CLOSE_TIME_LIMIT (250 * MILLISECONDS)
 
 enum {
 	ASYNC_LENGTH_DEFAULT = 8,
@@ -24,11 +28,15 @@ struct ia *ia_enter(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 		return NULL;
 
 	struct ia *ia = ((struct object *)handle)->ia;
+	const int cancel_state = cancellation_disable();
 
 	lock_acquire(&ia->lock);
-	if (object_belongs(handle, type, ia) && !ia->closing)
+	if (object_belongs(handle, type, ia) && !ia->closing) {
+		ia->cancel_state = cancel_state;
 		return ia;
+	}
 	lock_release(&ia->lock);
+	cancellation_restore(cancel_state);
 	return NULL;
 }
 
@@ -41,8 +49,13 @@ struct ia *ia_enter_any(DAT_HANDLE handle)
 
 void ia_leave(struct ia **ia)
 {
-	if (*ia)
-		lock_release(&(*ia)->lock);
+	if (!*ia)
+		return;
+
+	const int cancel_state = (*ia)->cancel_state;
+
+	lock_release(&(*ia)->lock);
+	cancellation_restore(cancel_state);
 }
 
 DAT_IA_HANDLE ia_public_handle(struct ia *ia)
@@ -113,8 +126,7 @@ static const DAT_HANDLE_TYPE destruction_order[] = {
 	DAT_HANDLE_TYPE_EVD, DAT_HANDLE_TYPE_CNO, DAT_HANDLE_TYPE_PZ,
 };
 
-/* Undoes ia_start(), however far it got beyond opening the transport. */
-static void ia_stop(struct ia *ia)
+static void destroy_objects(struct ia *ia)
 {
 	ia->closing = true;
 	thread_stop(ia);
@@ -125,7 +137,6 @@ static void ia_stop(struct ia *ia)
 			destroy_object(list_first(objects, struct object, link),
 				       destruction_order[i]);
 	}
-	transport.ia_close(ia);
 }
 
 bool ia_allows(const struct ia *ia, const char *what, int64_t value, int64_t limit)
@@ -146,6 +157,7 @@ static void ia_release(struct ia *ia)
 	free(ia->counters_at_reset);
 	object_withdraw(&ia->obj);
 	lock_release(&ia->lock);
+	fork_forget_ia(ia);
 	object_free(&ia->obj, DAT_HANDLE_TYPE_IA);
 }
 
@@ -181,8 +193,10 @@ static DAT_RETURN ia_start(struct ia *ia, DAT_COUNT async_length, DAT_EVD_HANDLE
 	error = ret == DAT_SUCCESS ? thread_start(ia) : 0;
 	if (error)
 		ret = system_failure(error, "start the thread of %s", ia_name(ia));
-	if (ret != DAT_SUCCESS)
-		ia_stop(ia);
+	if (ret != DAT_SUCCESS) {
+		destroy_objects(ia);
+		transport.ia_close(ia);
+	}
 	return ret;
 }
 
@@ -225,20 +239,24 @@ DAT_RETURN ia_open(DAT_NAME_PTR name, DAT_COUNT async_length, DAT_EVD_HANDLE *as
 	ia->timers.watch.fd = -1;
 	ia->poller.fd = -1;
 
+	const int cancel_state = cancellation_disable();
+
+	fork_note_ia(ia);
 	lock_acquire(&ia->lock);
 	ia->obj.ia = ia;
 	object_publish(&ia->obj, DAT_HANDLE_TYPE_IA);
 
 	const DAT_RETURN ret = ia_start(ia, async_length, *async_handle);
 
-	if (ret != DAT_SUCCESS) {
+	if (ret == DAT_SUCCESS) {
+		*async_handle = ia->async_evd ? ia->async_evd : DAT_EVD_OUT_OF_SCOPE;
+		*out = ia;
+		lock_release(&ia->lock);
+	} else {
 		ia_release(ia);
-		return ret;
 	}
-	*async_handle = ia->async_evd ? ia->async_evd : DAT_EVD_OUT_OF_SCOPE;
-	*out = ia;
-	lock_release(&ia->lock);
-	return DAT_SUCCESS;
+	cancellation_restore(cancel_state);
+	return ret;
 }
 
 DAT_RETURN ia_need_sink(struct ia *ia)
@@ -274,6 +292,42 @@ static bool has_consumer_objects(const struct ia *ia)
 	return false;
 }
 
+static bool lingers(struct ia *ia)
+{
+	return transport.ia_lingers && transport.ia_lingers(ia);
+}
+
+static void *finish_closing(void *argument)
+{
+	struct ia *ia = argument;
+
+	lock_acquire(&ia->lock);
+	while (lingers(ia))
+		thread_serve_once(ia);
+	transport.ia_close(ia);
+	ia_release(ia);
+	return NULL;
+}
+
+/* Releases the IA's lock. */
+static void close_entered(struct ia *ia)
+{
+	const int cancel_state = ia->cancel_state;
+	pthread_t closer;
+
+	destroy_objects(ia);
+	object_withdraw(&ia->obj);
+
+	const bool in_background = lingers(ia) && !thread_spawn(&closer, finish_closing, ia);
+
+	lock_release(&ia->lock);
+	if (in_background)
+		thread_join_or_detach(closer, CLOSE_TIME_LIMIT);
+	else
+		finish_closing(ia);
+	cancellation_restore(cancel_state);
+}
+
 DAT_RETURN ia_close(DAT_IA_HANDLE ia_handle, DAT_CLOSE_FLAGS flags)
 {
 	struct ia *ia = ia_enter(ia_handle, DAT_HANDLE_TYPE_IA);
@@ -287,13 +341,11 @@ DAT_RETURN ia_close(DAT_IA_HANDLE ia_handle, DAT_CLOSE_FLAGS flags)
 	else if ((flags == DAT_CLOSE_GRACEFUL_FLAG && has_consumer_objects(ia)) ||
 		 thread_is_caller(ia))
 		ret = BAD_STATE(IA_IN_USE);
-	if (ret != DAT_SUCCESS) {
+	if (ret == DAT_SUCCESS)
+		close_entered(ia);
+	else
 		ia_leave(&ia);
-		return ret;
-	}
-	ia_stop(ia);
-	ia_release(ia);
-	return DAT_SUCCESS;
+	return ret;
 }
 
 /* No IA of ours takes over from another. */

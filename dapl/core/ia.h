@@ -2,8 +2,9 @@
 /*
  * An open interface adapter, which owns every other object.
  *
- * Lock order: the IA's, an EP's request queue's, its receive queue's, an EVD's, an SRQ's, the
- * asynchronous EVD's; then a CNO's, rmr_lock, tasks_lock or the slabs'.
+ * Lock order: that of the process's list of IAs, the IA's, an EP's request queue's, its receive
+ * queue's, an EVD's, an SRQ's, the asynchronous EVD's; then a CNO's, rmr_lock, tasks_lock or the
+ * slabs'.
  */
 #ifndef DAPL_CORE_IA_H
 #define DAPL_CORE_IA_H
@@ -88,10 +89,13 @@ struct ia {
 	uint32_t async_serial;
 	struct evd *sink; /* stands in for the EVDs that an EP was not given */
 
+	struct list in_process; /* see fork.h */
+
 	int peer_timeout; /* seconds, within which a silent peer's connection is broken */
 
 	/* Under lock. */
 	bool closing;
+	int cancel_state; /* of the caller that has the lock, before ia_enter() */
 	struct list objects[OBJECT_TYPES];
 	struct poller poller;
 	struct timers timers;
@@ -109,8 +113,8 @@ struct ia {
 };
 
 /*
- * Locks and returns the IA of a live object of that type, or returns NULL. A variable declared
- * LOCKED releases the lock when it goes out of scope.
+ * Locks and returns the IA of a live object of that type, or returns NULL. The caller cannot be
+ * cancelled until it leaves, which a variable declared LOCKED does when it goes out of scope.
  */
 struct ia *ia_enter(DAT_HANDLE handle, DAT_HANDLE_TYPE type);
 struct ia *ia_enter_any(DAT_HANDLE handle);
@@ -125,10 +129,10 @@ static inline const char *ia_name(const struct ia *ia)
 /* The handle that the consumer holds, which the registry made. */
 DAT_IA_HANDLE ia_public_handle(struct ia *ia);
 
-/* Refuses once the IA has limit objects of the type. */
 /* Whether a value is from 0 to its limit. If it is not, this says so, and what the limit is. */
 bool ia_allows(const struct ia *ia, const char *what, int64_t value, int64_t limit);
 
+/* Refuses once the IA has limit objects of the type. */
 static inline bool ia_has_room(const struct ia *ia, DAT_HANDLE_TYPE type, DAT_COUNT limit)
 {
 	return ia_allows(ia, "the number of objects of this type",

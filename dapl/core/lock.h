@@ -40,9 +40,17 @@ static inline void lock_acquire(struct lock *lock)
 		lock_acquire_contended(lock);
 }
 
+/* False if the caller must go on to lock_release_to_sleeper(), which a hot path does out of line.
+ */
+static inline bool lock_release_if_unwanted(struct lock *lock)
+{
+	return likely(atomic_fetch_sub_explicit(&lock->state, 1, memory_order_release) ==
+		      LOCK_HELD);
+}
+
 static inline void lock_release(struct lock *lock)
 {
-	if (unlikely(atomic_fetch_sub_explicit(&lock->state, 1, memory_order_release) != LOCK_HELD))
+	if (!lock_release_if_unwanted(lock))
 		lock_release_to_sleeper(lock);
 }
 

@@ -133,6 +133,8 @@ void object_withdraw(struct object *object)
 void object_free(struct object *object, DAT_HANDLE_TYPE type)
 {
 	object_withdraw(object);
+	if (object->holds)
+		return;
 	lock_acquire(&slab_lock);
 	list_append(&slabs[type].freed, &object->link);
 	slabs[type].freed_count++;

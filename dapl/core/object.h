@@ -26,6 +26,7 @@ struct object {
 	struct ia *ia;
 	struct list link; /* in the IA's list of this type, under its lock */
 	DAT_CONTEXT context;
+	unsigned holds; /* under the IA's lock; see object_hold() */
 };
 
 static_assert(offsetof(struct object, provider) == 0, "the registry reads word 0");
@@ -72,8 +73,20 @@ DAT_RETURN object_finish(struct object *object, DAT_HANDLE_TYPE type, DAT_RETURN
 			 DAT_HANDLE *out);
 /* Makes the handle invalid. A data path finds that out once it has its own lock. */
 void object_withdraw(struct object *object);
-/* Withdraws the object if need be, and gives its memory back. */
+/* Withdraws the object if need be, and gives its memory back unless it is held. */
 void object_free(struct object *object, DAT_HANDLE_TYPE type);
+
+/* For a transport that needs an object's memory even after the consumer has freed it. */
+static inline void object_hold(struct object *object)
+{
+	object->holds++;
+}
+
+/* True if it was the last hold on a freed object, which the caller must then object_free(). */
+static inline bool object_release(struct object *object)
+{
+	return !--object->holds && !object_alive(object);
+}
 
 #define NO_MEMORY DAT_ERROR(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_MEMORY)
 #define NOT_SUPPORTED DAT_ERROR(DAT_MODEL_NOT_SUPPORTED, DAT_NO_SUBTYPE)

@@ -101,7 +101,7 @@ static ALWAYS_INLINE uint64_t request_length(const struct request *request)
 static ALWAYS_INLINE void work_fill(struct work *work, struct ep *ep, const struct request *request,
 				    uint32_t length)
 {
-	work->cookie = request->cookie;
+	work->cookie.as_64 = request->cookie.as_64;
 	work->ep = ep;
 	work->length = length;
 	work->op = (uint8_t)request->op;
@@ -128,15 +128,20 @@ static ALWAYS_INLINE void work_fill(struct work *work, struct ep *ep, const stru
 		work->rmr = request->rmr;
 }
 
-static ALWAYS_INLINE struct work *request_fill(struct ep *ep, const struct request *request,
-					       uint32_t length)
+static ALWAYS_INLINE struct work *request_fill_at(struct ep *ep, uint32_t position,
+						  const struct request *request, uint32_t length)
 {
-	const uint32_t position = queue_tail(&ep->requests);
 	struct work *work = queue_at(&ep->requests, position);
 
 	work->position = position;
 	work_fill(work, ep, request, length);
 	return work;
+}
+
+static ALWAYS_INLINE struct work *request_fill(struct ep *ep, const struct request *request,
+					       uint32_t length)
+{
+	return request_fill_at(ep, queue_tail(&ep->requests), request, length);
 }
 
 /* These return the work, filled in but not yet queued; or NULL, with the call's result in *ret. */
@@ -179,11 +184,28 @@ static ALWAYS_INLINE struct work *receive_prepare(struct ep *ep, const struct re
 	return NULL;
 }
 
+static ALWAYS_INLINE void post_commit_at(struct ep *ep, struct work_queue *queue, uint32_t tail,
+					 enum op op, uint32_t length)
+{
+	traffic_add(&ep->posted, op, length);
+	queue_set_tail(queue, tail + 1);
+}
+
 static ALWAYS_INLINE void post_commit(struct ep *ep, struct work_queue *queue, enum op op,
 				      uint32_t length)
 {
-	traffic_add(&ep->posted, op, length);
-	queue_push(queue);
+	post_commit_at(ep, queue, queue_tail(queue), op, length);
+}
+
+/* Takes back the latest commit, for work that cannot complete. */
+static inline void post_retract(struct ep *ep, struct work_queue *queue)
+{
+	queue_set_tail(queue, queue_tail(queue) - 1);
+
+	const struct work *work = queue_vacant(queue);
+
+	ep->posted.operations[work->op]--;
+	ep->posted.bytes[work->op] -= work->length;
 }
 
 #endif

@@ -3,7 +3,6 @@
 #include "dapl/core/provider.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,28 +97,10 @@ static const DAT_PROVIDER core_table = {
 static struct lock providers_lock; /* for adding: the list is read without it */
 static struct provider *_Atomic newest;
 
-static void before_fork(void)
+/* A provider is added by one last store, so the child finds the list whole. */
+void providers_renew_lock_in_child(void)
 {
-	lock_acquire(&providers_lock);
-	slabs_lock();
-}
-
-static void after_fork_in_parent(void)
-{
-	slabs_unlock();
-	lock_release(&providers_lock);
-}
-
-static void after_fork_in_child(void)
-{
-	slabs_forget_objects_in_child();
-	fds_close_in_child();
 	providers_lock = (struct lock){ 0 };
-}
-
-static __attribute__((constructor)) void watch_for_fork(void)
-{
-	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 static bool same_entry(const DAT_PROVIDER_INFO *a, const DAT_PROVIDER_INFO *b)

@@ -3,6 +3,7 @@
 #ifndef DAPL_CORE_SYS_H
 #define DAPL_CORE_SYS_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <time.h>
 
@@ -49,6 +50,20 @@ static inline void cpu_relax(void)
 #elif defined(__aarch64__)
 	__asm__ volatile("yield");
 #endif
+}
+
+/* Around code that holds a lock and calls another library. Returns the state to restore. */
+static inline int cancellation_disable(void)
+{
+	int state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	return state;
+}
+
+static inline void cancellation_restore(int state)
+{
+	pthread_setcancelstate(state, NULL);
 }
 
 /*

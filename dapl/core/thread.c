@@ -47,6 +47,17 @@ static void ask_for_short_slices(void)
 	syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }
 
+void thread_serve_once(struct ia *ia)
+{
+	void (*run)(struct task *);
+	struct task *task = next_task(&ia->thread, &run);
+
+	if (task)
+		run(task);
+	else
+		transport.serve(ia);
+}
+
 static void *thread_main(void *argument)
 {
 	struct ia *ia = argument;
@@ -54,34 +65,48 @@ static void *thread_main(void *argument)
 	pthread_setname_np(pthread_self(), "dapple");
 	ask_for_short_slices();
 	lock_acquire(&ia->lock);
-	while (!ia->closing) {
-		void (*run)(struct task *);
-		struct task *task = next_task(&ia->thread, &run);
-
-		if (task)
-			run(task);
-		else
-			transport.serve(ia);
-	}
+	while (!ia->closing)
+		thread_serve_once(ia);
 	lock_release(&ia->lock);
 	return NULL;
+}
+
+int thread_spawn(pthread_t *id, void *(*run)(void *argument), void *argument)
+{
+	sigset_t all, saved;
+
+	/* Signals are the program's: the thread inherits a full mask. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &saved);
+	const int error = pthread_create(id, NULL, run, argument);
+
+	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	return error;
+}
+
+void thread_join_or_detach(pthread_t id, int64_t time_limit)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+
+	const struct timespec deadline =
+		timespec_from(now.tv_sec * SECONDS + now.tv_nsec + time_limit);
+
+	if (pthread_timedjoin_np(id, NULL, &deadline))
+		pthread_detach(id);
 }
 
 int thread_start(struct ia *ia)
 {
 	struct thread *thread = &ia->thread;
-	sigset_t all, saved;
 
 	thread->bell = bell_create();
 	if (thread->bell < 0)
 		return errno;
 
-	/* Signals are the program's: the thread inherits a full mask. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	const int error = pthread_create(&thread->id, NULL, thread_main, ia);
+	const int error = thread_spawn(&thread->id, thread_main, ia);
 
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	thread->started = !error;
 	return error;
 }

@@ -24,8 +24,12 @@ struct thread {
 	struct list tasks;
 };
 
-/* Returns 0 or an errno. */
+/* These two return 0 or an errno. The first makes any thread, with all signals blocked. */
+int thread_spawn(pthread_t *id, void *(*run)(void *argument), void *argument);
 int thread_start(struct ia *ia);
+void thread_join_or_detach(pthread_t id, int64_t time_limit);
+/* Under the IA's lock: runs one task, or else sleeps and serves the transport. */
+void thread_serve_once(struct ia *ia);
 /* Call with ia->closing set and the IA's lock held, which is released meanwhile. */
 void thread_stop(struct ia *ia);
 bool thread_is_caller(const struct ia *ia);

@@ -4,7 +4,8 @@
  * definition of `transport`.
  *
  * The core checks handles, arguments and states before it calls down, and holds the IA's lock
- * unless noted. A transport extends an object by starting its own struct with the core's. It
+ * unless noted. Under that lock no thread can be cancelled, and nothing may sleep on a peer: see
+ * errand.h. A transport extends an object by starting its own struct with the core's. It
  * reports back with ep_report(), cr_arrive(), the work_*() completions and ia_post_async().
  * Members marked optional may be NULL.
  */
@@ -43,7 +44,13 @@ struct transport {
 
 	/* Fills in ia->address, ia->attr and ia->features. Cleans up after itself on failure. */
 	DAT_RETURN (*ia_open)(struct ia *ia, const struct parameters *parameters);
+	/* Optional, once all objects are gone: whether ia_close must wait for more rounds of serve.
+	 */
+	bool (*ia_lingers)(struct ia *ia);
 	void (*ia_close)(struct ia *ia);
+	/* Optional: the process is about to fork. With this, no fork happens under the IA's lock.
+	 */
+	void (*ia_forking)(struct ia *ia);
 	/* One round of the IA's thread, which sleeps in thread_sleep(). */
 	void (*serve)(struct ia *ia);
 

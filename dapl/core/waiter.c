@@ -155,9 +155,9 @@ static bool block(struct sleep *sleep, struct pollfd fds[2], int64_t timeout)
 	volatile bool slept;
 
 	pthread_cleanup_push(sleep_cancelled, sleep->waiter);
-	pthread_setcancelstate(sleep->cancel_state, NULL);
+	cancellation_restore(sleep->cancel_state);
 	slept = poll_with_signals(sleep, fds, timeout);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	cancellation_disable();
 	pthread_cleanup_pop(0);
 	return slept;
 }
@@ -230,7 +230,7 @@ DAT_RETURN waiter_run(struct waiter *waiter, DAT_TIMEOUT timeout)
 
 	sleep.waiter = waiter;
 	sleep.count = 0;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &sleep.cancel_state);
+	sleep.cancel_state = cancellation_disable();
 	waiter_join(waiter);
 
 	const DAT_RETURN ret = waiter_loop(&sleep, timeout);
@@ -238,6 +238,6 @@ DAT_RETURN waiter_run(struct waiter *waiter, DAT_TIMEOUT timeout)
 	waiter_leave(waiter);
 	if (sleep.count)
 		pthread_sigmask(SIG_SETMASK, &sleep.signal_mask, NULL);
-	pthread_setcancelstate(sleep.cancel_state, NULL);
+	cancellation_restore(sleep.cancel_state);
 	return ret;
 }

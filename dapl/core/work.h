@@ -108,9 +108,14 @@ static inline struct work *queue_vacant(const struct work_queue *queue)
 	return queue_at(queue, queue_tail(queue));
 }
 
+static inline void queue_set_tail(struct work_queue *queue, uint32_t tail)
+{
+	atomic_store_explicit(&queue->tail, tail, memory_order_relaxed);
+}
+
 static inline void queue_push(struct work_queue *queue)
 {
-	atomic_store_explicit(&queue->tail, queue_tail(queue) + 1, memory_order_relaxed);
+	queue_set_tail(queue, queue_tail(queue) + 1);
 }
 
 static inline bool queue_is_open(const struct work_queue *queue)
@@ -118,10 +123,16 @@ static inline bool queue_is_open(const struct work_queue *queue)
 	return likely(queue_count(queue) < queue->open_depth);
 }
 
-static inline void queue_pop(struct work_queue *queue)
+/* For a caller that has the head at hand. */
+static inline void queue_pop_at(struct work_queue *queue, uint32_t head)
 {
 	/* Pairs with queue_head(): the slot is not reused until it has been read. */
-	atomic_store_explicit(&queue->head, queue_head(queue) + 1, memory_order_release);
+	atomic_store_explicit(&queue->head, head + 1, memory_order_release);
+}
+
+static inline void queue_pop(struct work_queue *queue)
+{
+	queue_pop_at(queue, queue_head(queue));
 }
 
 static inline size_t work_size(uint32_t segments)

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * A transport that calls other libraries does so under the IA's lock. A fork waits for that lock of
+ * each of its IAs, so that the child finds those libraries' own locks free.
+ */
+#include "dapl/core/fork.h"
+
+#include "dapl/core/ia.h"
+
+static struct lock ias_lock;
+static struct list ias = { &ias, &ias };
+
+void fork_note_ia(struct ia *ia)
+{
+	if (!transport.ia_forking)
+		return;
+	lock_acquire(&ias_lock);
+	list_append(&ias, &ia->in_process);
+	lock_release(&ias_lock);
+}
+
+void fork_forget_ia(struct ia *ia)
+{
+	lock_acquire(&ias_lock);
+	list_remove(&ia->in_process);
+	lock_release(&ias_lock);
+}
+
+static void before_fork(void)
+{
+	const int cancel_state = cancellation_disable();
+
+	lock_acquire(&ias_lock);
+	list_for_each(struct ia, ia, &ias, in_process) {
+		lock_acquire(&ia->lock);
+		transport.ia_forking(ia);
+	}
+	slabs_lock();
+	cancellation_restore(cancel_state);
+}
+
+static void after_fork_in_parent(void)
+{
+	slabs_unlock();
+	list_for_each(struct ia, ia, &ias, in_process)
+		lock_release(&ia->lock);
+	lock_release(&ias_lock);
+}
+
+static void after_fork_in_child(void)
+{
+	slabs_forget_objects_in_child();
+	fds_close_in_child();
+	providers_renew_lock_in_child();
+	list_init(&ias);
+	ias_lock = (struct lock){ 0 };
+}
+
+static __attribute__((constructor)) void watch_for_fork(void)
+{
+	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
