@@ -21,6 +21,10 @@ AS_IF([test "$with_verbs" != no],
 	[PKG_CHECK_MODULES([VERBS], [libibverbs librdmacm], [have_verbs=yes],
 		[AS_IF([test "$with_verbs" = yes],
 			[AC_MSG_ERROR([the verbs provider needs rdma-core: install libibverbs-dev and librdmacm-dev])])])])
+AS_IF([test "$have_verbs" = yes],
+	[PKG_CHECK_MODULES([MLX5], [libmlx5], [AC_DEFINE([HAVE_MLX5], [1], [rdma-core has libmlx5 here.])], [:])
+	AC_CHECK_LIB([ibverbs], [ibv_is_fork_initialized],
+		[AC_DEFINE([HAVE_IBV_IS_FORK_INITIALIZED], [1], [rdma-core is 35 or later.])], [], [$VERBS_LIBS])])
 AM_CONDITIONAL([HAVE_VERBS], [test "$have_verbs" = yes])
 
 AC_ARG_WITH([cunit],

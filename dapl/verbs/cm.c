@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Connections by way of rdma_cm, on the wire of DAPL's cma provider. All under the IA's lock. */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "dapl/verbs/verbs.h"
@@ -15,66 +14,10 @@ enum {
 
 /* The acknowledgement of a request that the peer has seen may be slower than its disconnect. */
 #define LAST_ACK_TIME (50 * MILLISECONDS)
-
-static struct connection *connection_new(struct verbs_ia *via, struct rdma_cm_id *id)
-{
-	struct connection *connection = calloc(1, sizeof(*connection));
-
-	if (!connection)
-		return NULL;
-	if (!id && rdma_create_id(via->channel, &id, NULL, RDMA_PS_TCP)) {
-		free(connection);
-		return NULL;
-	}
-	connection->via = via;
-	connection->id = id;
-	id->context = connection;
-	return connection;
-}
-
-static void connection_free(struct connection *connection)
-{
-	rdma_destroy_id(connection->id);
-	if (connection->orphan_qp)
-		ibv_destroy_qp(connection->orphan_qp);
-	list_remove(&connection->orphan);
-	free(connection);
-}
-
-void cm_reap_orphans(struct verbs_ia *via)
-{
-	list_for_each(struct connection, connection, &via->orphans, orphan)
-		connection_free(connection);
-}
-
-void cm_close(struct ep *ep)
-{
-	struct verbs_ep *vep = verbs_ep(ep);
-	struct connection *connection = vep->connection;
-
-	if (!connection)
-		return;
-	vep->connection = NULL;
-	connection->vep = NULL;
-
-	/* On iWARP this closes the stream in good order, where stopping the QP resets it. */
-	const bool iwarp = connection->via->iwarp;
-
-	if (iwarp)
-		rdma_disconnect(connection->id);
-	qp_stop(vep);
-	if (!iwarp)
-		rdma_disconnect(connection->id);
-
-	/* An iWARP request cannot be withdrawn: destroying its id would wait for the reply. */
-	if (iwarp && connection->awaiting_reply) {
-		connection->orphan_qp = qp_detach(vep, false);
-		list_append(&connection->via->orphans, &connection->orphan);
-	} else {
-		connection_free(connection);
-		qp_detach(vep, true);
-	}
-}
+/* How long a connect with no timeout goes on asking a subnet manager, as on DAPL. */
+#define RESOLVE_TIME_LIMIT (60 * SECONDS)
+/* Ethernet has none: there only the host itself can fail to give its address. */
+#define NEIGHBOUR_TIME_LIMIT (15 * SECONDS)
 
 DAT_RETURN cm_listen(struct sp *sp)
 {
@@ -104,34 +47,98 @@ void cm_stop_listening(struct sp *sp)
 }
 
 /* At least one read each way, so that a program that asked for none is slow and not stuck. */
-static struct rdma_conn_param offer(const struct verbs_ep *vep, struct private_data data)
+static void attach(struct verbs_ep *vep, struct connection *connection, struct private_data data)
 {
 	const struct ep *ep = &vep->ep;
-	const struct verbs_options *options = &verbs_ia(ep_ia(ep))->options;
+	const struct verbs_options *options = &connection->via->options;
 
-	return (struct rdma_conn_param){
-		.private_data = data.size ? data.bytes : NULL,
-		.private_data_len = (uint8_t)data.size,
+	vep->connection = connection;
+	connection->vep = vep;
+	connection->offer = (struct rdma_conn_param){
+		.private_data = data.size ? connection->private_data : NULL,
+		.private_data_len = (uint8_t)private_data_copy(connection->private_data, data),
 		.responder_resources = (uint8_t)MAX(ep->attr.max_rdma_read_in, 1),
 		.initiator_depth = (uint8_t)MAX(ep->attr.max_rdma_read_out, 1),
 		.flow_control = 1,
 		.retry_count = (uint8_t)options->retry_count,
 		.rnr_retry_count = (uint8_t)options->rnr_retry_count,
 		.srq = ep->srq != NULL,
-		.qp_num = vep->qp_number,
+		.qp_num = vep->handle->qp_num,
 	};
 }
 
-static void attach(struct verbs_ep *vep, struct connection *connection)
+static void report_errno(struct ep *ep, int error)
 {
-	vep->connection = connection;
-	connection->vep = vep;
+	if (error == ECONNREFUSED)
+		ep_report(ep, EP_NO_LISTENER, NO_LISTENER);
+	else if (error == EADDRINUSE) /* the next try has another port */
+		ep_report(ep, EP_NO_LISTENER, "a TCP socket has each port that was tried");
+	else if (error == ETIMEDOUT)
+		ep_report(ep, EP_TIMED_OUT, "the peer did not answer");
+	else if (error == ENETUNREACH || error == EHOSTUNREACH)
+		ep_report(ep, EP_UNREACHABLE, strerror(error));
+	else if (error)
+		ep_report(ep, EP_FAILED, strerror(error));
+}
+
+static int call_connect(struct errand *errand)
+{
+	struct connection *connection = container_of(errand, struct connection, errand);
+
+	return rdma_connect(connection->id, &connection->offer) ? errno : 0;
+}
+
+static int call_accept(struct errand *errand)
+{
+	struct connection *connection = container_of(errand, struct connection, errand);
+
+	return rdma_accept(connection->id, &connection->offer) ? errno : 0;
+}
+
+static void offer_sent(struct errand *errand, int error)
+{
+	struct connection *connection = container_of(errand, struct connection, errand);
+
+	if (error)
+		connection->stage = STAGE_OVER;
+	if (connection->vep)
+		report_errno(&connection->vep->ep, error);
+	else
+		orphan_advance(connection);
+}
+
+/*
+ * On iWARP either call may sleep on the peer: siw connects a blocking socket, the kernel asks the
+ * peer's port mapper, and irdma waits for the first frame.
+ */
+static void send_offer(struct connection *connection, int (*call)(struct errand *errand))
+{
+	struct errand *errand = &connection->errand;
+	struct verbs_ia *via = connection->via;
+
+	errand->call = call;
+	errand->done = offer_sent;
+	connection->stage = STAGE_HANDSHAKE;
+
+	const int error = via->iwarp ? errand_start(&via->ia, errand) : call(errand);
+
+	if (error)
+		offer_sent(errand, error);
+}
+
+static void resolve_address(struct connection *connection)
+{
+	struct verbs_ia *via = connection->via;
+	struct ep *ep = &connection->vep->ep;
+
+	if (rdma_resolve_addr(connection->id, &via->ia.address.any, &ep->remote.any,
+			      via->options.resolve_timeout_ms))
+		ep_report(ep, EP_UNREACHABLE, strerror(errno));
 }
 
 DAT_RETURN cm_connect(struct ep *ep, struct private_data data)
 {
-	struct verbs_ia *via = verbs_ia(ep_ia(ep));
-	struct connection *connection = connection_new(via, NULL);
+	struct connection *connection = connection_new(verbs_ia(ep_ia(ep)), NULL);
 
 	if (!connection)
 		return system_failure(errno, "connect");
@@ -142,33 +149,24 @@ DAT_RETURN cm_connect(struct ep *ep, struct private_data data)
 		connection_free(connection);
 		return ret;
 	}
-	attach(verbs_ep(ep), connection);
-	connection->offer = offer(verbs_ep(ep), data);
-	if (rdma_resolve_addr(connection->id, &via->ia.address.any, &ep->remote.any,
-			      via->options.resolve_timeout_ms))
-		ep_report(ep, EP_UNREACHABLE, strerror(errno));
+	attach(verbs_ep(ep), connection, data);
+	resolve_address(connection);
 	return DAT_SUCCESS;
 }
 
-static int send_reply(struct verbs_ep *vep, struct private_data data)
+static int prepare_reply(struct connection *connection)
 {
-	const struct connection *connection = vep->connection;
 	const DAT_IA_ATTR *limits = &connection->via->ia.attr;
-	struct rdma_conn_param reply = offer(vep, data);
+	struct rdma_conn_param *reply = &connection->offer;
 
 	/* An iWARP device does this itself. */
 	if (!connection->via->iwarp) {
-		reply.responder_resources = (uint8_t)MIN(connection->offer.responder_resources,
-							 limits->max_rdma_read_per_ep_in);
-		reply.initiator_depth =
-			MIN(connection->offer.initiator_depth, reply.initiator_depth);
+		reply->responder_resources = (uint8_t)MIN(connection->requested.responder_resources,
+							  limits->max_rdma_read_per_ep_in);
+		reply->initiator_depth =
+			MIN(connection->requested.initiator_depth, reply->initiator_depth);
 	}
-
-	const int error = qp_make_ready(vep, connection->id, &reply);
-
-	if (error)
-		return error;
-	return rdma_accept(connection->id, &reply) ? errno : 0;
+	return qp_make_ready(connection->vep, connection->id, reply);
 }
 
 static uint64_t messages_received(const struct ep *ep)
@@ -186,13 +184,15 @@ static uint64_t messages_received(const struct ep *ep)
 
 bool cm_confirm_accept(struct ep *ep)
 {
-	const struct connection *connection = verbs_ep(ep)->connection;
+	struct connection *connection = verbs_ep(ep)->connection;
 
 	if (messages_received(ep) == connection->messages_before_accept)
 		return false;
 	/* The kernel may not know either, and would then not pass on a disconnect. */
 	if (!connection->via->iwarp)
 		rdma_notify(connection->id, IBV_EVENT_COMM_EST);
+	if (connection->stage == STAGE_HANDSHAKE)
+		connection->stage = STAGE_ESTABLISHED;
 	return true;
 }
 
@@ -203,22 +203,29 @@ DAT_RETURN cm_accept(struct ep *ep, void *request, struct private_data data)
 
 	if (ret != DAT_SUCCESS)
 		return ret;
-	attach(verbs_ep(ep), connection);
+	attach(verbs_ep(ep), connection, data);
 	connection->messages_before_accept = messages_received(ep);
 
-	const int error = connection->withdrawn ? ECONNABORTED : send_reply(verbs_ep(ep), data);
+	const int error =
+		connection->stage == STAGE_OVER ? ECONNABORTED : prepare_reply(connection);
 
 	if (error)
 		ep_report(ep, EP_FAILED, strerror(error));
+	else
+		send_offer(connection, call_accept);
 	return DAT_SUCCESS;
 }
 
 void cm_reject(struct ia *ia, void *request, struct private_data data)
 {
+	static const uint8_t not_the_consumer[REJECT_HEADER_SIZE];
 	struct connection *connection = request;
 
 	(void)ia;
-	if (!connection->withdrawn)
+	/* On iWARP, a reject with no data looks like the lack of a listener. */
+	if (!data.size)
+		data = (struct private_data){ not_the_consumer, sizeof(not_the_consumer) };
+	if (connection->stage != STAGE_OVER)
 		rdma_reject(connection->id, data.bytes, (uint8_t)data.size);
 	connection_free(connection);
 }
@@ -243,7 +250,7 @@ static void on_request(struct connection *listener, const struct cm_event *event
 		rdma_destroy_id(event->id);
 		return;
 	}
-	connection->offer = event->param;
+	connection->requested = event->param;
 	address_set(&remote, rdma_get_peer_addr(event->id));
 	if (cr_arrive(&listener->listener->sp, connection, &remote, event->data) != DAT_SUCCESS)
 		cm_reject(&listener->via->ia, connection, (struct private_data){ 0 });
@@ -261,28 +268,42 @@ static int resolve_route(struct connection *connection)
 	return rdma_resolve_route(connection->id, options->resolve_timeout_ms) ? errno : 0;
 }
 
-static void report_errno(struct ep *ep, int error)
+static void give_up_resolving(struct timer *timer)
 {
-	if (error == ECONNREFUSED)
-		ep_report(ep, EP_NO_LISTENER, NO_LISTENER);
-	else if (error == EADDRINUSE) /* the next try has another port */
-		ep_report(ep, EP_NO_LISTENER, "a TCP socket has each port that was tried");
-	else if (error == ETIMEDOUT)
-		ep_report(ep, EP_TIMED_OUT, "the peer did not answer");
-	else if (error == ENETUNREACH || error == EHOSTUNREACH)
-		ep_report(ep, EP_UNREACHABLE, strerror(error));
-	else if (error)
-		ep_report(ep, EP_FAILED, strerror(error));
+	ep_report(
+		&container_of(timer, struct connection, timer)->vep->ep, EP_UNREACHABLE,
+		"no address or route for that host came in time; is it up, and the subnet manager?");
 }
 
-static void send_request(struct connection *connection)
+/* A busy subnet manager drops queries, as when a large job starts. */
+static void on_unresolved(struct connection *connection, const struct cm_event *event)
 {
 	struct ep *ep = &connection->vep->ep;
+	const bool asks_host = event->type == RDMA_CM_EVENT_ADDR_ERROR && connection->via->ethernet;
+	const int64_t time_limit = asks_host ? NEIGHBOUR_TIME_LIMIT : RESOLVE_TIME_LIMIT;
+	/* Just ahead of the core's timer, which would say that the peer did not answer. */
+	const int64_t deadline = ep->connect_deadline == NEVER
+					 ? ep->connect_start + time_limit
+					 : ep->connect_deadline - MILLISECONDS;
 
-	ep->local_qualifier = ntohs(rdma_get_src_port(connection->id));
-	connection->awaiting_reply = !rdma_connect(connection->id, &connection->offer);
-	if (!connection->awaiting_reply)
-		report_errno(ep, errno);
+	if (event->status != -ETIMEDOUT) {
+		ep_report(ep, EP_UNREACHABLE, "this RDMA port has no route to that host");
+		return;
+	}
+	if (!timer_running(&connection->timer))
+		timer_start(&ep_ia(ep)->timers, &connection->timer, deadline - clock_now(),
+			    give_up_resolving);
+	if (event->type == RDMA_CM_EVENT_ADDR_ERROR)
+		resolve_address(connection);
+	else
+		report_errno(ep, resolve_route(connection));
+}
+
+static void on_resolved(struct connection *connection)
+{
+	timer_stop(&connection->via->ia.timers, &connection->timer);
+	connection->vep->ep.local_qualifier = ntohs(rdma_get_src_port(connection->id));
+	send_offer(connection, call_connect);
 }
 
 static void on_reply(struct connection *connection, const struct cm_event *event)
@@ -291,21 +312,24 @@ static void on_reply(struct connection *connection, const struct cm_event *event
 
 	if (!error && rdma_establish(connection->id))
 		error = errno;
-	if (error)
+	if (error) {
 		ep_report(&connection->vep->ep, EP_FAILED, strerror(error));
-	else
-		ep_report_with_data(&connection->vep->ep, EP_ESTABLISHED, event->data);
+		return;
+	}
+	connection->stage = STAGE_ESTABLISHED;
+	ep_report_with_data(&connection->vep->ep, EP_ESTABLISHED, event->data);
 }
 
 static void on_rejected(struct connection *connection, const struct cm_event *event)
 {
 	struct ep *ep = &connection->vep->ep;
 	const int reason = event->status;
+	/* iWARP drivers do not agree on which errno means a closed port, and which a reject. */
+	const bool closed_port = reason < 0 && !event->data.size;
 
 	if (ep->state != DAT_EP_STATE_ACTIVE_CONNECTION_PENDING)
 		ep_report(ep, EP_FAILED, "the peer gave up before the handshake was over");
-	else if (reason == REJECT_NO_SERVICE || reason == REJECT_STALE_CONNECTION ||
-		 (reason == -ECONNREFUSED && !event->data.size))
+	else if (reason == REJECT_NO_SERVICE || reason == REJECT_STALE_CONNECTION || closed_port)
 		ep_report(ep, EP_NO_LISTENER, NO_LISTENER);
 	else if (reason == REJECT_BY_CONSUMER || reason < 0)
 		ep_report_rejection(ep, event->data);
@@ -335,17 +359,16 @@ static void on_ep_event(struct connection *connection, const struct cm_event *ev
 {
 	struct ep *ep = &connection->vep->ep;
 
-	connection->awaiting_reply = false;
 	switch (event->type) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 		report_errno(ep, resolve_route(connection));
 		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		send_request(connection);
+		on_resolved(connection);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
-		ep_report(ep, EP_UNREACHABLE, "this RDMA port has no route to that host");
+		on_unresolved(connection, event);
 		break;
 	case RDMA_CM_EVENT_CONNECT_RESPONSE:
 		on_reply(connection, event);
@@ -368,21 +391,35 @@ static void on_ep_event(struct connection *connection, const struct cm_event *ev
 	}
 }
 
+static enum stage stage_after(enum stage stage, enum rdma_cm_event_type type)
+{
+	switch (type) {
+	case RDMA_CM_EVENT_ESTABLISHED:
+		return stage == STAGE_HANDSHAKE ? STAGE_ESTABLISHED : stage;
+	case RDMA_CM_EVENT_REJECTED:
+	case RDMA_CM_EVENT_UNREACHABLE:
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+	case RDMA_CM_EVENT_DISCONNECTED:
+		return STAGE_OVER;
+	default:
+		return stage;
+	}
+}
+
 static void dispatch(struct verbs_ia *via, struct connection *connection,
 		     const struct cm_event *event)
 {
-	if (event->type == RDMA_CM_EVENT_DEVICE_REMOVAL)
+	if (event->type == RDMA_CM_EVENT_DEVICE_REMOVAL) {
 		device_lost(via, "the RDMA device was removed");
-	else if (!connection || event->type == RDMA_CM_EVENT_ADDR_CHANGE)
-		return;
-	else if (event->type == RDMA_CM_EVENT_CONNECT_REQUEST)
+	} else if (event->type == RDMA_CM_EVENT_CONNECT_REQUEST) {
 		on_request(connection, event);
-	else if (connection->vep)
-		on_ep_event(connection, event);
-	else if (connection->orphan_qp)
-		connection_free(connection);
-	else
-		connection->withdrawn = true;
+	} else if (connection) {
+		connection->stage = stage_after(connection->stage, event->type);
+		if (connection->vep)
+			on_ep_event(connection, event);
+		else if (list_linked(&connection->orphan))
+			orphan_advance(connection);
+	}
 }
 
 void cm_ready(struct watch *watch, uint32_t events)

@@ -81,6 +81,9 @@ static NOINLINE void complete_in_order(struct verbs_ep *vep, struct work *work)
 		vep->done_early--;
 		request_complete(ep, queue_oldest(&ep->requests));
 	}
+	/* The request that holds the others up must come this way too: see is_next_request(). */
+	if (vep->done_early)
+		queue_oldest(&ep->requests)->position = ~queue_head(&ep->requests);
 }
 
 static void note_failure(struct verbs_ep *vep, enum ibv_wc_status status)
@@ -113,7 +116,7 @@ static void complete_marker(struct verbs_ep *vep, struct marker *marker, enum ib
 		queue_pop(&vep->ep.requests);
 	marker->pending = false;
 	if (status == IBV_WC_SUCCESS) {
-		qp_note_probe_done(vep);
+		qp_note_progress(vep);
 	} else {
 		vep->requests_failed = true;
 		note_failure(vep, status);
@@ -123,12 +126,19 @@ static void complete_marker(struct verbs_ep *vep, struct marker *marker, enum ib
 static void complete_srq_slot(struct verbs_evd *vevd, struct srq_slot *slot,
 			      const struct ibv_wc *wc)
 {
-	struct verbs_ep *vep = srq_eps_find(vevd, wc->qp_num);
+	const struct qp_entry *entry = cq_find_qp(vevd, wc->qp_num);
 	const struct work work = { .cookie = shared_queue_release(slot) };
 
-	if (!vep)
+	if (!entry || !object_alive(&vevd->evd.obj))
 		return;
-	if (wc->status == IBV_WC_SUCCESS) {
+
+	struct verbs_ep *vep = entry->vep;
+
+	if (entry->orphaned) {
+		/* The EP may be gone, but the consumer needs its buffer back. */
+		dto_event(&vevd->evd, &vep->ep, &work, OP_RECEIVE, DAT_DTO_ERR_FLUSHED, 0);
+		evd_announce(&vevd->evd);
+	} else if (wc->status == IBV_WC_SUCCESS) {
 		receive_event(&vep->ep, &work, DAT_DTO_SUCCESS, arrival_from(wc));
 	} else {
 		/* Soft-RoCE says this of a buffer that is too short, and of the rarer bad key. */
@@ -163,22 +173,36 @@ static NOINLINE void complete_other(struct verbs_evd *vevd, const struct ibv_wc 
 
 static ALWAYS_INLINE bool is_successful_work(const struct ibv_wc *wc)
 {
-	return likely(wc->status == IBV_WC_SUCCESS) && likely(!(wc->wr_id & WR_KIND_MASK));
+	static_assert(IBV_WC_SUCCESS == 0 && WR_WORK == 0, "one test does for both");
+	return likely(!((uint32_t)wc->status | ((uint32_t)wc->wr_id & WR_KIND_MASK)));
 }
 
 static ALWAYS_INLINE bool is_next_request(struct ep *ep, const struct work *work)
 {
-	return likely(work->position == queue_head(&ep->requests)) &&
-	       likely(!verbs_ep(ep)->done_early);
+	return likely(work->position == queue_head(&ep->requests));
 }
 
-static NOINLINE void complete_batch(struct evd *evd, const struct ibv_wc *batch, int count)
+/* False for a completion that points into an EP which has flushed that work already. */
+static COLD bool screen(const struct verbs_evd *vevd, const struct ibv_wc *wc)
+{
+	const struct qp_entry *entry = cq_find_qp(vevd, wc->qp_num);
+
+	if (entry && entry->orphaned)
+		return (wc->wr_id & WR_KIND_MASK) == WR_SRQ_SLOT;
+	if (entry)
+		backlog_note_room(entry->vep);
+	return true;
+}
+
+static NOINLINE void complete_batch(struct verbs_evd *vevd, const struct ibv_wc *batch, int count)
 {
 	for (const struct ibv_wc *wc = batch; wc < batch + count; wc++) {
 		struct work *work = (struct work *)(uintptr_t)wc->wr_id;
 
+		if (unlikely(vevd->screened_qps) && !screen(vevd, wc))
+			continue;
 		if (!is_successful_work(wc))
-			complete_other(verbs_evd(evd), wc);
+			complete_other(vevd, wc);
 		else if (work->op == OP_RECEIVE)
 			receive_complete(work->ep, work, arrival_from(wc));
 		else if (is_next_request(work->ep, work))
@@ -188,15 +212,23 @@ static NOINLINE void complete_batch(struct evd *evd, const struct ibv_wc *batch,
 	}
 }
 
+/* Each round takes a batch from every CQ, so that a busy one cannot starve the others. */
 static void poll_until(struct evd *evd, uint32_t events_wanted)
 {
+	struct verbs_evd *vevd = verbs_evd(evd);
 	struct ibv_wc batch[POLL_BATCH];
-	int count = POLL_BATCH;
+	bool more;
 
-	while (count == POLL_BATCH && evd_count(evd) < events_wanted) {
-		count = ibv_poll_cq(verbs_evd(evd)->cq, POLL_BATCH, batch);
-		complete_batch(evd, batch, MAX(count, 0));
-	}
+	do {
+		more = false;
+		for (const struct cq *cq = &vevd->first; cq; cq = cq->next) {
+			const int count =
+				cq->claimed ? vevd->poll_cq(cq->handle, POLL_BATCH, batch) : 0;
+
+			complete_batch(vevd, batch, MAX(count, 0));
+			more |= count == POLL_BATCH;
+		}
+	} while (more && evd_count(evd) < events_wanted);
 }
 
 void cq_drain(struct evd *evd)
@@ -220,20 +252,57 @@ static NOINLINE DAT_RETURN dequeue_contended(struct evd *evd, DAT_EVENT *out)
 	return dequeue_locked(evd, out);
 }
 
-static NOINLINE DAT_RETURN dequeue_from_batch(struct evd *evd, DAT_EVENT *out,
-					      const struct ibv_wc *batch, int count)
+/* For a completion that is not plain. Where there is one, there are often more. */
+static NOINLINE DAT_RETURN dequeue_other(struct evd *evd, DAT_EVENT *out, struct ibv_wc wc)
 {
-	complete_batch(evd, batch, MAX(count, 0));
-	if (count == POLL_BATCH) /* all of it may have been suppressed */
-		poll_for_one(evd);
+	complete_batch(verbs_evd(evd), &wc, 1);
+	poll_for_one(evd);
 	return evd_dequeue_polled(evd, &evd->own_lock, out);
 }
 
-/* A lone plain completion, which is what latency hangs on, bypasses the EVD's own queue. */
+static NOINLINE DAT_RETURN dequeue_nothing(struct evd *evd, DAT_EVENT *out)
+{
+	return evd_dequeue_polled(evd, &evd->own_lock, out);
+}
+
+static COLD DAT_RETURN wake_and_succeed(struct evd *evd)
+{
+	lock_release_to_sleeper(&evd->own_lock);
+	return DAT_SUCCESS;
+}
+
+/* False if the completion is not plain, and has been left alone. */
+static ALWAYS_INLINE bool complete_plain(struct evd *evd, DAT_EVENT *out, const struct ibv_wc *wc)
+{
+	if (!is_successful_work(wc))
+		return false;
+
+	const struct work *work = (const struct work *)(uintptr_t)wc->wr_id;
+	struct ep *ep = work->ep;
+	const enum op op = work->op;
+
+	if (request_is_plain(work)) {
+		const uint32_t position = work->position;
+
+		if (!is_next_request(ep, work))
+			return false;
+		complete_directly(evd, out, ep, work, op, work->length);
+		queue_pop_at(&ep->requests, position);
+		return true;
+	}
+	if (op != OP_RECEIVE || carries_a_word(wc) || !receive_is_plain(ep, work))
+		return false;
+	traffic_add(&ep->received, OP_RECEIVE, wc->byte_len);
+	complete_directly(evd, out, ep, work, OP_RECEIVE, wc->byte_len);
+	queue_pop(&ep->receives);
+	return true;
+}
+
+/* A plain completion, which is what latency hangs on, bypasses the EVD's own queue. */
 DAT_RETURN cq_dequeue(DAT_EVD_HANDLE evd_handle, DAT_EVENT *out)
 {
-	struct ibv_wc batch[POLL_BATCH];
 	struct evd *evd = evd_handle;
+	struct ibv_wc wc;
 
 	if (!object_has_type(&evd->obj, DAT_HANDLE_TYPE_EVD))
 		return BAD_HANDLE_AT(1);
@@ -241,28 +310,10 @@ DAT_RETURN cq_dequeue(DAT_EVD_HANDLE evd_handle, DAT_EVENT *out)
 		return dequeue_contended(evd, out);
 	if (!evd_is_idle(evd) || unlikely(!out))
 		return dequeue_locked(evd, out);
-
-	const int count = ibv_poll_cq(verbs_evd(evd)->cq, POLL_BATCH, batch);
-
-	if (count != 1 || !is_successful_work(batch))
-		return dequeue_from_batch(evd, out, batch, count);
-
-	const struct work *work = (const struct work *)(uintptr_t)batch->wr_id;
-	struct ep *ep = work->ep;
-	const enum op op = work->op;
-
-	if (op == OP_RECEIVE) {
-		if (carries_a_word(batch) || !receive_is_plain(ep, work))
-			return dequeue_from_batch(evd, out, batch, 1);
-		traffic_add(&ep->received, OP_RECEIVE, batch->byte_len);
-		complete_directly(evd, out, ep, work, OP_RECEIVE, batch->byte_len);
-		queue_pop(&ep->receives);
-	} else {
-		if (!request_is_plain(work) || !is_next_request(ep, work))
-			return dequeue_from_batch(evd, out, batch, 1);
-		complete_directly(evd, out, ep, work, op, work->length);
-		queue_pop(&ep->requests);
-	}
-	lock_release(&evd->own_lock);
-	return DAT_SUCCESS;
+	if (verbs_evd(evd)->poll_cq(verbs_evd(evd)->first.handle, 1, &wc) != 1)
+		return dequeue_nothing(evd, out);
+	if (!complete_plain(evd, out, &wc))
+		return dequeue_other(evd, out, wc);
+	evd = afresh(evd);
+	return lock_release_if_unwanted(&evd->own_lock) ? DAT_SUCCESS : wake_and_succeed(evd);
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
- * A CQ and its completion channel, for each EVD that takes completions.
+ * The CQs of an EVD that takes completions, and the QPs that feed them.
  *
- * The IA's thread keeps every CQ armed for errors, so that a connection breaks even while nobody
- * dequeues. A waiter borrows the channel from it, and is woken by the device itself.
+ * An overflow is fatal to a CQ, so each queue first claims room for all that it can complete. The
+ * CQ grows for that or, where the device cannot do so, the EVD gets another.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -11,106 +11,67 @@
 #include "dapl/verbs/verbs.h"
 
 enum {
-	SMALLEST_CQ = 63,
-	SMALLEST_FIXED_CQ = 4096
+	/* The EVD's length is a guess at the need. Even the least holds a default EP. */
+	FIRST_CQ_LEAST = 1023,
+	FIRST_CQ_MOST = 65535,
+	/* Broadcom may spin for 100 ms in a resize, and each further CQ is one more to poll. */
+	RESIZE_FACTOR = 4,
+	NEXT_CQ_FACTOR = 16,
+	QP_BUCKETS = 256,
 };
 
-static struct verbs_cno *verbs_cno(struct cno *cno)
+static struct verbs_ia *ia_of(const struct verbs_evd *vevd)
 {
-	return container_of(cno, struct verbs_cno, cno);
+	return verbs_ia(vevd->evd.obj.ia);
 }
 
-/* Room for all that can complete, as overflowing a CQ is fatal; within what the device allows. */
-static uint32_t entries_wanted(const struct verbs_evd *vevd)
+static int within_limit(const struct verbs_evd *vevd, uint64_t entries)
 {
-	const uint64_t wanted = MAX(vevd->evd.length, vevd->queue_entries + vevd->srq_entries);
-
-	return (uint32_t)MIN(wanted, verbs_ia(vevd->evd.obj.ia)->max_cq_entries);
+	return (int)MIN(entries, ia_of(vevd)->max_cq_entries);
 }
 
-static enum arming arming_wanted(const struct verbs_evd *vevd)
+static bool cq_open(struct cq *cq, struct verbs_evd *vevd, uint64_t entries)
 {
-	const struct evd *evd = &vevd->evd;
-	/* Then the thread moves completions to the EVD's own queue as they come. */
-	const bool too_small = MAX(evd->length, entries_wanted(vevd)) > (uint32_t)vevd->cq->cqe;
-	const bool solicited_only = evd->streams && evd->solicited_streams == evd->streams;
-
-	if (evd->urgency || too_small || ((vevd->lent || evd->cno) && !solicited_only))
-		return ARMED_FOR_ALL;
-	return ARMED_FOR_ERRORS_AND_SOLICITED;
-}
-
-static void arm_and_drain(struct verbs_evd *vevd)
-{
-	const enum arming wanted = arming_wanted(vevd);
-
-	if (vevd->arming < wanted) {
-		ibv_req_notify_cq(vevd->cq, wanted == ARMED_FOR_ERRORS_AND_SOLICITED);
-		vevd->arming = wanted;
-	}
-	cq_drain(&vevd->evd);
-}
-
-/* For a channel that has become readable. False if it has failed for good. */
-static bool service(struct verbs_evd *vevd)
-{
-	struct evd *evd = &vevd->evd;
-	struct ibv_cq *cq;
-	void *context;
-
-	if (ibv_get_cq_event(vevd->channel, &cq, &context))
-		return errno == EAGAIN || errno == EINTR;
-	ibv_ack_cq_events(cq, 1);
-	vevd->arming = UNARMED;
-	arm_and_drain(vevd);
-	/* A completion does not say whether it was solicited; only the event does. */
-	if (evd->solicited_streams && evd_count(evd))
-		evd_notify(evd);
-	return true;
-}
-
-static void channel_ready(struct watch *watch, uint32_t events)
-{
-	struct verbs_evd *vevd = container_of(watch, struct verbs_evd, watch);
-
-	(void)events;
-	evd_lock(&vevd->evd);
-	if (!service(vevd)) {
-		poller_remove(vevd->poller, watch);
-		vevd->channel_failed = true;
-	}
-	evd_unlock(&vevd->evd);
+	cq->vevd = vevd;
+	cq->handle = ibv_create_cq(ia_of(vevd)->context, within_limit(vevd, entries), cq,
+				   vevd->channel, 0);
+	return cq->handle != NULL;
 }
 
 static void release(struct verbs_evd *vevd)
 {
-	if (vevd->cq)
-		ibv_destroy_cq(vevd->cq);
-	ibv_destroy_comp_channel(vevd->channel);
-	free(vevd->srq_eps);
+	while (vevd->first.next) {
+		struct cq *cq = vevd->first.next;
+
+		vevd->first.next = cq->next;
+		ibv_destroy_cq(cq->handle);
+		free(cq);
+	}
+	if (vevd->first.handle)
+		ibv_destroy_cq(vevd->first.handle);
+	if (vevd->channel) {
+		fd_disown(vevd->channel->fd);
+		ibv_destroy_comp_channel(vevd->channel);
+	}
+	free(vevd->qps);
 }
 
 DAT_RETURN cq_create(struct evd *evd)
 {
-	struct verbs_ia *via = verbs_ia(evd->obj.ia);
 	struct verbs_evd *vevd = verbs_evd(evd);
-	const uint32_t generous =
-		via->can_resize_cq ? SMALLEST_CQ : MAX(2 * evd->length, SMALLEST_FIXED_CQ);
-	const uint32_t entries = MIN(MAX(evd->length, generous), via->max_cq_entries);
-	int error;
+	const uint32_t entries = MIN(MAX(evd->length, FIRST_CQ_LEAST), FIRST_CQ_MOST);
 
-	vevd->channel = ibv_create_comp_channel(via->context);
-	if (!vevd->channel)
-		return system_failure(errno, "make a completion channel");
-	vevd->watch = (struct watch){ vevd->channel->fd, channel_ready };
-	vevd->poller = &via->ia.poller;
-	vevd->cq = ibv_create_cq(via->context, (int)entries, evd, vevd->channel, 0);
-	if (!vevd->cq || fd_set_nonblocking(vevd->watch.fd))
+	vevd->poll_cq = ia_of(vevd)->data_path.poll_cq;
+	vevd->qps = calloc(QP_BUCKETS, sizeof(struct qp_entry *));
+
+	int error = vevd->qps ? channel_open(vevd) : ENOMEM;
+
+	if (!error && cq_open(&vevd->first, vevd, entries))
+		return DAT_SUCCESS;
+	if (!error) {
 		error = errno;
-	else
-		error = poller_add(vevd->poller, &vevd->watch, EPOLLIN);
-	if (!error)
-		return DAT_SUCCESS; /* armed once a QP feeds it */
+		poller_remove(vevd->poller, &vevd->watch);
+	}
 	release(vevd);
 	return system_failure(error, "make a completion queue of %u entries", entries);
 }
@@ -119,89 +80,158 @@ void cq_destroy(struct evd *evd)
 {
 	struct verbs_evd *vevd = verbs_evd(evd);
 
-	cm_reap_orphans(verbs_ia(evd->obj.ia));
 	poller_remove(vevd->poller, &vevd->watch);
-	release(vevd);
+	if (!evd->obj.holds)
+		release(vevd);
 }
 
-DAT_RETURN cq_adjust(struct evd *evd)
+/* Only the first CQ is polled on the short way through a dequeue, and nothing is screened there. */
+static void note_change(struct verbs_evd *vevd)
 {
-	struct verbs_ia *via = verbs_ia(evd->obj.ia);
-	struct verbs_evd *vevd = verbs_evd(evd);
-	struct poller *poller = evd->cno ? &verbs_cno(evd->cno)->channels.poller : &via->ia.poller;
-	const uint32_t entries = entries_wanted(vevd);
+	bool indirect = vevd->screened_qps;
 
-	if (poller != vevd->poller) {
-		const int error = poller_add(poller, &vevd->watch, vevd->lent ? 0 : EPOLLIN);
+	for (const struct cq *cq = vevd->first.next; cq; cq = cq->next)
+		indirect |= cq->claimed > 0;
+	evd_set_indirect(&vevd->evd, INDIRECT_TRANSPORT, indirect);
+	channel_arm_and_drain(vevd);
+}
 
-		if (error)
-			return system_failure(error, "attach an EVD to a CNO");
-		poller_remove(vevd->poller, &vevd->watch);
-		vevd->poller = poller;
+static bool has_room(const struct cq *cq, uint32_t entries)
+{
+	return cq->claimed + entries <= (uint64_t)cq->handle->cqe;
+}
+
+/* No flag says whether a device can. */
+static bool grow(struct cq *cq, uint32_t entries)
+{
+	const uint64_t now = (uint64_t)cq->handle->cqe;
+	const int wanted = within_limit(cq->vevd, MAX(cq->claimed + entries, RESIZE_FACTOR * now));
+
+	if (wanted > cq->handle->cqe) {
+		cq_drain(&cq->vevd->evd);
+		ibv_resize_cq(cq->handle, wanted);
 	}
-	if (entries > (uint32_t)vevd->cq->cqe && via->can_resize_cq) {
-		cq_drain(evd);
-		ibv_resize_cq(vevd->cq, (int)MIN(MAX(entries, 2 * (uint32_t)vevd->cq->cqe),
-						 via->max_cq_entries));
+	return has_room(cq, entries);
+}
+
+static struct cq *find_room(struct verbs_evd *vevd, uint32_t entries)
+{
+	struct cq *last = NULL;
+
+	for (struct cq *cq = &vevd->first; cq; cq = cq->next) {
+		if (has_room(cq, entries))
+			return cq;
+		last = cq;
 	}
-	if (vevd->queue_entries || vevd->srq_entries)
-		arm_and_drain(vevd);
+	if (last->claimed + entries <= ia_of(vevd)->max_cq_entries && grow(last, entries))
+		return last;
+
+	const uint64_t generous = NEXT_CQ_FACTOR * (uint64_t)last->handle->cqe;
+	struct cq *cq = calloc(1, sizeof(*cq));
+
+	if (cq && (cq_open(cq, vevd, MAX(entries, generous)) || cq_open(cq, vevd, entries)))
+		return last->next = cq;
+	free(cq);
+	return NULL;
+}
+
+DAT_RETURN cq_claim(struct verbs_evd *vevd, uint32_t entries, struct claim *out)
+{
+	evd_lock(&vevd->evd);
+	struct cq *cq = find_room(vevd, (uint32_t)within_limit(vevd, entries));
+	const int error = errno;
+
+	if (cq) {
+		cq->claimed += entries;
+		note_change(vevd);
+	}
+	evd_unlock(&vevd->evd);
+	if (!cq)
+		return system_failure(error, "make a completion queue of %u entries", entries);
+	object_hold(&vevd->evd.obj);
+	*out = (struct claim){ cq, entries };
 	return DAT_SUCCESS;
 }
 
-void cno_poller_dispatch(struct cno *cno)
+void cq_change_claim(struct claim *claim, uint32_t entries)
 {
-	poller_dispatch(&verbs_cno(cno)->channels.poller);
+	struct cq *cq = claim->cq;
+
+	evd_lock(&cq->vevd->evd);
+	if (entries > claim->entries && !has_room(cq, entries - claim->entries))
+		grow(cq, entries - claim->entries);
+	cq->claimed = cq->claimed - claim->entries + entries;
+	claim->entries = entries;
+	note_change(cq->vevd);
+	evd_unlock(&cq->vevd->evd);
 }
 
-DAT_RETURN cno_poller_create(struct cno *cno)
+void cq_unclaim(struct claim *claim)
 {
-	const int error = nested_poller_init(&verbs_cno(cno)->channels, &cno->obj.ia->poller);
+	struct verbs_evd *vevd = claim->cq->vevd;
 
-	return error ? system_failure(error, "make a CNO") : DAT_SUCCESS;
+	cq_change_claim(claim, 0);
+	if (!object_release(&vevd->evd.obj))
+		return;
+	release(vevd);
+	object_free(&vevd->evd.obj, DAT_HANDLE_TYPE_EVD);
 }
 
-void cno_poller_destroy(struct cno *cno)
+static struct qp_entry **bucket_of(const struct verbs_evd *vevd, uint32_t number)
 {
-	nested_poller_fini(&verbs_cno(cno)->channels, &cno->obj.ia->poller);
+	return &vevd->qps[number % QP_BUCKETS];
 }
 
-int channel_borrow(struct waiter *waiter)
+struct qp_entry *cq_find_qp(const struct verbs_evd *vevd, uint32_t number)
 {
-	if (waiter->cno) {
-		struct verbs_cno *vcno = verbs_cno(waiter->cno);
+	struct qp_entry *entry = *bucket_of(vevd, number);
 
-		if (!waiter->armed && !vcno->borrowers++)
-			poller_change(&waiter->ia->poller, &vcno->channels.watch, 0);
-		return vcno->channels.poller.fd;
+	while (entry && entry->number != number)
+		entry = entry->next;
+	return entry;
+}
+
+void cq_add_qp(struct verbs_evd *vevd, struct qp_entry *entry)
+{
+	evd_lock(&vevd->evd);
+	entry->next = *bucket_of(vevd, entry->number);
+	*bucket_of(vevd, entry->number) = entry;
+	evd_unlock(&vevd->evd);
+}
+
+void cq_orphan_qp(struct verbs_evd *vevd, const struct qp_entry *entry)
+{
+	evd_lock(&vevd->evd);
+	cq_drain(&vevd->evd);
+	/* Both of the QP's sides at once, if they share the EVD. */
+	for (struct qp_entry *at = *bucket_of(vevd, entry->number); at; at = at->next) {
+		if (at->number == entry->number && !at->orphaned) {
+			at->orphaned = true;
+			vevd->screened_qps++;
+		}
 	}
-	if (!waiter->for_completions)
-		return -1;
-
-	struct verbs_evd *vevd = verbs_evd(waiter->evd);
-
-	if (!vevd->lent)
-		poller_change(vevd->poller, &vevd->watch, 0);
-	vevd->lent = true;
-	if (waiter->transport_ready && !service(vevd))
-		vevd->channel_failed = true;
-	arm_and_drain(vevd);
-	return vevd->channel_failed ? -1 : vevd->watch.fd;
+	note_change(vevd);
+	evd_unlock(&vevd->evd);
 }
 
-void channel_return(struct waiter *waiter)
+void cq_remove_qp(struct verbs_evd *vevd, struct qp_entry *entry)
 {
-	if (waiter->cno) {
-		struct verbs_cno *vcno = verbs_cno(waiter->cno);
+	struct qp_entry **link = bucket_of(vevd, entry->number);
 
-		if (!--vcno->borrowers)
-			poller_change(&waiter->ia->poller, &vcno->channels.watch, EPOLLIN);
-	} else if (waiter->for_completions) {
-		struct verbs_evd *vevd = verbs_evd(waiter->evd);
+	evd_lock(&vevd->evd);
+	cq_drain(&vevd->evd);
+	while (*link != entry)
+		link = &(*link)->next;
+	*link = entry->next;
+	vevd->screened_qps -= entry->orphaned;
+	note_change(vevd);
+	evd_unlock(&vevd->evd);
+}
 
-		vevd->lent = false;
-		if (waiter->transport_ready)
-			service(vevd);
-		poller_change(vevd->poller, &vevd->watch, EPOLLIN);
-	}
+void cq_screen(struct verbs_evd *vevd, int change)
+{
+	evd_lock(&vevd->evd);
+	vevd->screened_qps += (unsigned)change;
+	note_change(vevd);
+	evd_unlock(&vevd->evd);
 }

@@ -2,6 +2,7 @@
 /* Protection domains, registrations and memory windows. */
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -23,8 +24,16 @@ DAT_RETURN pd_alloc(struct pz *pz)
 
 void pd_free(struct pz *pz)
 {
-	cm_reap_orphans(verbs_ia(pz->obj.ia));
-	ibv_dealloc_pd(pd_of(pz));
+	if (!pz->obj.holds)
+		ibv_dealloc_pd(pd_of(pz));
+}
+
+void pd_release(struct pz *pz)
+{
+	if (!object_release(&pz->obj))
+		return;
+	pd_free(pz);
+	object_free(&pz->obj, DAT_HANDLE_TYPE_PZ);
 }
 
 static unsigned remote_access(const struct ia *ia, unsigned privileges)
@@ -72,7 +81,7 @@ DAT_RETURN mr_register(struct lmr *lmr)
 
 	/* The kernel pins for writing whatever may take a window, and read-only memory refuses
 	 * that. */
-	if (via->has_windows)
+	if (via->can.windows)
 		vlmr->mr = ibv_reg_mr(pd_of(lmr->pz), lmr->memory, lmr->length,
 				      access | IBV_ACCESS_MW_BIND);
 	vlmr->takes_windows = vlmr->mr != NULL;
@@ -91,6 +100,30 @@ DAT_RETURN mr_deregister(struct lmr *lmr)
 
 	/* A window is still bound, until the device has carried out the request that unbinds it. */
 	return error == EBUSY || error == EINVAL ? BAD_STATE(LMR_IN_USE) : DAT_SUCCESS;
+}
+
+/* Before Linux 5.12, a fork may give the parent copies of its registered pages. */
+static bool fork_moves_pages(void)
+{
+#ifdef HAVE_IBV_IS_FORK_INITIALIZED
+	return ibv_is_fork_initialized() == IBV_FORK_DISABLED;
+#else
+	return !getenv("RDMAV_FORK_SAFE") && !getenv("IBV_FORK_SAFE");
+#endif
+}
+
+/* The cure takes the pages from the child, and so is not ours to choose. */
+void mr_warn_of_fork(struct ia *ia)
+{
+	struct verbs_ia *via = verbs_ia(ia);
+
+	if (via->warned_of_fork || list_empty(&ia->objects[DAT_HANDLE_TYPE_LMR]) ||
+	    !fork_moves_pages())
+		return;
+	via->warned_of_fork = true;
+	log_warn(
+		"%s: on this kernel a fork can part registered memory from the device, and transfers then go astray; set RDMAV_FORK_SAFE=1",
+		ia_name(ia));
 }
 
 void window_revoke(struct rmr *rmr)
@@ -131,7 +164,7 @@ static DAT_RETURN bind_by_registration(struct verbs_ep *vep, struct verbs_rmr *v
 		window->key = mr->rkey;
 	}
 
-	const int error = post_empty_write(vep->qp, (uintptr_t)work, bind_flags(work));
+	const int error = post_empty_write(vep, (uintptr_t)work, bind_flags(work));
 	const DAT_RETURN posted = error ? post_failure(vep, error) : DAT_SUCCESS;
 
 	if (posted != DAT_SUCCESS) {
@@ -151,7 +184,7 @@ static int bind_type_1(struct verbs_ep *vep, struct ibv_mw *mw, const struct ibv
 				    .send_flags = bind_flags(work),
 				    .bind_info = *info };
 
-	return ibv_bind_mw(vep->qp, mw, &bind);
+	return ibv_bind_mw(vep->handle, mw, &bind);
 }
 
 /* A type 2 window must be invalidated before it is bound again; that alone unbinds it. */
@@ -172,7 +205,7 @@ static int bind_type_2(struct verbs_ep *vep, struct ibv_mw *mw, bool is_bound,
 		.invalidate_rkey = mw->rkey,
 	};
 	struct ibv_send_wr *refused;
-	const int error = ibv_post_send(vep->qp, is_bound ? &invalidate : &bind, &refused);
+	const int error = ibv_post_send(vep->handle, is_bound ? &invalidate : &bind, &refused);
 
 	if (!error && info->length)
 		mw->rkey = bind.bind_mw.rkey;
@@ -207,6 +240,9 @@ static DAT_RETURN bind_by_window(struct verbs_ep *vep, struct verbs_rmr *vrmr,
 	const int error = scoped ? bind_type_2(vep, vrmr->mw, is_bound, &info, work)
 				 : bind_type_1(vep, vrmr->mw, &info, work);
 
+	/* mlx5 binds no more than 2 GiB. */
+	if (error == EOPNOTSUPP && window->lmr && !scoped)
+		return bind_by_registration(vep, vrmr, window, work);
 	window->key = window->lmr ? vrmr->mw->rkey : 0;
 	return error ? post_failure(vep, error) : DAT_SUCCESS;
 }
@@ -217,6 +253,8 @@ DAT_RETURN window_bind(struct ep *ep, struct rmr *rmr, struct window *window, st
 	struct window former;
 	bool by_window;
 
+	if (backlog_takes_next(&ep->requests, &verbs_ep(ep)->requests))
+		return QUEUE_IS_FULL;  /* its key is known only once the device has it */
 	evd_refresh(ep->receives.evd); /* the peer may have invalidated the former key */
 	former = rmr_window(rmr);
 	if (window->lmr)

@@ -57,16 +57,69 @@ static DAT_RETURN bind_failure(const struct verbs_ia *via, int error)
 			      address_describe(&via->ia.address).text);
 }
 
-/* An empty name or port 0 matches any. IPv6 is used only when it is asked for by address. */
+/* In megabits a second. */
+static uint32_t port_speed(const struct ibv_port_attr *port)
+{
+	/* Each is a bit, from the lowest up. */
+	static const uint32_t lane_speeds[] = { 2500,  5000,  10000, 10000,
+						14000, 25000, 50000, 100000 };
+	static const uint32_t lanes[] = { 1, 4, 8, 12, 2 };
+	const size_t width = (size_t)ffs(port->active_width) - 1;
+
+	if (!port->active_speed || width >= ARRAY_SIZE(lanes))
+		return 0;
+	return lane_speeds[ffs(port->active_speed) - 1] * lanes[width];
+}
+
+/*
+ * How likely the anchor's port is to be the fabric, and not an on-board one: never 0. Programs cut
+ * an address to 16 bytes, so IPv4 counts for most. Then come InfiniBand, hardware, and speed.
+ */
+static uint64_t port_merit(const struct verbs_ia *via)
+{
+	struct ibv_context *context = via->anchor->verbs;
+	struct ibv_device_attr device;
+	struct ibv_port_attr port;
+
+	if (ibv_query_device(context, &device) ||
+	    ibv_query_port(context, via->anchor->port_num, &port))
+		return 1;
+
+	const bool hardware = !(driver_of(&device)->quirks & IN_SOFTWARE);
+	const bool traits[] = {
+		via->ia.address.any.sa_family == AF_INET,
+		port.link_layer == IBV_LINK_LAYER_INFINIBAND,
+		hardware,
+		/* In software the link is not the limit, and RoCE offers more. */
+		hardware || context->device->transport_type != IBV_TRANSPORT_IWARP,
+	};
+	uint64_t merit = 1;
+
+	for (size_t i = 0; i < ARRAY_SIZE(traits); i++)
+		merit = merit << 1 | traits[i];
+	return merit << 32 | port_speed(&port);
+}
+
+static bool may_be_on_a_fabric(const struct interface *item)
+{
+	return !(item->flags & IFF_LOOPBACK) &&
+	       (item->address.any.sa_family == AF_INET ||
+		!IN6_IS_ADDR_LINKLOCAL(&item->address.v6.sin6_addr));
+}
+
+/* An empty name or port 0 matches any. A named device takes its first address, and IPv4 is first.
+ */
 static DAT_RETURN bind_by_device(struct verbs_ia *via, const struct interfaces *interfaces,
 				 const char *name, int port, const char *devices)
 {
+	const struct interface *best = NULL;
 	char down[LIST_BYTES] = "";
+	uint64_t best_merit = 0;
 
 	for (size_t i = 0; i < interfaces->count; i++) {
 		const struct interface *item = &interfaces->items[i];
 
-		if (item->address.any.sa_family != AF_INET || (item->flags & IFF_LOOPBACK))
+		if (!may_be_on_a_fabric(item))
 			continue;
 
 		int error = anchor_at(via, item->address);
@@ -76,13 +129,25 @@ static DAT_RETURN bind_by_device(struct verbs_ia *via, const struct interfaces *
 			error = ENODEV;
 		if (!error)
 			error = check_port(via);
-		if (!error)
+		if (!error && *name)
 			return DAT_SUCCESS;
 		if (error == ENETDOWN)
 			word_list_add(down, sizeof(down), item->name);
-		else if (error != ENODEV)
+		else if (error && error != ENODEV)
 			return bind_failure(via, error);
+
+		const uint64_t merit = error ? 0 : port_merit(via);
+
+		if (merit > best_merit) {
+			best = item;
+			best_merit = merit;
+		}
 		drop_anchor(via);
+	}
+	if (best) {
+		const int error = anchor_at(via, best->address);
+
+		return error ? bind_failure(via, error) : DAT_SUCCESS;
 	}
 	if (*down)
 		return ia_open_failure(

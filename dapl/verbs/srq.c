@@ -5,8 +5,11 @@
 
 #include "dapl/verbs/verbs.h"
 
-enum {
-	EP_BUCKETS = 256
+/* Every buffer may complete on any of the EVDs, so each has room for them all. */
+struct srq_claim {
+	struct claim claim;
+	unsigned qps;
+	struct list link;
 };
 
 /* The device holds pointers to slots, so the pool grows by blocks that never move. */
@@ -59,6 +62,8 @@ DAT_RETURN shared_queue_create(struct srq *srq)
 		return system_failure(error, "make a shared receive queue of %u", srq->depth);
 	}
 	slots_add(vsrq, block, srq->depth);
+	list_init(&vsrq->claims);
+	object_hold(&srq->pz->obj);
 
 	const DAT_RETURN ret = srq->armed ? shared_queue_arm(srq) : DAT_SUCCESS;
 
@@ -71,7 +76,8 @@ void shared_queue_destroy(struct srq *srq)
 {
 	struct verbs_srq *vsrq = verbs_srq(srq);
 
-	cm_reap_orphans(verbs_ia(srq->obj.ia));
+	if (srq->obj.holds)
+		return;
 	lock_acquire(&vsrq->lock);
 	ibv_destroy_srq(vsrq->queue);
 	while (vsrq->slots) {
@@ -81,6 +87,7 @@ void shared_queue_destroy(struct srq *srq)
 		free(block);
 	}
 	lock_release(&vsrq->lock);
+	pd_release(srq->pz);
 }
 
 static DAT_RETURN grow(struct verbs_srq *vsrq, uint32_t depth)
@@ -101,12 +108,6 @@ static DAT_RETURN grow(struct verbs_srq *vsrq, uint32_t depth)
 	return DAT_SUCCESS;
 }
 
-static void make_cq_room(struct verbs_evd *vevd, const struct srq *srq)
-{
-	vevd->srq_entries = MAX(vevd->srq_entries, srq->depth);
-	cq_adjust(&vevd->evd);
-}
-
 DAT_RETURN shared_queue_resize(struct srq *srq, uint32_t depth)
 {
 	struct verbs_srq *vsrq = verbs_srq(srq);
@@ -118,11 +119,8 @@ DAT_RETURN shared_queue_resize(struct srq *srq, uint32_t depth)
 		srq->depth = depth;
 	lock_release(&vsrq->lock);
 
-	list_for_each(struct ep, ep, &srq->eps, on_srq) {
-		evd_lock(ep->receives.evd);
-		make_cq_room(verbs_evd(ep->receives.evd), srq);
-		evd_unlock(ep->receives.evd);
-	}
+	list_for_each(struct srq_claim, shared, &vsrq->claims, link)
+		cq_change_claim(&shared->claim, srq->depth);
 	return ret;
 }
 
@@ -148,17 +146,18 @@ static DAT_RETURN post_locked(struct verbs_srq *vsrq, DAT_COUNT count, DAT_LMR_T
 	if (vsrq->posted >= vsrq->srq.depth)
 		return SRQ_IS_FULL;
 
+	const struct verbs_ia *via = verbs_ia(vsrq->srq.obj.ia);
 	DAT_LMR_TRIPLET kept[SEGMENTS_MAX];
 	struct srq_slot *slot = vsrq->free_slots;
 	struct ibv_recv_wr wr = {
 		.wr_id = (uintptr_t)slot | WR_SRQ_SLOT,
 		.sg_list = (struct ibv_sge *)kept,
 		.num_sge = segments_for_receive(
-			kept, segments,
+			via, kept, segments,
 			(uint32_t)MIN(segments_length(segments, count), UINT32_MAX)),
 	};
 	struct ibv_recv_wr *refused;
-	const int error = ibv_post_srq_recv(vsrq->queue, &wr, &refused);
+	const int error = via->data_path.post_srq_recv(vsrq->queue, &wr, &refused);
 
 	if (error)
 		return post_failure(NULL, error);
@@ -197,34 +196,47 @@ DAT_DTO_COOKIE shared_queue_release(struct srq_slot *slot)
 	return cookie;
 }
 
-static struct verbs_ep **chain_position(const struct verbs_evd *vevd, uint32_t qp_number)
+static struct srq_claim *find_claim(const struct verbs_srq *vsrq, const struct verbs_evd *vevd)
 {
-	struct verbs_ep **position = &vevd->srq_eps[qp_number % EP_BUCKETS];
-
-	while (*position && (*position)->qp_number != qp_number)
-		position = &(*position)->next_on_srq_chain;
-	return position;
+	list_for_each(struct srq_claim, shared, &vsrq->claims, link)
+		if (shared->claim.cq->vevd == vevd)
+			return shared;
+	return NULL;
 }
 
-bool srq_eps_add(struct verbs_evd *vevd, struct verbs_ep *vep)
+DAT_RETURN shared_queue_join(struct verbs_srq *vsrq, struct verbs_evd *vevd, struct cq **out)
 {
-	if (!vevd->srq_eps)
-		vevd->srq_eps = calloc(EP_BUCKETS, sizeof(struct verbs_ep *));
-	if (!vevd->srq_eps)
-		return false;
-	vep->next_on_srq_chain = NULL;
-	*chain_position(vevd, vep->qp_number) = vep;
-	make_cq_room(vevd, vep->ep.srq);
-	return true;
+	struct srq_claim *shared = find_claim(vsrq, vevd);
+
+	if (!shared) {
+		shared = calloc(1, sizeof(*shared));
+
+		const DAT_RETURN ret =
+			shared ? cq_claim(vevd, vsrq->srq.depth, &shared->claim) : NO_MEMORY;
+
+		if (ret != DAT_SUCCESS) {
+			free(shared);
+			return ret;
+		}
+		list_append(&vsrq->claims, &shared->link);
+	}
+	shared->qps++;
+	object_hold(&vsrq->srq.obj);
+	*out = shared->claim.cq;
+	return DAT_SUCCESS;
 }
 
-void srq_eps_remove(struct verbs_evd *vevd, struct verbs_ep *vep)
+void shared_queue_leave(struct verbs_srq *vsrq, const struct verbs_evd *vevd)
 {
-	if (srq_eps_find(vevd, vep->qp_number) == vep)
-		*chain_position(vevd, vep->qp_number) = vep->next_on_srq_chain;
-}
+	struct srq_claim *shared = find_claim(vsrq, vevd);
 
-struct verbs_ep *srq_eps_find(const struct verbs_evd *vevd, uint32_t qp_number)
-{
-	return vevd->srq_eps ? *chain_position(vevd, qp_number) : NULL;
+	if (!--shared->qps) {
+		cq_unclaim(&shared->claim);
+		list_remove(&shared->link);
+		free(shared);
+	}
+	if (object_release(&vsrq->srq.obj)) {
+		shared_queue_destroy(&vsrq->srq);
+		object_free(&vsrq->srq.obj, DAT_HANDLE_TYPE_SRQ);
+	}
 }

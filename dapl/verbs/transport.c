@@ -18,7 +18,7 @@ static const struct option options[] = {
 	  600000,
 	  NULL,
 	  { "DAPL_CM_ROUTE_TIMEOUT_MS", "DAPL_CM_ARP_TIMEOUT_MS" } },
-	{ "inline", SETTING(inline_size), 200, 0, 4096, NULL, { "DAPL_MAX_INLINE" } },
+	{ "inline", SETTING(inline_size), 200, 0, INLINE_MAX, NULL, { "DAPL_MAX_INLINE" } },
 	PEER_TIMEOUT_OPTION,
 	{ .key = NULL },
 };
@@ -51,7 +51,9 @@ const struct transport transport = {
 	.lowest_port = 1,
 
 	.ia_open = device_open,
+	.ia_lingers = orphans_remain,
 	.ia_close = device_close,
+	.ia_forking = mr_warn_of_fork,
 	.serve = serve,
 
 	.pz_init = pd_alloc,
@@ -62,7 +64,7 @@ const struct transport transport = {
 
 	.evd_init = cq_create,
 	.evd_fini = cq_destroy,
-	.evd_changed = cq_adjust,
+	.evd_changed = channel_adjust,
 	.evd_poll = cq_drain,
 	.cno_init = cno_poller_create,
 	.cno_fini = cno_poller_destroy,
@@ -77,7 +79,7 @@ const struct transport transport = {
 	.ep_confirm_accept = cm_confirm_accept,
 	.reject = cm_reject,
 	.ep_drain = qp_drain,
-	.ep_close = cm_close,
+	.ep_close = connection_close,
 	.ep_sync = qp_sync,
 
 	.srq_init = shared_queue_create,

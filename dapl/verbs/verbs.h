@@ -8,6 +8,7 @@
 
 #include "dapl/core/cno.h"
 #include "dapl/core/complete.h"
+#include "dapl/core/errand.h"
 #include "dapl/core/sp.h"
 #include "dapl/core/srq.h"
 
@@ -24,6 +25,49 @@ struct verbs_options {
 	int inline_size;
 };
 
+/* The driver's own calls for the data path, or wrappers in which no thread can be cancelled. */
+struct data_path {
+	int (*post_send)(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **refused);
+	bool send_cancels; /* post_send has no wrapper, as its callers do that at less cost */
+	int (*post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **refused);
+	int (*post_srq_recv)(struct ibv_srq *srq, struct ibv_recv_wr *wr,
+			     struct ibv_recv_wr **refused);
+	int (*poll_cq)(struct ibv_cq *cq, int count, struct ibv_wc *out);
+};
+
+/* What no trial could find out about a driver. */
+enum quirk {
+	/* These calls reach write() or the like, where a thread can be cancelled. */
+	SEND_CANCELS = 1 << 0,
+	RECEIVE_CANCELS = 1 << 1,
+	POLL_CANCELS = 1 << 2,
+	IN_SOFTWARE = 1 << 3,
+	SEVEN_RETRIES_ARE_ENDLESS = 1 << 4,
+	SRQ_USES_PD_OF_QP = 1 << 5,
+	NO_SOLICITED_EVENTS = 1 << 6,
+	REFUSES_ONE_OFFSET = 1 << 7, /* see avoid_siw_offset() */
+};
+
+struct driver {
+	uint32_t vendor;
+	unsigned quirks;
+	int true_depth; /* a max_qp_wr that needs no trial */
+};
+
+/* What a device has shown that it can do. */
+struct abilities {
+	uint32_t depth, segments, inline_size;
+	bool windows, scoped_windows; /* of types 1 and 2 */
+	bool needs_a_segment;	      /* in a receive or a read, even of no bytes */
+};
+
+/* Not every driver raises the event that says that a QP has done with its SRQ. */
+enum last_wqe_events {
+	LAST_WQE_UNTRIED,
+	LAST_WQE_RAISED,
+	LAST_WQE_MISSING
+};
+
 struct verbs_ia {
 	struct ia ia;
 	struct verbs_options options;
@@ -31,16 +75,21 @@ struct verbs_ia {
 	struct ibv_context *context;
 	struct ibv_cq *placeholder; /* see avoid_siw_offset() */
 	uint8_t port;
-	bool iwarp, has_windows, can_resize_cq;
-	uint8_t most_retries; /* that still come to an end */
+	bool iwarp, ethernet;
+	const struct driver *driver;
+	struct data_path data_path;
+	struct abilities can;
 	uint32_t max_cq_entries;
 
 	/* Under the IA's lock. */
 	struct rdma_event_channel *channel;
 	struct rdma_cm_id *anchor; /* bound to the address, to hear of the device's removal */
 	struct watch cm_watch, async_watch;
-	struct list orphans;
-	bool dead;
+	struct list orphans; /* connections that have outlived their EPs */
+	enum last_wqe_events last_wqe_events;
+	const char *cause_of_death;
+	struct task death_task;
+	bool warned_of_fork;
 };
 
 struct verbs_pz {
@@ -67,20 +116,41 @@ enum arming {
 	ARMED_FOR_ALL
 };
 
+/* Under its EVD's lock. */
+struct cq {
+	struct ibv_cq *handle;
+	struct verbs_evd *vevd;
+	struct cq *next;
+	uint64_t claimed;
+	enum arming arming;
+};
+
+/* Room in a CQ for all that one queue can complete. */
+struct claim {
+	struct cq *cq;
+	uint32_t entries;
+};
+
+/* Leads from the QP number in a completion to the EP. Under the EVD's lock. */
+struct qp_entry {
+	uint32_t number;
+	bool orphaned; /* the EP has gone on to other things, or been freed */
+	struct verbs_ep *vep;
+	struct qp_entry *next;
+};
+
 /* Under the EVD's lock. */
 struct verbs_evd {
 	struct evd evd;
-	struct ibv_cq *cq;
+	struct cq first; /* others follow only if this one cannot grow enough */
+	int (*poll_cq)(struct ibv_cq *cq, int count, struct ibv_wc *out);
 	struct ibv_comp_channel *channel;
 	struct watch watch;
 	struct poller *poller; /* the IA's or the CNO's */
 	bool channel_failed;
-	enum arming arming;
-	bool lent;		/* a waiter has the channel, and the poller leaves it alone */
-	uint64_t queue_entries; /* of the QPs that feed the CQ */
-	uint32_t srq_entries;
-	struct verbs_ep *
-		*srq_eps; /* hashed by QP number, which is all that an SRQ's completion gives */
+	bool lent;	       /* a waiter has the channel, and the poller leaves it alone */
+	unsigned screened_qps; /* orphans, and those with a backlog: see screen() */
+	struct qp_entry **qps; /* a hash table */
 };
 
 /* Under the IA's lock. */
@@ -90,19 +160,47 @@ struct verbs_cno {
 	unsigned borrowers;
 };
 
+/* Where a QP meets one of its EVDs. */
+struct qp_side {
+	struct verbs_evd *vevd;
+	struct claim claim;
+	struct qp_entry entry;
+};
+
+/* A QP, which lasts for one attempt to connect, and holds all that it uses. Under the IA's lock. */
+struct qp {
+	struct ibv_qp *handle;
+	struct verbs_ep *vep; /* NULL in an orphan */
+	struct pz *pz;
+	struct verbs_srq *vsrq;
+	struct qp_side requests, receives;
+	bool may_hold_srq_buffer;
+};
+
+enum stage {
+	STAGE_OPENING,	 /* we have sent nothing yet */
+	STAGE_HANDSHAKE, /* our request or reply awaits its answer */
+	STAGE_ESTABLISHED,
+	STAGE_CLOSING, /* our disconnect awaits its answer */
+	STAGE_OVER,
+};
+
 /* One rdma_cm_id, for a connection or an attempt at one. Under the IA's lock. */
 struct connection {
 	struct verbs_ia *via;
 	struct rdma_cm_id *id;
-	struct verbs_ep *vep;	   /* NULL until accepted */
+	struct verbs_ep *vep;	   /* NULL until accepted, and in an orphan */
 	struct verbs_sp *listener; /* if that is what the id is */
-	bool withdrawn;		   /* the requester gave up before the consumer answered */
-	bool awaiting_reply;
+	enum stage stage;
 	uint64_t messages_before_accept;
-	struct rdma_conn_param offer; /* the requester's; on the passive side, turned to face it */
-	/* See cm_close(). */
-	struct ibv_qp *orphan_qp;
+	struct rdma_conn_param requested; /* on the passive side, and turned to face it */
+	/* Our request or reply. An errand reads them under no lock. */
+	struct rdma_conn_param offer;
+	uint8_t private_data[PRIVATE_DATA_MAX];
+	struct errand errand;
+	struct timer timer; /* the end of resolving, or of an orphan's wait */
 	struct list orphan;
+	struct qp *orphan_qp;
 };
 
 struct verbs_sp {
@@ -117,10 +215,23 @@ struct marker {
 	uint32_t position; /* the request queue's tail when it was posted */
 };
 
+/*
+ * The part of a work queue that is on the device. A QP or a CQ may be too small for all of it: the
+ * newest work then waits as a backlog. Under the queue's lock.
+ */
+struct device_queue {
+	uint32_t room;
+	uint32_t open_room; /* the same, but 0 while a simple post cannot go straight to the QP */
+	_Atomic uint32_t backlog;
+	bool screened; /* under the IA's lock */
+};
+
 struct verbs_ep {
 	struct ep ep;
-	/* Changed under both queues' locks. The QP lasts as long as one attempt to connect. */
-	struct ibv_qp *qp;
+	/* Changed under both queues' locks. */
+	struct ibv_qp *handle;
+	struct data_path data_path;
+	struct device_queue requests, receives;
 	uint32_t inline_limit;
 	uint32_t signal_mask; /* a request at a position with none of these bits is signalled */
 	bool signals_all;
@@ -130,15 +241,12 @@ struct verbs_ep {
 	bool requests_failed;
 	uint32_t done_early; /* requests marked WORK_DONE */
 	struct marker probe, closing;
-	/* Under the receive EVD's lock. */
-	struct verbs_ep *next_on_srq_chain;
-	uint32_t qp_number;
 
 	/* Under the IA's lock. */
+	struct qp *qp;
 	struct connection *connection;
-	uint32_t send_entries, receive_entries;
 	bool draining;
-	struct task probe_task, flushed_task;
+	struct task probe_task, flushed_task, backlog_task;
 	struct timer end_timer, keepalive;
 };
 
@@ -155,6 +263,7 @@ struct verbs_srq {
 	struct ibv_srq *queue;
 	uint32_t capacity;
 	struct srq_slots *slots;
+	struct list claims; /* under the IA's lock: one for each EVD that it feeds */
 	/* Under lock. */
 	struct lock lock;
 	struct srq_slot *free_slots;
@@ -176,6 +285,12 @@ enum wr_kind {
 /* Beyond the consumer's slots: the two markers, and invalidations that precede binds. */
 enum {
 	EXTRA_SEND_ENTRIES = 8
+};
+
+/* Drivers count inline room in these steps, and some round a request's length up to one. */
+enum {
+	INLINE_STEP = 16,
+	INLINE_MAX = 4096
 };
 
 static inline struct verbs_ia *verbs_ia(struct ia *ia)
@@ -203,26 +318,62 @@ static inline struct ibv_pd *pd_of(struct pz *pz)
 	return container_of(pz, struct verbs_pz, pz)->pd;
 }
 
+static inline bool has_quirk(const struct verbs_ia *via, enum quirk quirk)
+{
+	return via->driver->quirks & quirk;
+}
+
 /* port.c */
 DAT_RETURN port_bind(struct verbs_ia *via, const struct parameters *parameters);
+
+/* driver.c */
+const struct driver *driver_of(const struct ibv_device_attr *device);
+struct data_path driver_data_path(const struct driver *driver, const struct ibv_context *context);
+/* Returns NULL with errno set, to 0 if the driver gave no cause. */
+struct ibv_qp *driver_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
+
+/* trial.c */
+DAT_RETURN trial_run(struct verbs_ia *via, const struct ibv_device_attr *device);
 
 /* device.c */
 DAT_RETURN device_open(struct ia *ia, const struct parameters *parameters);
 void device_close(struct ia *ia);
-void device_lost(struct verbs_ia *via, const char *reason);
+
+/* async.c */
+void async_ready(struct watch *watch, uint32_t events);
+/* With the QP's queues locked, and the QP stopped. */
+void async_await_last_wqe(struct verbs_ia *via, const struct qp *qp);
+void device_lost(struct verbs_ia *via, const char *lasting_reason);
 
 /* memory.c */
 DAT_RETURN pd_alloc(struct pz *pz);
 void pd_free(struct pz *pz);
+void pd_release(struct pz *pz); /* undoes object_hold() */
 DAT_RETURN mr_register(struct lmr *lmr);
 DAT_RETURN mr_deregister(struct lmr *lmr);
+void mr_warn_of_fork(struct ia *ia);
 DAT_RETURN window_bind(struct ep *ep, struct rmr *rmr, struct window *window, struct work *work);
 void window_revoke(struct rmr *rmr);
 
 /* cq.c */
 DAT_RETURN cq_create(struct evd *evd);
 void cq_destroy(struct evd *evd);
-DAT_RETURN cq_adjust(struct evd *evd);
+/* These take the EVD's lock. A claim holds its EVD. */
+DAT_RETURN cq_claim(struct verbs_evd *vevd, uint32_t entries, struct claim *out);
+void cq_change_claim(struct claim *claim, uint32_t entries);
+void cq_unclaim(struct claim *claim);
+void cq_add_qp(struct verbs_evd *vevd, struct qp_entry *entry);
+void cq_remove_qp(struct verbs_evd *vevd, struct qp_entry *entry);
+void cq_orphan_qp(struct verbs_evd *vevd, const struct qp_entry *entry);
+void cq_screen(struct verbs_evd *vevd, int change);
+/* Under the EVD's lock. */
+struct qp_entry *cq_find_qp(const struct verbs_evd *vevd, uint32_t number);
+
+/* channel.c */
+int channel_open(struct verbs_evd *vevd);
+/* Under the EVD's lock. */
+void channel_arm_and_drain(struct verbs_evd *vevd);
+DAT_RETURN channel_adjust(struct evd *evd);
 DAT_RETURN cno_poller_create(struct cno *cno);
 void cno_poller_destroy(struct cno *cno);
 void cno_poller_dispatch(struct cno *cno);
@@ -235,14 +386,36 @@ DAT_RETURN cq_dequeue(DAT_EVD_HANDLE evd_handle, DAT_EVENT *out);
 
 /* qp.c */
 DAT_RETURN qp_create(struct verbs_ep *vep);
+int qp_initialise(const struct verbs_ia *via, struct ibv_qp *handle);
 int qp_make_ready(struct verbs_ep *vep, struct rdma_cm_id *id,
 		  const struct rdma_conn_param *accepted);
+/* With the queues locked. The second gives the QP, unless it has destroyed it. */
 void qp_stop(struct verbs_ep *vep);
-struct ibv_qp *qp_detach(struct verbs_ep *vep, bool destroy);
+struct qp *qp_detach(struct verbs_ep *vep, bool destroy);
+void qp_destroy(struct qp *qp);
+
+/* marker.c */
+void keepalive_start(struct verbs_ep *vep);
+/* With the queues locked. */
+void marker_await_flush(struct verbs_ep *vep);
+void markers_cancel(struct verbs_ep *vep);
 void qp_drain(struct ep *ep);
 void qp_sync(struct ep *ep);
-void qp_note_probe_done(struct verbs_ep *vep);
+/* Under any lock. */
+void qp_note_progress(struct verbs_ep *vep);
 void qp_note_flushing(struct verbs_ep *vep);
+
+/* backlog.c */
+/* Under the queue's lock: whether its next work must wait, and the note that it does. */
+bool backlog_takes_next(const struct work_queue *queue, const struct device_queue *device);
+void backlog_add(struct verbs_ep *vep, struct device_queue *device);
+/* Under the queue's lock, when its backlog or the EP's state has changed. */
+void backlog_gate(const struct work_queue *queue, struct device_queue *device);
+/* Under any lock: completions may have made room. */
+void backlog_note_room(struct verbs_ep *vep);
+/* With the queues locked. The first returns 0 or an errno. */
+int backlog_start(struct verbs_ep *vep);
+void backlog_cancel(struct verbs_ep *vep);
 
 /* post.c */
 DAT_RETURN post_send(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
@@ -253,12 +426,22 @@ DAT_RETURN post_write(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET 
 DAT_RETURN post_request(DAT_EP_HANDLE ep_handle, const struct request *request);
 DAT_RETURN post_receive(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 			DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags);
-int segments_for_receive(DAT_LMR_TRIPLET *out, const DAT_LMR_TRIPLET *segments, uint32_t length);
-/* These return 0 or an errno. */
-int post_kept_receive(struct ibv_qp *qp, struct work *work);
-int post_empty_write(struct ibv_qp *qp, uint64_t wr_id, unsigned send_flags);
+int segments_for_receive(const struct verbs_ia *via, DAT_LMR_TRIPLET *out,
+			 const DAT_LMR_TRIPLET *segments, uint32_t length);
+/* These return 0 or the driver's error. */
+int post_kept(struct verbs_ep *vep, struct work *work);
+int post_empty_write(struct verbs_ep *vep, uint64_t wr_id, unsigned send_flags);
 /* DAT_SUCCESS if the EP's QP has just died: the work is then to be queued, for the flush. */
 DAT_RETURN post_failure(struct verbs_ep *vep, int error) COLD;
+
+/* connection.c */
+struct connection *connection_new(struct verbs_ia *via, struct rdma_cm_id *id);
+void connection_free(struct connection *connection);
+void connection_close(struct ep *ep);
+/* Takes an orphan as far towards its end as it can go now. */
+void orphan_advance(struct connection *connection);
+bool orphans_remain(struct ia *ia);
+void orphans_abandon(struct verbs_ia *via);
 
 /* cm.c */
 void cm_ready(struct watch *watch, uint32_t events);
@@ -267,9 +450,7 @@ void cm_stop_listening(struct sp *sp);
 DAT_RETURN cm_connect(struct ep *ep, struct private_data data);
 DAT_RETURN cm_accept(struct ep *ep, void *request, struct private_data data);
 void cm_reject(struct ia *ia, void *request, struct private_data data);
-void cm_close(struct ep *ep);
 bool cm_confirm_accept(struct ep *ep);
-void cm_reap_orphans(struct verbs_ia *via);
 
 /* srq.c */
 DAT_RETURN shared_queue_create(struct srq *srq);
@@ -280,9 +461,8 @@ DAT_RETURN shared_queue_arm(struct srq *srq);
 DAT_RETURN shared_queue_post(DAT_SRQ_HANDLE srq_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 			     DAT_DTO_COOKIE cookie);
 DAT_DTO_COOKIE shared_queue_release(struct srq_slot *slot);
-/* Under the EVD's lock. */
-bool srq_eps_add(struct verbs_evd *vevd, struct verbs_ep *vep);
-void srq_eps_remove(struct verbs_evd *vevd, struct verbs_ep *vep);
-struct verbs_ep *srq_eps_find(const struct verbs_evd *vevd, uint32_t qp_number);
+/* For each QP on the SRQ. The first gives the CQ, and holds the SRQ. */
+DAT_RETURN shared_queue_join(struct verbs_srq *vsrq, struct verbs_evd *vevd, struct cq **out);
+void shared_queue_leave(struct verbs_srq *vsrq, const struct verbs_evd *vevd);
 
 #endif

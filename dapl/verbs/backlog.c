@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Work that waits for room on the device. An EP may be deeper than a QP with that many segments
+ * can be, or than the largest CQ. The IA's thread then passes its work on as earlier work
+ * completes.
+ */
+#include "dapl/verbs/verbs.h"
+
+bool backlog_takes_next(const struct work_queue *queue, const struct device_queue *device)
+{
+	return device->backlog || queue_count(queue) >= device->room;
+}
+
+void backlog_gate(const struct work_queue *queue, struct device_queue *device)
+{
+	device->open_room = device->backlog ? 0 : MIN(device->room, queue->open_depth);
+}
+
+/* A completion must reach the thread, even if nobody dequeues. */
+static void set_screened(const struct work_queue *queue, struct device_queue *device, bool screened)
+{
+	if (screened == device->screened)
+		return;
+	device->screened = screened;
+	cq_screen(verbs_evd(queue->evd), screened ? 1 : -1);
+	evd_add_urgency(queue->evd, screened ? 1 : -1);
+}
+
+static int feed(struct verbs_ep *vep, struct work_queue *queue, struct device_queue *device)
+{
+	int error = 0;
+
+	while (!error && device->backlog && queue_count(queue) - device->backlog < device->room) {
+		error = post_kept(vep, queue_at(queue, queue_tail(queue) - device->backlog));
+		device->backlog -= !error;
+	}
+	backlog_gate(queue, device);
+	return error;
+}
+
+static void serve_queue(struct verbs_ep *vep, struct work_queue *queue, struct device_queue *device)
+{
+	/* First, or a completion could slip by between the feed and the screen. */
+	if (device->backlog)
+		set_screened(queue, device, true);
+
+	const int error = feed(vep, queue, device);
+
+	if (error && post_failure(vep, error) != DAT_SUCCESS)
+		ep_fail_later(&vep->ep, "the device refused work that had waited for room");
+	if (!device->backlog)
+		set_screened(queue, device, false);
+}
+
+static void serve(struct task *task)
+{
+	struct verbs_ep *vep = container_of(task, struct verbs_ep, backlog_task);
+
+	ep_lock_queues(&vep->ep);
+	serve_queue(vep, &vep->ep.requests, &vep->requests);
+	serve_queue(vep, &vep->ep.receives, &vep->receives);
+	ep_unlock_queues(&vep->ep);
+}
+
+void backlog_note_room(struct verbs_ep *vep)
+{
+	if (vep->requests.backlog || vep->receives.backlog)
+		thread_defer(ep_ia(&vep->ep), &vep->backlog_task, serve);
+}
+
+void backlog_add(struct verbs_ep *vep, struct device_queue *device)
+{
+	device->open_room = 0;
+	if (!device->backlog++)
+		backlog_note_room(vep);
+}
+
+/* The receives that were posted before there was a QP are its first backlog. */
+int backlog_start(struct verbs_ep *vep)
+{
+	vep->receives.backlog = queue_count(&vep->ep.receives);
+
+	const int error = feed(vep, &vep->ep.receives, &vep->receives);
+
+	backlog_note_room(vep);
+	return error;
+}
+
+static void cancel_queue(const struct work_queue *queue, struct device_queue *device)
+{
+	device->backlog = 0;
+	device->open_room = 0;
+	set_screened(queue, device, false);
+}
+
+void backlog_cancel(struct verbs_ep *vep)
+{
+	cancel_queue(&vep->ep.requests, &vep->requests);
+	cancel_queue(&vep->ep.receives, &vep->receives);
+	thread_cancel(ep_ia(&vep->ep), &vep->backlog_task);
+}
