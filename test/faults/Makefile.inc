@@ -2,6 +2,8 @@ check_PROGRAMS += test/faults/faults
 test_faults_faults_LDADD = libconform.la libsupport.la libdat2.la $(CUNIT_LIBS)
 test_faults_faults_LDFLAGS = -no-install
 test_faults_faults_SOURCES = \
+	test/faults/cancel.c \
+	test/faults/capture.c \
 	test/faults/crowd.c \
 	test/faults/early.c \
 	test/faults/faults.c \
@@ -13,6 +15,22 @@ test_faults_faults_SOURCES = \
 	test/faults/process.c \
 	test/faults/signals.c \
 	test/faults/soak.c
+
+if HAVE_VERBS
+check_PROGRAMS += test/faults/driver-faults
+test_faults_driver_faults_CFLAGS = $(AM_CFLAGS) $(VERBS_CFLAGS)
+test_faults_driver_faults_LDADD = $(test_faults_faults_LDADD) -ldl
+test_faults_driver_faults_LDFLAGS = -no-install -export-dynamic
+test_faults_driver_faults_SOURCES = \
+	test/faults/capture.c \
+	test/faults/faults.c \
+	test/faults/verbs/connections.c \
+	test/faults/verbs/fork.c \
+	test/faults/verbs/imitate.c \
+	test/faults/verbs/imitate.h \
+	test/faults/verbs/queues.c \
+	test/faults/verbs/transfers.c
+endif
 
 check_PROGRAMS += test/faults/failing-calls
 test_faults_failing_calls_LDADD = libsupport.la libdat2.la -ldl

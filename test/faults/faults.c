@@ -6,12 +6,6 @@
 /* Freed objects rest before they are used again, and malloc keeps a little. */
 #define RESIDENT_SLACK_KIB 1024
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define SANITIZER_KEEPS_MEMORY true
-#else
-#define SANITIZER_KEEPS_MEMORY false
-#endif
-
 uint64_t fault_count(const char *variable, uint64_t usual)
 {
 	const char *text = getenv(variable);
@@ -91,6 +85,6 @@ void expect_flat(struct usage before)
 	/* A socket lingers, and a joined thread stays in /proc, for a moment. */
 	expect_eventually(usage_now().descriptors <= before.descriptors);
 	expect_eventually(usage_now().threads <= before.threads);
-	if (!SANITIZER_KEEPS_MEMORY)
+	if (!SANITIZED) /* a sanitizer keeps what is freed */
 		expect_le(usage_now().resident_kib - before.resident_kib, RESIDENT_SLACK_KIB);
 }

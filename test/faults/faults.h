@@ -11,6 +11,12 @@
 
 #include "test/conformance/cases/cases.h"
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED true
+#else
+#define SANITIZED false
+#endif
+
 /* The number in a variable, or else the usual one. */
 uint64_t fault_count(const char *variable, uint64_t usual);
 
@@ -25,6 +31,12 @@ int child_status(pid_t child);
 
 /* The side's connection has had its closing event: there is no other, and all can be freed. */
 void expect_clean_end(struct side *s);
+
+/* From the first on, stderr goes to where the others look. */
+void begin_capture(void);
+const char *said(void);
+size_t lines_said(void);
+void expect_said(const char *words);
 
 struct usage {
 	int descriptors, threads;

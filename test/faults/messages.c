@@ -1,43 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* What the libraries say, and when they say nothing. */
 #include <arpa/inet.h>
-#include <sys/mman.h>
 
 #include "test/faults/faults.h"
-
-static int capture;
-
-static void begin_capture(void)
-{
-	capture = memfd_create("stderr", MFD_CLOEXEC);
-	expect(dup2(capture, STDERR_FILENO) >= 0);
-}
-
-static const char *said(void)
-{
-	static char text[16384];
-	const ssize_t size = pread(capture, text, sizeof(text) - 1, 0);
-
-	expect(size >= 0);
-	text[size] = '\0';
-	return text;
-}
-
-static size_t lines_said(void)
-{
-	size_t count = 0;
-
-	for (const char *at = said(); (at = strchr(at, '\n')); at++)
-		count++;
-	return count;
-}
-
-static void expect_said(const char *words)
-{
-	if (!strstr(said(), words))
-		role_fail("stderr", words, said());
-	role_check_passed();
-}
 
 CASE(message, refused_connect, SIDE, RELIED_ON,
      "A refused connect says once where it went, and why it failed.")

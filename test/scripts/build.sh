@@ -22,8 +22,8 @@ variant_options() {
 	demo) options=(--without-verbs --without-cunit CFLAGS=-O2) ;;
 	demo-verbs) options=(--with-verbs --without-cunit CFLAGS=-O2) ;;
 	# Beside ASan, GCC's UBSan ignores log_path. A trap makes ASan write the report instead.
-	asan) options=(--without-verbs "$sanitized=address,undefined -fsanitize-undefined-trap-on-error") ;;
-	tsan) options=(--without-verbs "$sanitized=thread") ;;
+	asan) options=(--with-verbs "$sanitized=address,undefined -fsanitize-undefined-trap-on-error") ;;
+	tsan) options=(--with-verbs "$sanitized=thread") ;;
 	fuzz) options=(--without-verbs --without-cunit CC=clang "$sanitized=fuzzer-no-link,address,undefined -fno-sanitize-recover=all") ;;
 	coverage) options=(--with-verbs 'CFLAGS=-O0 -g --coverage -fprofile-update=atomic') ;;
 	aarch64) options=(--host=aarch64-linux-gnu --without-verbs --with-cunit 'CFLAGS=-O2 -g1 -Werror' "CUNIT_CFLAGS=-I$cross_root/usr/include"
@@ -72,7 +72,7 @@ configure_variant() {
 build_variant() {
 	local goal=(all)
 	[[ $1 != default && $1 != coverage && $1 != aarch64 ]] || goal=(check TESTS=)
-	[[ $1 != ?san ]] || goal=(all-am test/faults/faults)
+	[[ $1 != ?san ]] || goal=(all-am test/faults/{,driver-}faults libtest-adapter.la)
 	[[ $1 != fuzz ]] || goal=(all-am fuzzers)
 	echo "Building in build/$1"
 	configure_variant "$1" || return

@@ -15,17 +15,18 @@ datconform() {
 		"$prefix/bin/datconform" --list --filter "$CASES" &>/dev/null || return 0
 	fi
 	use_stack "$1"
-	tally env "${stack_env[@]}" "$prefix/bin/datconform" "${options[@]}"
+	tally env "${stack_env[@]}" LD_PRELOAD="${preload:-}" "$prefix/bin/datconform" "${options[@]}"
 }
 
-# Runs datconform on the chosen device, with the known failures of its driver if there is a list.
+# conformance [FILTER]: runs datconform on the chosen device, with the known failures of its driver if
+# there is a list. An adapter profile hides those.
 conformance() {
 	local known=test/conformance/known-failures/${device%%[0-9_]*}.txt options=()
-	[ ! -f "$known" ] || options+=(--known-failures "$known")
+	[[ ! -f $known || -n ${ADAPTER_PROFILE:-} ]] || options+=(--known-failures "$known")
 	# An emulated processor is slow, and another guest may be using the same cores.
 	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 10 --jobs 4)
-	if [[ -z ${GUEST_OUT:-} || -n ${CASES:-} ]]; then
-		datconform ours "${options[@]}"
+	if [[ -z ${GUEST_OUT:-} || -n ${CASES:-} || $# != 0 ]]; then
+		datconform ours "${options[@]}" --filter "${1:-*}"
 		return
 	fi
 	# The largest transfers each need the guest's whole processor.

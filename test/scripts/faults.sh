@@ -9,14 +9,14 @@ export FAULTS_DEADLINE=12
 
 # faults STACK FILTER OPTION...
 faults() {
-	local program=$BUILD/test/faults/faults filter=$2
+	local program=$BUILD/test/faults/${faults_program:-faults} filter=$2
 	if [ -n "${CASES:-}" ]; then
 		filter=$("$program" --list --filter "$2" | cut -f1 | while read -r name; do ! selected "$name" || echo "$name"; done | paste -sd,)
 		[ -n "$filter" ] || return 0
 	fi
 	use_stack "$1"
 	[ -z "${far_entry:-}" ] || echo "far u2.0 nonthreadsafe default $provider dapple.2.0 \"$far_entry\"" >>"$tmp/$1.conf"
-	tally env "${stack_env[@]}" "$program" -P "$ia" --filter "$filter" "${@:3}"
+	tally env "${stack_env[@]}" LD_PRELOAD="${preload:-}" "$program" -P "$ia" --filter "$filter" "${@:3}"
 }
 
 # Those that need no network of their own, and no device to delete.
@@ -27,6 +27,15 @@ soft_faults() { # IA
 	soft_parameters+=" $short_timeout"
 	echo "== $ia \"$soft_parameters\""
 	faults soft "$local_faults,flag.*,soak.*" --jobs 6 --timeout-scale 4
+}
+
+# The cases of test/faults/verbs, on each of the guest's devices.
+driver_faults() { # [FILTER]
+	local faults_program=driver-faults preload="${preload:-} $BUILD/.libs/libtest-adapter.so"
+	use_device ib
+	FAULTS_PEER_TIMEOUT=10 verbs_options=peer_timeout=10 faults ours "roce.*${1:+,$1}" --jobs 2 --timeout-scale 10
+	use_device iwarp
+	faults ours "iwarp.*${1:+,$1}" --jobs 6 --timeout-scale 10
 }
 
 failing_calls() { # STACK [verbs]

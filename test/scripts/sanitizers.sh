@@ -16,7 +16,7 @@ no_sanitizer_report() {
 
 instrumented() { # SYMBOL_PREFIX
 	local file
-	for file in lib/libdat2.so.2 lib/libdapple-soft.so.2 bin/datconform; do
+	for file in lib/libdat2.so.2 lib/libdapple-{soft,verbs}.so.2 bin/datconform; do
 		[[ $(nm -D "$prefix/$file") == *" $1"* ]] || fail "$file calls no $1 function" || return
 	done
 }
@@ -38,14 +38,40 @@ sanitized_faults() {
 	soft_faults dapple-local
 }
 
-sanitized_tests() { # asan|tsan
+use_sanitizer() { # asan|tsan
 	local common=log_path=$tmp/report:allocator_may_return_null=1
 	export ASAN_OPTIONS=$common:handle_sigill=1:handle_sigtrap=1
 	# Some cases open an IA in the child of a process that has threads.
 	export TSAN_OPTIONS=$common:die_after_fork=0
 	check instrumented instrumented "__$1_"
+}
+
+sanitized_soft() { # asan|tsan
+	use_sanitizer "$1"
 	soft_conformance
 	sanitized_stock "$1"
 	FAULTS_CYCLES=100 FAULTS_CLIENTS=100 FAULTS_SECONDS=2 sanitized_faults
+	CASES='' check no-report no_sanitizer_report
+}
+
+# The cases with threads, or with objects that end in an awkward order.
+verbs_selection='cno.*,connect.[cdst]*,cr.*,disconnect.*,evd.*wake*,evd.resize*,flags.s*,model.*,srq.*,thread.*'
+verbs_selection+=',watermark.*,ia.close_[!d]*,rmr.rebind.*,invalidate.*,transfer.full_depth.*'
+
+# With $ALL_CASES, every case of datconform and not a selection.
+sanitized_verbs() { # asan|tsan
+	local fabric preload selection=("$verbs_selection")
+	[ -z "${ALL_CASES:-}" ] || selection=()
+	use_sanitizer "$1"
+	for fabric in ib iwarp; do
+		use_device $fabric
+		echo "== $device"
+		conformance "${selection[@]}"
+		FAULTS_CYCLES=5 faults ours 'threads.*,early.*,cycles.*' --jobs 4 --timeout-scale 20
+		selection=("${selection[@]/*/connect.[cdt]*,cr.*,disconnect.*,thread.*}")
+	done
+	# ASan's library must come before the shim.
+	preload=$(gcc -print-file-name="lib$1.so")
+	driver_faults '!*.very_large_flush'
 	CASES='' check no-report no_sanitizer_report
 }

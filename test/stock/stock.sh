@@ -55,10 +55,22 @@ stock_case() { # EXTRA_PATTERN PROGRAM ARGUMENT...
 	"${ready[@]}" && stock_client "$pass" "${command[@]}" -h "$address" && stock_passed server "$pass"
 }
 
+# Prints what a case needs and $attributes, the output of datinfo if a suite has set it, denies.
+stock_lacks() { # NAME
+	local denial
+	case $1 in
+	dtest-write-immed) denial='DAT_IB_IMMED_DATA +FALSE' ;;
+	dtestx-atomics) denial='DAT_IB_FETCH_AND_ADD +FALSE' ;;
+	dtestsrq-srq | dtestsrq-many) denial='max_recv_per_srq +0$' ;;
+	*) return 1 ;;
+	esac
+	[[ ${attributes:-} ]] && grep -Eq -- "$denial" <<<"$attributes" && echo "this (${denial/ +/ is })" | tr -d '$'
+}
+
 # stock_cases SERVER_STACK CLIENT_STACK GLOB...: runs the cases so named, or instead those that
 # ./run test --case asks for.
 stock_cases() {
-	local server_stack=$1 client_stack=$2 name command extra glob words
+	local server_stack=$1 client_stack=$2 name command extra glob words lacking
 	while IFS='|' read -r -u 3 name command extra; do
 		name=${name// /}
 		read -ra words <<<"$command"
@@ -66,7 +78,11 @@ stock_cases() {
 		for glob in "${@:3}"; do
 			# shellcheck disable=SC2053 # It is a glob.
 			[[ $name == ${CASES:-$glob} ]] || continue
-			check "$name" stock_case "$extra" "${words[@]}"
+			if lacking=$(stock_lacks "$name"); then
+				skip "$name" "the provider does not offer $lacking"
+			else
+				check "$name" stock_case "$extra" "${words[@]}"
+			fi
 			break
 		done
 	done 3< <(grep '^[a-z]' test/stock/cases)

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# ./run demo: plainly, with stale settings, and with its port in use
-# Packages: iproute2
+# ./run demo, built without rdma-core: plainly, with stale settings, and with its port in use
+# Packages: binutils iproute2
 # Variant: demo
 # Timeout: 200
 
@@ -24,8 +24,18 @@ port_in_use() {
 	never_printed server '^Connected'
 }
 
+without_verbs() {
+	local found
+	found=$(find "$prefix" -name '*verbs*')
+	[ -z "$found" ] || fail "it installed $found" || return
+	readelf -dW --dyn-syms "$prefix"/bin/* "$prefix"/lib/*.so >"$tmp/linked" ||
+		fail "readelf failed" || return
+	! found=$(grep -E 'libibverbs|librdmacm|UND (ibv|rdma)_' "$tmp/linked") || fail "it links $found"
+}
+
 own_network
 use_soft dapple-local
+check without-verbs without_verbs
 check plain demo
 check stale-settings stale_settings
 check port-in-use port_in_use

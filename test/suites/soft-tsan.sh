@@ -7,5 +7,5 @@
 . test/scripts/sanitizers.sh
 
 own_network
-sanitized_tests tsan
+sanitized_soft tsan
 finish

@@ -6,7 +6,8 @@
 
 enum {
 	PRIVATE_SEED = 77,
-	SHORT_TIMEOUT = 200 * MILLISECOND
+	SHORT_TIMEOUT = 200 * MILLISECOND,
+	SEARCH_TIMEOUT = 10 * SECOND /* well beyond what ARP takes to give up */
 };
 
 static const struct private_size {
@@ -178,6 +179,14 @@ CASE(connect, timeout_ends_with_setup, PAIR, REQUIRED,
 	pair_ping(s);
 }
 
+static bool is_connecting(const struct side *s)
+{
+	DAT_EP_STATE state;
+
+	must(dat_ep_get_status(s->ep, &state, NULL, NULL));
+	return state == DAT_EP_STATE_ACTIVE_CONNECTION_PENDING;
+}
+
 CASE(connect, unreachable, SIDE, REQUIRED,
      "A connect to an address that no host has gives UNREACHABLE, and flushes the receives.")
 {
@@ -192,8 +201,11 @@ CASE(connect, unreachable, SIDE, REQUIRED,
 					: (void *)&s->contact.address.ipv6.sin6_addr) != 1)
 		role_skip("%s is not an address of the IA's family", settings.unreachable);
 	post(s, RECV, .length = 8);
-	if (expect_status(side_connect(s, s->ep, DAT_TIMEOUT_INFINITE, 0, NULL), DAT_SUCCESS,
+	if (expect_status(side_connect(s, s->ep, SEARCH_TIMEOUT, 0, NULL), DAT_SUCCESS,
 			  DAT_INVALID_ADDRESS)) {
+		/* A provider may look for the host for as long as it is allowed to. */
+		for (const uint64_t end = now() + SEARCH_TIMEOUT; now() < end && is_connecting(s);)
+			usleep(QUIET_TIME);
 		expect_connection(s, DAT_CONNECTION_EVENT_UNREACHABLE);
 		expect_flushed(s, RECV, 0);
 	}

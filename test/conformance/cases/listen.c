@@ -212,9 +212,11 @@ CASE(cr, reject, PAIR, REQUIRED,
 CASE(cr, accept_too_late, PAIR, REQUIRED,
      "Accepting a request whose requester has given up gives ACCEPT_COMPLETION_ERROR.")
 {
+	/* An iWARP device cannot take a request back. It can only hang up on the answer. */
+	const char *fabric = provider_attribute(&s->provider_attr, "DAPPLE_FABRIC");
 	DAT_CR_HANDLE cr = pair_request(s);
+	const bool still_asks = peer_swap(s, fabric && !strcmp(fabric, "iWARP"));
 
-	peer_sync(s);
 	if (s->active)
 		must(dat_ep_free(s->ep));
 	peer_sync(s);
@@ -223,7 +225,12 @@ CASE(cr, accept_too_late, PAIR, REQUIRED,
 	post_many(s, RECV, 2, 8);
 	expect_quiet(s->conn_evd);
 	must(dat_cr_accept(cr, s->ep, 0, NULL));
-	expect_connection(s, DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
+	if (!still_asks)
+		expect_connection(s, DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
+	else if (expect_event(s->conn_evd, DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR,
+			      DAT_CONNECTION_EVENT_ESTABLISHED)
+			 .event_number == DAT_CONNECTION_EVENT_ESTABLISHED)
+		expect_closed(s);
 	expect_flushed(s, RECV, 0);
 	expect_flushed(s, RECV, 1);
 }
