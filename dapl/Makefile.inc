@@ -3,6 +3,8 @@ PROVIDER_LDFLAGS = -version-info 2:0:0 -Wl,-z,nodelete -Wl,--version-script=$(sr
 EXTRA_DIST += dapl/provider.map
 
 include dapl/core/Makefile.inc
+include dapl/ip/Makefile.inc
+include dapl/os/Makefile.inc
 include dapl/soft/Makefile.inc
 if HAVE_VERBS
 include dapl/verbs/Makefile.inc

@@ -1,10 +1,7 @@
 noinst_LTLIBRARIES += libcore.la
 libcore_la_CFLAGS = $(LIBRARY_CFLAGS)
 libcore_la_SOURCES = \
-	dapl/core/address.c \
-	dapl/core/address.h \
 	dapl/core/api.h \
-	dapl/core/barrier.h \
 	dapl/core/cno.c \
 	dapl/core/cno.h \
 	dapl/core/complete.c \
@@ -28,21 +25,12 @@ libcore_la_SOURCES = \
 	dapl/core/ia.c \
 	dapl/core/ia.h \
 	dapl/core/ia_query.c \
-	dapl/core/interface.c \
-	dapl/core/interface.h \
-	dapl/core/list.h \
 	dapl/core/lmr.c \
-	dapl/core/loan.c \
-	dapl/core/loan.h \
-	dapl/core/lock.c \
-	dapl/core/lock.h \
 	dapl/core/memory.h \
 	dapl/core/object.c \
 	dapl/core/object.h \
 	dapl/core/parameters.c \
 	dapl/core/parameters.h \
-	dapl/core/poller.c \
-	dapl/core/poller.h \
 	dapl/core/post.c \
 	dapl/core/post.h \
 	dapl/core/provider.c \
@@ -53,12 +41,8 @@ libcore_la_SOURCES = \
 	dapl/core/sp.h \
 	dapl/core/srq.c \
 	dapl/core/srq.h \
-	dapl/core/sys.c \
-	dapl/core/sys.h \
 	dapl/core/thread.c \
 	dapl/core/thread.h \
-	dapl/core/timer.c \
-	dapl/core/timer.h \
 	dapl/core/transport.h \
 	dapl/core/waiter.c \
 	dapl/core/waiter.h \

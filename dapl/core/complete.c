@@ -5,20 +5,12 @@
 
 static void add_more(struct event *event, enum op op, uint32_t immediate)
 {
-	static const DAT_IB_EXT_TYPE extension_types[OPS] = {
-		[OP_WRITE_IMMEDIATE] = DAT_IB_RDMA_WRITE_IMMED,
-		[OP_RECEIVE_WRITE_IMMEDIATE] = DAT_IB_RDMA_WRITE_IMMED_DATA,
-		[OP_FETCH_ADD] = DAT_IB_FETCH_AND_ADD,
-		[OP_COMPARE_SWAP] = DAT_IB_CMP_AND_SWAP,
-		[OP_RECEIVE_SEND_IMMEDIATE] = DAT_IB_RECV_IMMED_DATA,
-	};
-
 	event->has_more = true;
 	event->srq_ep_serial = 0;
-	if (op < OP_WRITE_IMMEDIATE)
+	if (!op_traits[op].extension)
 		return;
 	event->number = DAT_IB_DTO_EVENT;
-	event->extension_type = extension_types[op];
+	event->extension_type = op_traits[op].extension_type;
 	event->immediate = immediate;
 }
 

@@ -54,7 +54,7 @@ static ALWAYS_INLINE struct event *dto_event(struct evd *evd, struct ep *ep,
 /* Plain work gives a DTO_COMPLETION_EVENT like any other, and nothing more. */
 static ALWAYS_INLINE bool request_is_plain(const struct work *work)
 {
-	return likely(work->op <= OP_READ && !work->flags);
+	return likely(op_traits[work->op].plain && !work->flags);
 }
 
 static ALWAYS_INLINE bool receive_is_plain(const struct ep *ep, const struct work *work)

@@ -1,25 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The passive side of a connection. */
-#include <string.h>
-
 #include "dapl/core/api.h"
 #include "dapl/core/sp.h"
 #include "dat/common/log.h"
-
-static const uint8_t reject_header[REJECT_HEADER_SIZE] = { 2, 0, 2, 0 };
-
-void ep_report_rejection(struct ep *ep, struct private_data data)
-{
-	/* DAPL's last two bytes are its provider's version, which has varied. */
-	if (data.size < REJECT_HEADER_SIZE || memcmp(data.bytes, reject_header, 2) != 0) {
-		ep_report(ep, EP_REFUSED,
-			  "the listener refused; its backlog, the length of its EVD, may be full");
-		return;
-	}
-	data.bytes = (const uint8_t *)data.bytes + REJECT_HEADER_SIZE;
-	data.size -= REJECT_HEADER_SIZE;
-	ep_report_with_data(ep, EP_PEER_REJECTED, data);
-}
 
 static bool backlog_is_full(struct evd *evd)
 {
@@ -32,12 +15,12 @@ static bool backlog_is_full(struct evd *evd)
 
 static void note_peer(struct ep *ep, const struct cr *cr)
 {
-	ep->remote = cr->remote;
-	ep->remote_qualifier = address_port(&cr->remote);
+	ep->remote = cr->requester.address;
+	ep->remote_qualifier = cr->requester.qualifier;
 	ep->local_qualifier = cr->qualifier;
 }
 
-DAT_RETURN cr_arrive(struct sp *sp, void *connection, const union address *remote,
+DAT_RETURN cr_arrive(struct sp *sp, void *connection, const struct requester *requester,
 		     struct private_data data)
 {
 	struct ia *ia = sp->obj.ia;
@@ -48,7 +31,7 @@ DAT_RETURN cr_arrive(struct sp *sp, void *connection, const union address *remot
 		ia->tallies[TALLY_BACKLOG_FULL]++;
 		log_warn(
 			"%s: refusing %s: the EVD for qualifier %llu is full; make it longer or dequeue sooner",
-			ia_name(ia), address_describe(remote).text,
+			ia_name(ia), ia_describe_peer(ia, &requester->address).text,
 			(unsigned long long)sp->qualifier);
 		return DAT_ERROR(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_TEVD);
 	}
@@ -61,7 +44,7 @@ DAT_RETURN cr_arrive(struct sp *sp, void *connection, const union address *remot
 		return NO_MEMORY;
 	cr->connection = connection;
 	cr->qualifier = sp->qualifier;
-	cr->remote = *remote;
+	cr->requester = *requester;
 	cr->private_data_size = private_data_copy(cr->private_data, data);
 	cr->ep = sp->ep;
 	if (sp->flags == DAT_PSP_PROVIDER_FLAG)
@@ -99,7 +82,7 @@ static void cr_destroy(struct cr *cr)
 
 void cr_abandon(struct cr *cr)
 {
-	transport.reject(cr->obj.ia, cr->connection, (struct private_data){ 0 });
+	transport.reject(cr->obj.ia, cr->connection, NULL);
 	cr_destroy(cr);
 }
 
@@ -114,8 +97,8 @@ DAT_RETURN cr_query(DAT_CR_HANDLE cr_handle, DAT_CR_PARAM_MASK mask, DAT_CR_PARA
 	if (!out)
 		return BAD_ARGUMENT(3);
 	*out = (DAT_CR_PARAM){
-		.remote_ia_address_ptr = &cr->remote.any,
-		.remote_port_qual = address_port(&cr->remote),
+		.remote_ia_address_ptr = &cr->requester.address.any,
+		.remote_port_qual = cr->requester.qualifier,
 		.private_data_size = (DAT_COUNT)cr->private_data_size,
 		.private_data = cr->private_data,
 		.local_ep_handle = cr->ep,
@@ -166,7 +149,6 @@ DAT_RETURN cr_accept(DAT_CR_HANDLE cr_handle, DAT_EP_HANDLE ep_handle, DAT_COUNT
 DAT_RETURN cr_reject(DAT_CR_HANDLE cr_handle, DAT_COUNT size, DAT_PVOID data)
 {
 	struct ia *ia LOCKED = ia_enter(cr_handle, DAT_HANDLE_TYPE_CR);
-	uint8_t message[REJECT_HEADER_SIZE + PRIVATE_DATA_MAX];
 	struct cr *cr = cr_handle;
 
 	if (!ia)
@@ -176,11 +158,7 @@ DAT_RETURN cr_reject(DAT_CR_HANDLE cr_handle, DAT_COUNT size, DAT_PVOID data)
 
 	if (ret != DAT_SUCCESS)
 		return ret;
-	memcpy(message, reject_header, REJECT_HEADER_SIZE);
-	private_data_copy(message + REJECT_HEADER_SIZE,
-			  (struct private_data){ data, (size_t)size });
-	transport.reject(ia, cr->connection,
-			 (struct private_data){ message, REJECT_HEADER_SIZE + (size_t)size });
+	transport.reject(ia, cr->connection, &(struct private_data){ data, (size_t)size });
 	ia->tallies[TALLY_REJECTED]++;
 	cr_destroy(cr);
 	return DAT_SUCCESS;
@@ -200,7 +178,7 @@ DAT_RETURN cr_handoff(DAT_CR_HANDLE cr_handle, DAT_CONN_QUAL qualifier)
 		return BAD_ARGUMENT(2);
 
 	const DAT_RETURN ret =
-		cr_arrive(sp, cr->connection, &cr->remote,
+		cr_arrive(sp, cr->connection, &cr->requester,
 			  (struct private_data){ cr->private_data, cr->private_data_size });
 
 	if (ret == DAT_SUCCESS)

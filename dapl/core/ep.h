@@ -36,6 +36,7 @@ enum ep_input {
 /* Reasons that every transport has. */
 #define NO_LISTENER "connection refused: no service point listens there"
 #define NO_ANSWER "the listener closed the connection without an answer"
+#define LISTENER_REFUSED "the listener refused; its backlog, the length of its EVD, may be full"
 #define REQUESTER_GONE "the requester has given up"
 
 struct traffic {
@@ -80,7 +81,7 @@ struct ep {
 	bool watches_receives; /* it adds to its receive EVD's urgency */
 	uint64_t connects, disconnects;
 	uint64_t *counters_at_reset;
-	union address remote; /* with the port */
+	union address remote;
 	DAT_CONN_QUAL local_qualifier, remote_qualifier;
 	struct timer connect_timer;
 	int64_t connect_start, connect_deadline, retry_delay;

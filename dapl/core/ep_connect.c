@@ -79,7 +79,7 @@ static DAT_RETURN connect_to(struct ep *ep, const union address *remote, DAT_CON
 
 	if (ret != DAT_SUCCESS)
 		return ret;
-	ep->remote = address_with_port(remote, qualifier_to_port(qualifier, transport.lowest_port));
+	ep->remote = *remote;
 	ep->remote_qualifier = qualifier;
 	ep->private_data_size = private_data_copy(ep->private_data, data);
 	ep->connect_start = clock_now();
@@ -101,17 +101,11 @@ static DAT_RETURN connect_to(struct ep *ep, const union address *remote, DAT_CON
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN read_address(const struct ia *ia, const struct sockaddr *given,
+static DAT_RETURN read_address(const struct ia *ia, const struct sockaddr *given, bool with_port,
 			       union address *out)
 {
-	if (!given)
-		return DAT_ERROR(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED);
-	if (given->sa_family != ia->address.any.sa_family)
-		return DAT_ERROR(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNSUPPORTED);
-	address_set(out, given);
-	if (address_is_wildcard(out))
-		return DAT_ERROR(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED);
-	return DAT_SUCCESS;
+	return given ? ia->addressing->read_peer(ia, given, with_port, out)
+		     : BAD_ADDRESS(MALFORMED);
 }
 
 DAT_RETURN ep_connect(DAT_EP_HANDLE ep_handle, DAT_IA_ADDRESS_PTR address, DAT_CONN_QUAL qualifier,
@@ -129,7 +123,7 @@ DAT_RETURN ep_connect(DAT_EP_HANDLE ep_handle, DAT_IA_ADDRESS_PTR address, DAT_C
 	if (qos != DAT_QOS_BEST_EFFORT || (flags & DAT_CONNECT_MULTIPATH_REQUIRED_FLAG))
 		return NOT_SUPPORTED;
 
-	DAT_RETURN ret = read_address(ia, address, &remote);
+	DAT_RETURN ret = read_address(ia, address, false, &remote);
 
 	if (ret == DAT_SUCCESS)
 		ret = private_data_check(ia, size, data, 5);
@@ -148,14 +142,14 @@ DAT_RETURN ep_common_connect(DAT_EP_HANDLE ep_handle, DAT_IA_ADDRESS_PTR address
 	if (!ia)
 		return BAD_HANDLE(EP);
 
-	DAT_RETURN ret = read_address(ia, address, &remote);
+	DAT_RETURN ret = read_address(ia, address, true, &remote);
 
 	if (ret == DAT_SUCCESS)
 		ret = private_data_check(ia, size, data, 4);
 	if (ret != DAT_SUCCESS)
 		return ret;
-	return connect_to(ep_handle, &remote, address_port(&remote), timeout,
-			  (struct private_data){ data, (size_t)size });
+	return connect_to(ep_handle, &remote, address_port((const union address *)(void *)address),
+			  timeout, (struct private_data){ data, (size_t)size });
 }
 
 DAT_RETURN ep_dup_connect(DAT_EP_HANDLE ep_handle, DAT_EP_HANDLE model_handle, DAT_TIMEOUT timeout,

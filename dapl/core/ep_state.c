@@ -125,7 +125,7 @@ void ep_set_state(struct ep *ep, DAT_EP_STATE state)
 
 static void log_outcome(const struct ep *ep, DAT_EVENT_NUMBER event, const char *reason)
 {
-	const struct address_text peer = address_describe(&ep->remote);
+	const struct address_text peer = ia_describe_peer(ep_ia(ep), &ep->remote);
 	const char *name = ia_name(ep_ia(ep));
 
 	if (!reason)

@@ -16,6 +16,5 @@ void providers_renew_lock_in_child(void);
 void slabs_lock(void);
 void slabs_unlock(void);
 void slabs_forget_objects_in_child(void);
-void fds_close_in_child(void);
 
 #endif

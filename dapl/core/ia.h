@@ -9,13 +9,13 @@
 #ifndef DAPL_CORE_IA_H
 #define DAPL_CORE_IA_H
 
-#include "dapl/core/address.h"
-#include "dapl/core/lock.h"
+#include "dapl/os/address.h"
+#include "dapl/os/lock.h"
 #include "dapl/core/object.h"
-#include "dapl/core/poller.h"
-#include "dapl/core/sys.h"
+#include "dapl/os/poller.h"
+#include "dapl/os/sys.h"
 #include "dapl/core/thread.h"
-#include "dapl/core/timer.h"
+#include "dapl/os/timer.h"
 #include "dapl/core/transport.h"
 
 enum {
@@ -81,6 +81,7 @@ struct ia {
 
 	/* Fixed once open. */
 	union address address;
+	const struct addressing *addressing;
 	DAT_IA_ATTR attr;
 	struct features features;
 	DAT_NAMED_ATTR named[NAMED_ATTRIBUTES];
@@ -124,6 +125,11 @@ void ia_leave(struct ia **ia);
 static inline const char *ia_name(const struct ia *ia)
 {
 	return ia->obj.provider->device_name;
+}
+
+static inline struct address_text ia_describe_peer(const struct ia *ia, const union address *peer)
+{
+	return ia->addressing->describe(peer);
 }
 
 /* The handle that the consumer holds, which the registry made. */

@@ -12,7 +12,7 @@
 #include <dat2/udat.h>
 #include <dat2/dat_registry.h>
 
-#include "dapl/core/list.h"
+#include "dapl/os/list.h"
 
 #define OBJECT_TYPES (DAT_HANDLE_TYPE_CSP + 1)
 #define OBJECT_TAG_BASE 0xda991e00U
@@ -93,6 +93,7 @@ static inline bool object_release(struct object *object)
 #define BAD_HANDLE(kind) DAT_ERROR(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_##kind)
 #define BAD_HANDLE_AT(position) DAT_ERROR(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE##position)
 #define BAD_ARGUMENT(position) DAT_ERROR(DAT_INVALID_PARAMETER, DAT_INVALID_ARG##position)
+#define BAD_ADDRESS(reason) DAT_ERROR(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_##reason)
 #define BAD_STATE(reason) DAT_ERROR(DAT_INVALID_STATE, DAT_INVALID_STATE_##reason)
 
 #endif

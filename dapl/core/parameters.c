@@ -11,13 +11,6 @@
 
 #define BLANKS " \t"
 
-void word_list_add(char *list, size_t size, const char *word)
-{
-	const size_t used = strlen(list);
-
-	snprintf(list + used, size - used, "%s%s", used ? ", " : "", word);
-}
-
 static bool parse_in_base(const char *text, int base, int lowest, int highest, int *out)
 {
 	char *end;

@@ -3,7 +3,7 @@
 #ifndef DAPL_CORE_PARAMETERS_H
 #define DAPL_CORE_PARAMETERS_H
 
-#include "dat/common/util.h"
+#include "dapl/os/words.h"
 
 /* A setting of an IA. Its value is a number in a range or, with words, the index of a word. */
 struct option {
@@ -23,8 +23,5 @@ struct parameters {
 /* Sets each option in a table that ends with a NULL key. Logs why it returns false. */
 bool parameters_parse(const char *ia_name, const char *text, const struct option *options,
 		      void *settings, struct parameters *out);
-
-/* Adds ", word" to a list for a message, as far as it fits. */
-void word_list_add(char *list, size_t size, const char *word);
 
 #endif

@@ -9,7 +9,7 @@ static DAT_RETURN bad_flags(const struct request *request)
 {
 	if (request->op == OP_BIND)
 		return BAD_ARGUMENT(8);
-	return op_is_remote(request->op) ? BAD_ARGUMENT(6) : BAD_ARGUMENT(5);
+	return op_traits[request->op].remote ? BAD_ARGUMENT(6) : BAD_ARGUMENT(5);
 }
 
 static void flush_at_once(struct ep *ep, struct work_queue *queue, const struct request *request)
@@ -38,7 +38,7 @@ DAT_RETURN post_refusal(struct ep *ep, struct work_queue *queue, struct request 
 		return BAD_ARGUMENT(2);
 	if (request.count && !request.segments)
 		return BAD_ARGUMENT(3);
-	if (op_is_remote(request.op) && !request.remote)
+	if (op_traits[request.op].remote && !request.remote)
 		return BAD_ARGUMENT(5);
 	if (request.flags & queue->refused_flags)
 		return bad_flags(&request);

@@ -38,22 +38,6 @@ struct request {
 /* Finds out why a post failed the quick checks, and flushes it if that is what is due. */
 DAT_RETURN post_refusal(struct ep *ep, struct work_queue *queue, struct request request) COLD;
 
-static inline bool op_is_atomic(enum op op)
-{
-	return op == OP_FETCH_ADD || op == OP_COMPARE_SWAP;
-}
-
-/* Does it bring data back? */
-static inline bool op_fetches(enum op op)
-{
-	return op == OP_READ || op_is_atomic(op);
-}
-
-static inline bool op_is_remote(enum op op)
-{
-	return op != OP_SEND && op != OP_RECEIVE && op != OP_BIND;
-}
-
 /* Most posts are of one segment that is not empty, with no flag but perhaps SUPPRESS. */
 static ALWAYS_INLINE bool post_is_simple(const struct ep *ep, DAT_COUNT count,
 					 const DAT_LMR_TRIPLET *segments, uint32_t flags)
@@ -82,7 +66,7 @@ static ALWAYS_INLINE bool post_is_well_formed(const struct work_queue *queue,
 	return (uint32_t)request->count <= queue->max_segments &&
 	       (likely(request->segments) || !request->count) &&
 	       !(request->flags & queue->refused_flags) &&
-	       (!op_is_remote(request->op) || request->remote);
+	       (!op_traits[request->op].remote || request->remote);
 }
 
 /* The bytes that a well-formed request moves. */
@@ -90,7 +74,7 @@ static ALWAYS_INLINE uint64_t request_length(const struct request *request)
 {
 	const uint64_t local = segments_length(request->segments, request->count);
 
-	if (op_is_atomic(request->op))
+	if (op_traits[request->op].atomic)
 		return sizeof(uint64_t);
 	if (request->op == OP_READ && request->remote->segment_length)
 		return MIN(local, request->remote->segment_length);
@@ -111,7 +95,7 @@ static ALWAYS_INLINE void work_fill(struct work *work, struct ep *ep, const stru
 				  : request->flags | (request->invalidate ? WORK_INVALIDATE : 0));
 	work->failure = DAT_DTO_ERR_FLUSHED;
 	work->count = (uint8_t)request->count;
-	if (op_is_remote(request->op)) {
+	if (op_traits[request->op].remote) {
 		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): callers check it. */
 		work->remote_address = request->remote->virtual_address;
 		work->key = request->remote->rmr_context;
@@ -120,7 +104,7 @@ static ALWAYS_INLINE void work_fill(struct work *work, struct ep *ep, const stru
 		work->key = request->word;
 	if (request->op == OP_WRITE_IMMEDIATE)
 		work->immediate = request->word;
-	if (op_is_atomic(request->op)) {
+	if (op_traits[request->op].atomic) {
 		work->operand = request->operand;
 		work->compare = request->compare;
 	}

@@ -46,15 +46,13 @@ static DAT_RETURN sp_new(struct ia *ia, DAT_HANDLE_TYPE type, DAT_CONN_QUAL *qua
 		return NO_MEMORY;
 	sp->type = type;
 	sp->evd = evd;
-	sp->local = address_with_port(
-		&ia->address, any ? 0 : qualifier_to_port(*qualifier, transport.lowest_port));
+	sp->any = any;
+	sp->qualifier = any ? 0 : *qualifier;
 
 	DAT_RETURN ret = any ? listen_anywhere(sp) : transport.sp_listen(sp);
 
 	if (ret == DAT_SUCCESS) {
-		if (any)
-			*qualifier = address_port(&sp->local);
-		sp->qualifier = *qualifier;
+		*qualifier = sp->qualifier;
 		evd->users++;
 		ia->tallies[TALLY_PUBLIC_ANY] += any && type == DAT_HANDLE_TYPE_PSP;
 	}
@@ -188,7 +186,7 @@ DAT_RETURN csp_create(DAT_IA_HANDLE ia_handle, DAT_COMM *comm, DAT_IA_ADDRESS_PT
 		return DAT_ERROR(DAT_COMM_NOT_SUPPORTED, DAT_NO_SUBTYPE);
 	if (address->sa_family != comm->domain || !address_set(&given, address) ||
 	    !(address_is_wildcard(&given) || address_same_host(&given, &ia->address)))
-		return DAT_ERROR(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNSUPPORTED);
+		return BAD_ADDRESS(UNSUPPORTED);
 
 	DAT_CONN_QUAL port = address_port(&given);
 	const DAT_RETURN ret = sp_new(ia, DAT_HANDLE_TYPE_CSP, &port, !port, evd_handle, out);

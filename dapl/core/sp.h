@@ -10,7 +10,7 @@ struct sp {
 	struct object obj;
 	DAT_HANDLE_TYPE type;
 	DAT_CONN_QUAL qualifier;
-	union address local; /* with the port */
+	bool any; /* the transport chooses the qualifier */
 	struct evd *evd;
 	DAT_PSP_FLAGS flags;
 	struct ep *ep; /* an RSP's; no longer its own once spent */
@@ -19,11 +19,17 @@ struct sp {
 	union address csp_address;
 };
 
+/* Who asks to connect. */
+struct requester {
+	union address address;
+	DAT_CONN_QUAL qualifier;
+};
+
 struct cr {
 	struct object obj;
 	void *connection; /* the transport's */
 	DAT_CONN_QUAL qualifier;
-	union address remote;
+	struct requester requester;
 	struct ep *ep; /* reserved or provider-made, else NULL */
 	size_t private_data_size;
 	_Alignas(8) uint8_t private_data[PRIVATE_DATA_MAX];
@@ -36,16 +42,9 @@ struct sp *sp_find(const struct ia *ia, DAT_CONN_QUAL qualifier);
  * For transports: a peer asks to connect. On success the core will answer, once, with
  * transport.ep_accept() or transport.reject(). Otherwise the transport refuses the peer.
  */
-DAT_RETURN cr_arrive(struct sp *sp, void *connection, const union address *remote,
+DAT_RETURN cr_arrive(struct sp *sp, void *connection, const struct requester *requester,
 		     struct private_data data);
 /* Refuses a request that the consumer has not answered. */
 void cr_abandon(struct cr *cr);
-
-/* On every wire, these precede the data of a consumer's reject, as they do on DAPL's. */
-enum {
-	REJECT_HEADER_SIZE = 4
-};
-/* Reports a rejection to the requester's EP: a consumer's if the data has the header. */
-void ep_report_rejection(struct ep *ep, struct private_data data);
 
 #endif

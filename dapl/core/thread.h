@@ -5,8 +5,8 @@
 
 #include <pthread.h>
 
-#include "dapl/core/list.h"
-#include "dapl/core/lock.h"
+#include "dapl/os/list.h"
+#include "dapl/os/lock.h"
 
 struct ia;
 

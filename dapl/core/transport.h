@@ -14,6 +14,7 @@
 
 #include "dapl/core/object.h"
 #include "dapl/core/parameters.h"
+#include "dapl/os/address.h"
 
 struct cno;
 struct ep;
@@ -34,15 +35,24 @@ struct private_data {
 	size_t size;
 };
 
+/* The core stores addresses and hands them out, but only the transport knows what is in one. */
+struct addressing {
+	/* Checks a consumer's address. With a port, it is a CSP's, and has that in a socket's
+	 * place. */
+	DAT_RETURN (*read_peer)
+	(const struct ia *ia, const struct sockaddr *given, bool with_port, union address *out);
+	struct address_text (*describe)(const union address *address);
+};
+
 struct transport {
 	const char *name;
 	size_t object_size[OBJECT_TYPES];
 	const struct option *options;
 	/* The IA's lock also guards its work queues and the EVDs that they feed. */
 	bool one_lock;
-	uint16_t lowest_port;
 
-	/* Fills in ia->address, ia->attr and ia->features. Cleans up after itself on failure. */
+	/* Sets the IA's address, addressing, attr and features. Cleans up after itself on failure.
+	 */
 	DAT_RETURN (*ia_open)(struct ia *ia, const struct parameters *parameters);
 	/* Optional, once all objects are gone: whether ia_close must wait for more rounds of serve.
 	 */
@@ -82,7 +92,7 @@ struct transport {
 	int (*wait_arm)(struct waiter *waiter);
 	void (*wait_end)(struct waiter *waiter);
 
-	/* Listens on sp->local; sets its port if that is 0. */
+	/* Listens for sp->qualifier, which it sets if any will do. */
 	DAT_RETURN (*sp_listen)(struct sp *sp);
 	void (*sp_close)(struct sp *sp);
 
@@ -94,8 +104,8 @@ struct transport {
 	DAT_RETURN (*ep_accept)(struct ep *ep, void *connection, struct private_data data);
 	/* Optional: whether a message has outrun the report that the accept is complete. */
 	bool (*ep_confirm_accept)(struct ep *ep);
-	/* Sends the data as it is: with none, the peer takes it for a refusal. */
-	void (*reject)(struct ia *ia, void *connection, struct private_data data);
+	/* With the consumer's data or, if it is the provider that refuses, with NULL. */
+	void (*reject)(struct ia *ia, void *connection, const struct private_data *data);
 	/* Finishes the posted requests, then disconnects and reports EP_CLOSED. */
 	void (*ep_drain)(struct ep *ep);
 	/*

@@ -22,8 +22,39 @@ enum op {
 	OP_FETCH_ADD = DAT_IB_DTO_FETCH_ADD,
 	OP_COMPARE_SWAP = DAT_IB_DTO_CMP_SWAP,
 	OP_RECEIVE_SEND_IMMEDIATE = DAT_IB_DTO_RECV_MSG_IMMED,
+	OP_SEND_DATAGRAM = DAT_IB_DTO_SEND_UD,
+	OP_RECEIVE_DATAGRAM = DAT_IB_DTO_RECV_UD,
 	OPS,
 };
+
+struct op_traits {
+	bool plain;   /* a request that completes with an ordinary event */
+	bool remote;  /* it names the peer's memory */
+	bool fetches; /* it brings data back */
+	bool atomic;
+	bool extension; /* it completes with DAT_IB_DTO_EVENT, of this type */
+	uint8_t extension_type;
+	uint16_t : 16; /* a row is indexed by a shift */
+};
+
+#define EXTENSION(type) .extension = true, .extension_type = DAT_IB_##type
+
+/* clang-format off */
+static const struct op_traits op_traits[OPS] = {
+	[OP_SEND]			= { .plain = true },
+	[OP_WRITE]			= { .plain = true, .remote = true },
+	[OP_READ]			= { .plain = true, .remote = true, .fetches = true },
+	[OP_WRITE_IMMEDIATE]		= { .remote = true, EXTENSION(RDMA_WRITE_IMMED) },
+	[OP_FETCH_ADD]			= { .remote = true, .fetches = true, .atomic = true, EXTENSION(FETCH_AND_ADD) },
+	[OP_COMPARE_SWAP]		= { .remote = true, .fetches = true, .atomic = true, EXTENSION(CMP_AND_SWAP) },
+	[OP_SEND_DATAGRAM]		= { EXTENSION(UD_SEND) },
+	[OP_RECEIVE_WRITE_IMMEDIATE]	= { EXTENSION(RDMA_WRITE_IMMED_DATA) },
+	[OP_RECEIVE_SEND_IMMEDIATE]	= { EXTENSION(RECV_IMMED_DATA) },
+	[OP_RECEIVE_DATAGRAM]		= { EXTENSION(UD_RECV) },
+};
+/* clang-format on */
+
+#undef EXTENSION
 
 /* Beside the DAT_COMPLETION_* flags in work->flags. */
 enum {

@@ -18,8 +18,6 @@ libsoft_la_SOURCES = \
 	dapl/soft/keys.h \
 	dapl/soft/link.c \
 	dapl/soft/link.h \
-	dapl/soft/listener.c \
-	dapl/soft/listener.h \
 	dapl/soft/mapping.c \
 	dapl/soft/memory.c \
 	dapl/soft/outbound.c \
@@ -28,8 +26,6 @@ libsoft_la_SOURCES = \
 	dapl/soft/progress.h \
 	dapl/soft/route.c \
 	dapl/soft/small.h \
-	dapl/soft/socket.c \
-	dapl/soft/socket.h \
 	dapl/soft/soft.h \
 	dapl/soft/span.c \
 	dapl/soft/span.h \

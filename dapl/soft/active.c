@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "dapl/soft/active.h"
 
-#include "dapl/core/barrier.h"
+#include "dapl/os/barrier.h"
 
 enum {
 	/* Polling this many idle links costs less than a bell now and then would. */

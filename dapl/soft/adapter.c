@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "dapl/core/barrier.h"
+#include "dapl/os/barrier.h"
 #include "dapl/soft/soft.h"
 
 enum {
@@ -69,6 +69,7 @@ DAT_RETURN adapter_open(struct ia *ia, const struct parameters *parameters)
 
 	if (ret != DAT_SUCCESS)
 		return ret;
+	ia->addressing = &ip_addressing;
 	describe(ia);
 	shm_ia_init(sia);
 	/* Only shared memory is quick enough for loans to matter. */

@@ -88,8 +88,8 @@ static bool response_fits(const struct link *link, const struct fragment *fragme
 	if (link->answered == link->cursor.fetches || (!work && !link->cursor.marked))
 		return false;
 	if (fragment->verb == VERB_ATOMIC_RESPONSE)
-		return work && op_is_atomic(work->op) && fragment->atomic.id == link->answered;
-	if (work && op_is_atomic(work->op))
+		return work && op_traits[work->op].atomic && fragment->atomic.id == link->answered;
+	if (work && op_traits[work->op].atomic)
 		return false;
 
 	const uint32_t asked = work && work->op == OP_READ ? work->length : 0;

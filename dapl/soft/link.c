@@ -35,6 +35,8 @@ void link_establish(struct link *link, int error, struct private_data data)
 DAT_RETURN link_connect(struct ep *ep, struct private_data data)
 {
 	(void)data; /* the EP keeps it for as long as it is connecting */
+	ep->remote = address_with_port(&ep->remote,
+				       qualifier_to_port(ep->remote_qualifier, LOWEST_PORT));
 	if (soft_ia(ep_ia(ep))->options.shared_memory && shm_connect(ep))
 		return DAT_SUCCESS;
 	return tcp_connect(ep);
@@ -49,12 +51,13 @@ DAT_RETURN link_accept(struct ep *ep, void *request, struct private_data data)
 	return DAT_SUCCESS;
 }
 
-void link_reject(struct ia *ia, void *request, struct private_data data)
+void link_reject(struct ia *ia, void *request, const struct private_data *data)
 {
+	uint8_t buffer[REJECTION_MAX];
 	struct link *link = request;
 
 	(void)ia;
-	link->ops->reject(link, data);
+	link->ops->reject(link, rejection_encode(buffer, data));
 }
 
 void link_drain(struct ep *ep)
@@ -126,7 +129,7 @@ void link_hear_refusal(struct link *link, enum fault fault)
 	const bool has_begun = queue_head(requests) != link->cursor.request ||
 			       stage == STAGE_REQUEST || stage == STAGE_RECEIPT;
 
-	if (has_begun && fault == FAULT_REMOTE_ACCESS && op_is_remote(work->op))
+	if (has_begun && fault == FAULT_REMOTE_ACCESS && op_traits[work->op].remote)
 		work->failure = DAT_DTO_ERR_REMOTE_ACCESS;
 	else if (has_begun && fault == FAULT_REMOTE_RECEIVE && work->op == OP_SEND)
 		work->failure = DAT_DTO_ERR_REMOTE_RESPONDER;

@@ -143,7 +143,7 @@ static bool next_request(struct link *link, struct cursor *cursor, uint32_t limi
 		fragment->immediate.written = work->length;
 	} else if (cursor->stage == STAGE_RECEIPT) {
 		describe_empty_read(cursor, fragment);
-	} else if (op_fetches(work->op)) {
+	} else if (op_traits[work->op].fetches) {
 		describe_fetch(work, cursor, fragment);
 	} else {
 		describe_transfer(work, cursor->offset, limit, fragment);
@@ -169,7 +169,7 @@ static bool next_request(struct link *link, struct cursor *cursor, uint32_t limi
 
 static bool needs_answer(const struct link *link, const struct work *work)
 {
-	return op_fetches(work->op) || needs_receipt(link, work->op, work->flags);
+	return op_traits[work->op].fetches || needs_receipt(link, work->op, work->flags);
 }
 
 /* Passes over binds, which took effect when they were posted. */
@@ -230,7 +230,7 @@ static void settle(struct link *link, bool awaits_receipts)
 	while (queue_head(&ep->requests) != link->sent) {
 		const struct work *work = queue_oldest(&ep->requests);
 
-		if ((awaits_receipts ? needs_answer(link, work) : op_fetches(work->op)) ||
+		if ((awaits_receipts ? needs_answer(link, work) : op_traits[work->op].fetches) ||
 		    work->failure != DAT_DTO_ERR_FLUSHED)
 			return;
 		request_complete(ep, work);

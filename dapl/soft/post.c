@@ -12,7 +12,8 @@ static COLD DAT_RETURN segment_refusal(const struct ia *ia, enum op op, DAT_COUN
 		[DENIAL_RIGHTS] = "is not in an LMR that allows local writes",
 		[DENIAL_BOUNDS] = "reaches outside its LMR",
 	};
-	const bool is_message = !op_is_remote(op), writes = op == OP_RECEIVE || op_fetches(op);
+	const bool is_message = !op_traits[op].remote,
+		   writes = op == OP_RECEIVE || op_traits[op].fetches;
 
 	log_error("%s: cannot post: segment %d %s", ia_name(ia), index, causes[denial]);
 	if (denial == DENIAL_BOUNDS)
@@ -30,7 +31,7 @@ static COLD DAT_RETURN segment_refusal(const struct ia *ia, enum op op, DAT_COUN
 static ALWAYS_INLINE DAT_RETURN check(struct ia *ia, const struct pz *pz,
 				      const struct request *request)
 {
-	const bool writes = request->op == OP_RECEIVE || op_fetches(request->op);
+	const bool writes = request->op == OP_RECEIVE || op_traits[request->op].fetches;
 
 	for (DAT_COUNT i = 0; i < request->count; i++) {
 		const DAT_LMR_TRIPLET *segment = &request->segments[i];
@@ -58,12 +59,12 @@ static NOINLINE DAT_RETURN request_locked(struct ep *ep, const struct request *r
 
 	if (!work)
 		return ret;
-	if (unlikely(request->op >= OP_WRITE_IMMEDIATE && !link->extended)) {
+	if (unlikely(op_traits[request->op].extension && !link->extended)) {
 		log_error("%s: %s has not agreed to immediate data and atomics", ia_name(ep_ia(ep)),
 			  address_describe(&ep->remote).text);
 		return NOT_SUPPORTED;
 	}
-	if (unlikely(op_fetches(request->op) && !link->fetch_limit))
+	if (unlikely(op_traits[request->op].fetches && !link->fetch_limit))
 		return NO_READ_RESOURCES;
 	ret = segments_check(ep_ia(ep), ep->pz, request);
 	if (ret != DAT_SUCCESS)

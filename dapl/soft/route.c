@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
-#include "dapl/core/interface.h"
+#include "dapl/os/interface.h"
 #include "dapl/soft/soft.h"
 
 /* The columns of /proc/net/route, after the interface. */

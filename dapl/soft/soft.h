@@ -5,7 +5,7 @@
 
 #include "dapl/core/cno.h"
 #include "dapl/core/complete.h"
-#include "dapl/core/loan.h"
+#include "dapl/os/loan.h"
 #include "dapl/core/sp.h"
 #include "dapl/core/srq.h"
 #include "dapl/soft/link.h"
@@ -56,6 +56,11 @@ struct soft_lmr {
 struct soft_rmr {
 	struct rmr rmr;
 	struct region region;
+};
+
+/* Lower ones would need privileges. */
+enum {
+	LOWEST_PORT = 1024
 };
 
 struct soft_sp {
@@ -126,7 +131,7 @@ const char *mapping_check(char *memory, uint64_t length, bool for_writing);
 /* link.c */
 DAT_RETURN link_connect(struct ep *ep, struct private_data data);
 DAT_RETURN link_accept(struct ep *ep, void *request, struct private_data data);
-void link_reject(struct ia *ia, void *request, struct private_data data);
+void link_reject(struct ia *ia, void *request, const struct private_data *data);
 void link_drain(struct ep *ep);
 void link_close(struct ep *ep);
 

@@ -17,11 +17,16 @@ static const struct option options[] = {
 static DAT_RETURN start_listening(struct sp *sp)
 {
 	struct soft_sp *ssp = container_of(sp, struct soft_sp, sp);
-	const DAT_RETURN ret = tcp_listen(&ssp->tcp, sp);
+	union address local = sp_ip_address(sp, LOWEST_PORT);
+	const int error = tcp_listen(&ssp->tcp, sp, &local);
 
-	ssp->has_shm = ret == DAT_SUCCESS && soft_ia(sp->obj.ia)->options.shared_memory &&
-		       shm_listen(&ssp->shm, sp);
-	return ret;
+	if (error)
+		return listen_failure(error, &local);
+	if (sp->any)
+		sp->qualifier = address_port(&local);
+	ssp->has_shm =
+		soft_ia(sp->obj.ia)->options.shared_memory && shm_listen(&ssp->shm, sp, &local);
+	return DAT_SUCCESS;
 }
 
 static void stop_listening(struct sp *sp)
@@ -51,7 +56,6 @@ const struct transport transport = {
 	},
 	.options = options,
 	.one_lock = true,
-	.lowest_port = 1024,
 
 	.ia_open = adapter_open,
 	.ia_close = adapter_close,

@@ -5,6 +5,10 @@
 
 #include "dapl/verbs/verbs.h"
 
+enum {
+	LOWEST_PORT = 1
+};
+
 /* The reasons of an InfiniBand reject. */
 enum {
 	REJECT_NO_SERVICE = 8,
@@ -26,17 +30,18 @@ DAT_RETURN cm_listen(struct sp *sp)
 
 	if (!connection)
 		return system_failure(errno, "listen");
+	union address local = sp_ip_address(sp, LOWEST_PORT);
+
 	connection->listener = vsp;
-	if (rdma_bind_addr(connection->id, &sp->local.any) || rdma_listen(connection->id, 0)) {
-		const int error = errno;
+	if (rdma_bind_addr(connection->id, &local.any) || rdma_listen(connection->id, 0)) {
+		/* The kernel says EADDRNOTAVAIL of a port that is bound to this very address. */
+		const int error = errno == EADDRNOTAVAIL || errno == EBUSY ? EADDRINUSE : errno;
 
 		connection_free(connection);
-		/* The kernel says EADDRNOTAVAIL of a port that is bound to this very address. */
-		if (error == EADDRINUSE || error == EADDRNOTAVAIL || error == EBUSY)
-			return DAT_ERROR(DAT_CONN_QUAL_IN_USE, DAT_NO_SUBTYPE);
-		return system_failure(error, "listen at %s", address_describe(&sp->local).text);
+		return listen_failure(error, &local);
 	}
-	sp->local = address_with_port(&sp->local, ntohs(rdma_get_src_port(connection->id)));
+	if (sp->any)
+		sp->qualifier = ntohs(rdma_get_src_port(connection->id));
 	vsp->connection = connection;
 	return DAT_SUCCESS;
 }
@@ -150,6 +155,8 @@ DAT_RETURN cm_connect(struct ep *ep, struct private_data data)
 		return ret;
 	}
 	attach(verbs_ep(ep), connection, data);
+	ep->remote = address_with_port(&ep->remote,
+				       qualifier_to_port(ep->remote_qualifier, LOWEST_PORT));
 	resolve_address(connection);
 	return DAT_SUCCESS;
 }
@@ -216,10 +223,12 @@ DAT_RETURN cm_accept(struct ep *ep, void *request, struct private_data data)
 	return DAT_SUCCESS;
 }
 
-void cm_reject(struct ia *ia, void *request, struct private_data data)
+void cm_reject(struct ia *ia, void *request, const struct private_data *given)
 {
 	static const uint8_t not_the_consumer[REJECT_HEADER_SIZE];
 	struct connection *connection = request;
+	uint8_t buffer[REJECTION_MAX];
+	struct private_data data = rejection_encode(buffer, given);
 
 	(void)ia;
 	/* On iWARP, a reject with no data looks like the lack of a listener. */
@@ -252,8 +261,10 @@ static void on_request(struct connection *listener, const struct cm_event *event
 	}
 	connection->requested = event->param;
 	address_set(&remote, rdma_get_peer_addr(event->id));
-	if (cr_arrive(&listener->listener->sp, connection, &remote, event->data) != DAT_SUCCESS)
-		cm_reject(&listener->via->ia, connection, (struct private_data){ 0 });
+	if (cr_arrive(&listener->listener->sp, connection,
+		      &(struct requester){ remote, address_port(&remote) },
+		      event->data) != DAT_SUCCESS)
+		cm_reject(&listener->via->ia, connection, NULL);
 }
 
 static int resolve_route(struct connection *connection)

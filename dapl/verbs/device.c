@@ -166,6 +166,7 @@ DAT_RETURN device_open(struct ia *ia, const struct parameters *parameters)
 	struct verbs_ia *via = verbs_ia(ia);
 
 	list_init(&via->orphans);
+	ia->addressing = &ip_addressing;
 
 	DAT_RETURN ret = port_bind(via, parameters);
 

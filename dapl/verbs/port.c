@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "dapl/core/interface.h"
+#include "dapl/os/interface.h"
 #include "dapl/verbs/verbs.h"
 
 enum {

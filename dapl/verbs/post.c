@@ -98,7 +98,7 @@ static ALWAYS_INLINE unsigned send_flags(const struct verbs_ep *vep, const struc
 {
 	unsigned result = IBV_SEND_SIGNALED;
 
-	if (!op_fetches(op) && work->length <= vep->inline_limit)
+	if (!op_traits[op].fetches && work->length <= vep->inline_limit)
 		result |= IBV_SEND_INLINE;
 	if (likely(!flags))
 		return result;
@@ -123,7 +123,7 @@ static ALWAYS_INLINE void set_operation(struct ibv_send_wr *wr, const struct wor
 		wr->opcode = flags & WORK_INVALIDATE ? IBV_WR_SEND_WITH_INV : IBV_WR_SEND;
 		if (flags & WORK_INVALIDATE)
 			wr->invalidate_rkey = work->key;
-	} else if (op_is_atomic(op)) {
+	} else if (op_traits[op].atomic) {
 		const bool add = op == OP_FETCH_ADD;
 
 		wr->opcode = add ? IBV_WR_ATOMIC_FETCH_AND_ADD : IBV_WR_ATOMIC_CMP_AND_SWP;
@@ -301,7 +301,7 @@ static DAT_RETURN post_locked(struct ep *ep, const struct request *request)
 
 	if (!work)
 		return post_abandon(queue, ret);
-	if (op_fetches(request->op) && !vep->can_read)
+	if (op_traits[request->op].fetches && !vep->can_read)
 		return post_abandon(queue, NO_READ_RESOURCES);
 	work_keep_segments(work, request->segments, request->count);
 	backlog_gate(queue, &vep->requests); /* the first post opens the short way */

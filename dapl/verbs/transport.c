@@ -48,7 +48,6 @@ const struct transport transport = {
 		[DAT_HANDLE_TYPE_SRQ] = sizeof(struct verbs_srq),
 	},
 	.options = options,
-	.lowest_port = 1,
 
 	.ia_open = device_open,
 	.ia_lingers = orphans_remain,

@@ -9,8 +9,8 @@
 #include "dapl/core/cno.h"
 #include "dapl/core/complete.h"
 #include "dapl/core/errand.h"
-#include "dapl/core/sp.h"
 #include "dapl/core/srq.h"
+#include "dapl/ip/ip.h"
 
 /* Leaves a setting to rdma_cm. */
 #define UNSET (-1)
@@ -449,7 +449,7 @@ DAT_RETURN cm_listen(struct sp *sp);
 void cm_stop_listening(struct sp *sp);
 DAT_RETURN cm_connect(struct ep *ep, struct private_data data);
 DAT_RETURN cm_accept(struct ep *ep, void *request, struct private_data data);
-void cm_reject(struct ia *ia, void *request, struct private_data data);
+void cm_reject(struct ia *ia, void *request, const struct private_data *data);
 bool cm_confirm_accept(struct ep *ep);
 
 /* srq.c */

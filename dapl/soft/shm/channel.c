@@ -215,7 +215,7 @@ int channel_start(struct channel *channel)
 
 void channel_free(struct channel *channel)
 {
-	guest_leave(&channel->guest);
+	pending_leave(&channel->pending);
 	list_remove(&channel->granting);
 	/* A child between fork() and its closing of our descriptors would keep the peer waiting. */
 	shutdown(channel_fd(channel), SHUT_RDWR);

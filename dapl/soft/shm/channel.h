@@ -7,7 +7,7 @@
 #define DAPL_SOFT_SHM_CHANNEL_H
 
 #include "dapl/soft/shm/segment.h"
-#include "dapl/soft/socket.h"
+#include "dapl/os/socket.h"
 #include "dapl/soft/soft.h"
 
 enum {
@@ -51,7 +51,7 @@ struct channel {
 
 	struct segment *segment;
 	struct socket socket;
-	struct guest guest;
+	struct pending pending;
 	bool established, peer_gone;
 };
 

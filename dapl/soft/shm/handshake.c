@@ -14,7 +14,7 @@ struct message {
 	union address address; /* of the requester's IA */
 	uint32_t accepted;
 	uint32_t size;
-	uint8_t data[REJECT_HEADER_SIZE + PRIVATE_DATA_MAX];
+	uint8_t data[REJECTION_MAX];
 };
 
 union descriptor_room {
@@ -205,7 +205,7 @@ static int receive_request(struct channel *channel, struct message *request, uni
 static void request_ready(struct watch *watch, uint32_t events)
 {
 	struct channel *channel = channel_watched(watch);
-	struct sp *sp = channel->guest.listener->sp;
+	struct sp *sp = channel->pending.listener->owner;
 	struct message request;
 	union address remote;
 	const int error = receive_request(channel, &request, &remote);
@@ -221,37 +221,40 @@ static void request_ready(struct watch *watch, uint32_t events)
 		channel_free(channel);
 		return;
 	}
-	guest_leave(&channel->guest);
+	pending_leave(&channel->pending);
 	socket_unwatch(&channel->socket);
-	if (cr_arrive(sp, &channel->link, &remote,
+	if (cr_arrive(sp, &channel->link, &(struct requester){ remote, address_port(&remote) },
 		      (struct private_data){ request.data, request.size }) != DAT_SUCCESS)
 		channel_reject(&channel->link, (struct private_data){ 0 });
 }
 
-static void dismiss(struct guest *guest)
+static void drop(struct pending *pending)
 {
-	channel_free(container_of(guest, struct channel, guest));
+	channel_free(container_of(pending, struct channel, pending));
 }
 
-static void welcome(struct listener *listener, int fd)
+static void take_client(struct listener *listener, int fd)
 {
-	struct channel *channel = channel_if_same_user(soft_ia(listener->sp->obj.ia), fd);
+	const struct sp *sp = listener->owner;
+	struct channel *channel = channel_if_same_user(soft_ia(sp->obj.ia), fd);
 
 	if (!channel)
 		return;
-	guest_enter(&channel->guest, listener, dismiss);
+	pending_enter(&channel->pending, listener, drop);
 	request_ready(&channel->socket.watch, 0);
 }
 
-bool shm_listen(struct listener *listener, struct sp *sp)
+bool shm_listen(struct listener *listener, struct sp *sp, const union address *local)
 {
 	struct sockaddr_un name;
-	const socklen_t size = name_of(&sp->local, &name);
-	const int error = listener_open(listener, sp, SOCK_SEQPACKET, (struct sockaddr *)&name,
-					size, welcome);
+	const socklen_t size = name_of(local, &name);
+
+	*listener = listener_for(sp, take_client);
+
+	const int error = listener_open(listener, SOCK_SEQPACKET, (struct sockaddr *)&name, size);
 
 	if (error)
 		log_info("%s: peers on this host will reach %s by TCP: %s", ia_name(sp->obj.ia),
-			 address_describe(&sp->local).text, strerror(error));
+			 address_describe(local).text, strerror(error));
 	return !error;
 }

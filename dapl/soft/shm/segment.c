@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "dapl/core/sys.h"
+#include "dapl/os/sys.h"
 
 /* A peer that could shrink the file could make us fault. */
 #define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)

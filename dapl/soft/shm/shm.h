@@ -3,7 +3,7 @@
 #ifndef DAPL_SOFT_SHM_SHM_H
 #define DAPL_SOFT_SHM_SHM_H
 
-#include "dapl/soft/listener.h"
+#include "dapl/ip/ip.h"
 
 struct region;
 struct soft_ia;
@@ -16,7 +16,7 @@ struct shm_ia {
 void shm_ia_init(struct soft_ia *sia);
 void shm_ia_fini(struct soft_ia *sia);
 /* False if it cannot, which leaves the peers on this host to TCP. */
-bool shm_listen(struct listener *listener, struct sp *sp);
+bool shm_listen(struct listener *listener, struct sp *sp, const union address *local);
 /* False, with nothing done, unless the peer can be reached in this way. */
 bool shm_connect(struct ep *ep);
 /* Ends the peers' own access to a region. False if one of them is stuck in the middle of a copy. */

@@ -333,7 +333,7 @@ void stream_accept(struct link *link, struct ep *ep, struct private_data data)
 static void request_ready(struct watch *watch, uint32_t events)
 {
 	struct stream *stream = stream_watched(watch);
-	struct sp *sp = stream->guest.listener->sp;
+	struct sp *sp = stream->pending.listener->owner;
 	union address remote;
 	socklen_t size = sizeof(remote);
 	struct private_data data;
@@ -350,43 +350,38 @@ static void request_ready(struct watch *watch, uint32_t events)
 		stream_free(stream);
 		return;
 	}
-	guest_leave(&stream->guest);
+	pending_leave(&stream->pending);
 	socket_unwatch(&stream->socket);
 	if ((stream->request.flags & MPA_MARKERS) || data.size > PRIVATE_DATA_MAX)
 		log_warn(
 			"%s: refusing %s: it needs MPA markers, or has over %d bytes of private data",
 			ia_name(sp->obj.ia), address_describe(&remote).text, PRIVATE_DATA_MAX);
-	else if (cr_arrive(sp, &stream->link, &remote, data) == DAT_SUCCESS)
+	else if (cr_arrive(sp, &stream->link, &(struct requester){ remote, address_port(&remote) },
+			   data) == DAT_SUCCESS)
 		return;
 	stream_reject(&stream->link, (struct private_data){ 0 });
 }
 
-static void dismiss(struct guest *guest)
+static void drop(struct pending *pending)
 {
-	stream_free(container_of(guest, struct stream, guest));
+	stream_free(container_of(pending, struct stream, pending));
 }
 
-static void welcome(struct listener *listener, int fd)
+static void take_client(struct listener *listener, int fd)
 {
-	struct stream *stream = stream_new(soft_ia(listener->sp->obj.ia), fd);
+	const struct sp *sp = listener->owner;
+	struct stream *stream = stream_new(soft_ia(sp->obj.ia), fd);
 
 	if (!stream) {
 		system_failure(ENOMEM, "accept a connection");
 		return;
 	}
-	guest_enter(&stream->guest, listener, dismiss);
+	pending_enter(&stream->pending, listener, drop);
 	request_ready(&stream->socket.watch, 0);
 }
 
-DAT_RETURN tcp_listen(struct listener *listener, struct sp *sp)
+int tcp_listen(struct listener *listener, struct sp *sp, union address *local)
 {
-	socklen_t size = address_size(&sp->local);
-	const int error = listener_open(listener, sp, SOCK_STREAM, &sp->local.any, size, welcome);
-
-	if (error == EADDRINUSE)
-		return DAT_ERROR(DAT_CONN_QUAL_IN_USE, DAT_NO_SUBTYPE);
-	if (error)
-		return system_failure(error, "listen at %s", address_describe(&sp->local).text);
-	getsockname(listener->watch.fd, &sp->local.any, &size);
-	return DAT_SUCCESS;
+	*listener = listener_for(sp, take_client);
+	return listener_open_tcp(listener, local);
 }

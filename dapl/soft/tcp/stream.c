@@ -223,7 +223,7 @@ struct stream *stream_new(struct soft_ia *sia, int fd)
 
 void stream_free(struct stream *stream)
 {
-	guest_leave(&stream->guest);
+	pending_leave(&stream->pending);
 	timer_stop(&stream_ia(stream)->timers, &stream->timer);
 	timer_stop(&stream_ia(stream)->timers, &stream->watchdog);
 	list_remove(&stream->lingering);

@@ -3,7 +3,7 @@
 #ifndef DAPL_SOFT_TCP_STREAM_H
 #define DAPL_SOFT_TCP_STREAM_H
 
-#include "dapl/soft/socket.h"
+#include "dapl/os/socket.h"
 #include "dapl/soft/soft.h"
 #include "dapl/soft/tcp/wire.h"
 
@@ -55,7 +55,7 @@ struct stream {
 	uint8_t carry[CARRY_SIZE];
 
 	/* Before and after the connection. */
-	struct guest guest;
+	struct pending pending;
 	struct terms request;
 	struct list lingering;
 	int undelivered;

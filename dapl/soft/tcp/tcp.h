@@ -3,7 +3,7 @@
 #ifndef DAPL_SOFT_TCP_TCP_H
 #define DAPL_SOFT_TCP_TCP_H
 
-#include "dapl/soft/listener.h"
+#include "dapl/ip/ip.h"
 
 struct soft_ia;
 
@@ -16,7 +16,8 @@ struct tcp_ia {
 
 bool tcp_ia_init(struct tcp_ia *shared);
 void tcp_ia_fini(struct soft_ia *sia);
-DAT_RETURN tcp_listen(struct listener *listener, struct sp *sp);
+/* Returns 0 or an errno, and sets the port if that is 0. */
+int tcp_listen(struct listener *listener, struct sp *sp, union address *local);
 DAT_RETURN tcp_connect(struct ep *ep);
 
 #endif

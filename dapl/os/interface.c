@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "dapl/core/interface.h"
+#include "dapl/os/interface.h"
 
 #include <errno.h>
 #include <ifaddrs.h>
@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dapl/core/parameters.h"
-#include "dapl/core/sys.h"
+#include "dapl/os/sys.h"
+#include "dapl/os/words.h"
 
 enum rank {
 	RANK_V4,

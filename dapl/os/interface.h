@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* This host's network interfaces and their addresses. */
-#ifndef DAPL_CORE_INTERFACE_H
-#define DAPL_CORE_INTERFACE_H
+#ifndef DAPL_OS_INTERFACE_H
+#define DAPL_OS_INTERFACE_H
 
 #include <net/if.h>
 
-#include "dapl/core/address.h"
+#include "dapl/os/address.h"
 
 struct interface {
 	char name[IF_NAMESIZE];

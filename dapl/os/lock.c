@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "dapl/core/lock.h"
+#include "dapl/os/lock.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "dapl/core/loan.h"
-#include "dapl/core/sys.h"
+#include "dapl/os/loan.h"
+#include "dapl/os/sys.h"
 
 enum {
 	SPINS_BEFORE_SLEEP = 100,

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "dapl/core/loan.h"
+#include "dapl/os/loan.h"
 
 #include <sched.h>
 
-#include "dapl/core/barrier.h"
+#include "dapl/os/barrier.h"
 
 enum {
 	/* A recall costs about as much as this many turns with the lock. */

@@ -5,10 +5,10 @@
  * to shared memory, and cost more than the rest of a post. Whoever else wants the lock, by
  * lock_acquire(), takes it back.
  */
-#ifndef DAPL_CORE_LOAN_H
-#define DAPL_CORE_LOAN_H
+#ifndef DAPL_OS_LOAN_H
+#define DAPL_OS_LOAN_H
 
-#include "dapl/core/lock.h"
+#include "dapl/os/lock.h"
 
 /* A seat is one thread's for good: a thread that has lost the loan may still write to it. */
 struct seat {

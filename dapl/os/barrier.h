@@ -3,8 +3,8 @@
  * Barriers that one thread runs on behalf of others, so that those need none on their fast paths.
  * Each acts as if every thread concerned had run a full fence at some point during the call.
  */
-#ifndef DAPL_CORE_BARRIER_H
-#define DAPL_CORE_BARRIER_H
+#ifndef DAPL_OS_BARRIER_H
+#define DAPL_OS_BARRIER_H
 
 #include <linux/membarrier.h>
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "dapl/soft/socket.h"
+#include "dapl/os/socket.h"
 
 void socket_unwatch(struct socket *socket)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* IP addresses, and how connection qualifiers map to their ports. */
-#ifndef DAPL_CORE_ADDRESS_H
-#define DAPL_CORE_ADDRESS_H
+/* IP addresses. */
+#ifndef DAPL_OS_ADDRESS_H
+#define DAPL_OS_ADDRESS_H
 
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -15,7 +15,7 @@ union address {
 };
 
 struct address_text {
-	char text[INET6_ADDRSTRLEN + sizeof("[]:65535")];
+	char text[INET6_ADDRSTRLEN + sizeof(", QP 16777215")];
 };
 
 /* Reads no more of source than its family holds. False unless that is IPv4 or IPv6. */
@@ -28,8 +28,5 @@ bool address_is_wildcard(const union address *address);
 bool address_is_loopback(const union address *address);
 /* With the port, unless it is 0. */
 struct address_text address_describe(const union address *address);
-
-/* Qualifiers from lowest_port to 65535 are their own ports; the rest are folded as DAPL does. */
-uint16_t qualifier_to_port(DAT_CONN_QUAL qualifier, uint16_t lowest_port);
 
 #endif

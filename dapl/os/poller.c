@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "dapl/core/poller.h"
+#include "dapl/os/poller.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "dapl/core/sys.h"
+#include "dapl/os/sys.h"
 
 int poller_init(struct poller *poller)
 {

@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "dapl/core/address.h"
+#include "dapl/os/address.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <string.h>
-
-enum {
-	FOLDED_PORTS = 32001,
-	FIRST_FOLDED_PORT = 33534
-};
 
 static bool is_v4(const union address *address)
 {
@@ -82,11 +77,4 @@ struct address_text address_describe(const union address *address)
 	else
 		snprintf(result.text, sizeof(result.text), "%s", host);
 	return result;
-}
-
-uint16_t qualifier_to_port(DAT_CONN_QUAL qualifier, uint16_t lowest_port)
-{
-	if (qualifier >= lowest_port && qualifier <= UINT16_MAX)
-		return (uint16_t)qualifier;
-	return (uint16_t)(qualifier % FOLDED_PORTS + FIRST_FOLDED_PORT);
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "dapl/core/timer.h"
+#include "dapl/os/timer.h"
 
 #include <errno.h>
 #include <sys/timerfd.h>
 
-#include "dapl/core/sys.h"
+#include "dapl/os/sys.h"
 
 static struct timer *heap_merge(struct timer *a, struct timer *b)
 {

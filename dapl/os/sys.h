@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The clock, descriptors and errno. Nothing here is a cancellation point, so locks may be held. */
-#ifndef DAPL_CORE_SYS_H
-#define DAPL_CORE_SYS_H
+#ifndef DAPL_OS_SYS_H
+#define DAPL_OS_SYS_H
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -74,6 +74,7 @@ int fd_own(int fd);
 void fd_disown(int fd);
 /* Closes an owned descriptor, if there is one, and sets *fd to -1. */
 void fd_close(int *fd);
+void fds_close_in_child(void);
 int fd_set_nonblocking(int fd);
 
 /* A bell is an eventfd: readable from a ring until the next clear. */

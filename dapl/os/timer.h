@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* One-shot timers on one timerfd. Starting one never fails. All under the IA's lock. */
-#ifndef DAPL_CORE_TIMER_H
-#define DAPL_CORE_TIMER_H
+#ifndef DAPL_OS_TIMER_H
+#define DAPL_OS_TIMER_H
 
-#include "dapl/core/poller.h"
+#include "dapl/os/poller.h"
 
 /* Stopped when zeroed. */
 struct timer {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Intrusive circular lists. */
-#ifndef DAPL_CORE_LIST_H
-#define DAPL_CORE_LIST_H
+#ifndef DAPL_OS_LIST_H
+#define DAPL_OS_LIST_H
 
 #include "dat/common/util.h"
 

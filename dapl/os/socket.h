@@ -3,8 +3,8 @@
  * Socket calls that never block, raise no SIGPIPE and, unlike libc's, are no points of
  * cancellation: they are made with the IA's lock held.
  */
-#ifndef DAPL_SOFT_SOCKET_H
-#define DAPL_SOFT_SOCKET_H
+#ifndef DAPL_OS_SOCKET_H
+#define DAPL_OS_SOCKET_H
 
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
@@ -12,8 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "dapl/core/poller.h"
-#include "dapl/core/sys.h"
+#include "dapl/os/poller.h"
+#include "dapl/os/sys.h"
 
 static inline int socket_create(int family, int type)
 {

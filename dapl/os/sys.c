@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "dapl/core/sys.h"
+#include "dapl/os/sys.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +11,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "dapl/core/fork.h"
 #include "dat/common/log.h"
 #include "dat/common/tsan.h"
 

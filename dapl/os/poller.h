@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* An epoll set whose members have callbacks. All under the IA's lock, unless noted. */
-#ifndef DAPL_CORE_POLLER_H
-#define DAPL_CORE_POLLER_H
+#ifndef DAPL_OS_POLLER_H
+#define DAPL_OS_POLLER_H
 
 #include <sys/epoll.h>
 

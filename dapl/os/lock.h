@@ -3,8 +3,8 @@
  * A mutex that is ready when zeroed and needs no destroying, so that a stale handle can still
  * take the lock of the object it named, and find out there that the object is gone.
  */
-#ifndef DAPL_CORE_LOCK_H
-#define DAPL_CORE_LOCK_H
+#ifndef DAPL_OS_LOCK_H
+#define DAPL_OS_LOCK_H
 
 #include <stdatomic.h>
 

@@ -1,0 +1,4 @@
+libcore_la_SOURCES += \
+	dapl/ip/addressing.c \
+	dapl/ip/ip.h \
+	dapl/ip/reject.c

@@ -1,0 +1,22 @@
+libcore_la_SOURCES += \
+	dapl/os/address.c \
+	dapl/os/address.h \
+	dapl/os/barrier.h \
+	dapl/os/interface.c \
+	dapl/os/interface.h \
+	dapl/os/list.h \
+	dapl/os/listener.c \
+	dapl/os/listener.h \
+	dapl/os/loan.c \
+	dapl/os/loan.h \
+	dapl/os/lock.c \
+	dapl/os/lock.h \
+	dapl/os/poller.c \
+	dapl/os/poller.h \
+	dapl/os/socket.c \
+	dapl/os/socket.h \
+	dapl/os/sys.c \
+	dapl/os/sys.h \
+	dapl/os/timer.c \
+	dapl/os/timer.h \
+	dapl/os/words.h
