@@ -197,7 +197,7 @@ static COLD bool screen(const struct verbs_evd *vevd, const struct ibv_wc *wc)
 static NOINLINE void complete_batch(struct verbs_evd *vevd, const struct ibv_wc *batch, int count)
 {
 	for (const struct ibv_wc *wc = batch; wc < batch + count; wc++) {
-		struct work *work = (struct work *)(uintptr_t)wc->wr_id;
+		struct work *work = work_of(wc);
 
 		if (unlikely(vevd->screened_qps) && !screen(vevd, wc))
 			continue;
@@ -277,7 +277,7 @@ static ALWAYS_INLINE bool complete_plain(struct evd *evd, DAT_EVENT *out, const 
 	if (!is_successful_work(wc))
 		return false;
 
-	const struct work *work = (const struct work *)(uintptr_t)wc->wr_id;
+	const struct work *work = work_of(wc);
 	struct ep *ep = work->ep;
 	const enum op op = work->op;
 

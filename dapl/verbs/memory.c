@@ -164,7 +164,7 @@ static DAT_RETURN bind_by_registration(struct verbs_ep *vep, struct verbs_rmr *v
 		window->key = mr->rkey;
 	}
 
-	const int error = post_empty_write(vep, (uintptr_t)work, bind_flags(work));
+	const int error = post_empty_write(vep, work_id(work), bind_flags(work));
 	const DAT_RETURN posted = error ? post_failure(vep, error) : DAT_SUCCESS;
 
 	if (posted != DAT_SUCCESS) {
@@ -180,7 +180,7 @@ static DAT_RETURN bind_by_registration(struct verbs_ep *vep, struct verbs_rmr *v
 static int bind_type_1(struct verbs_ep *vep, struct ibv_mw *mw, const struct ibv_mw_bind_info *info,
 		       struct work *work)
 {
-	struct ibv_mw_bind bind = { .wr_id = (uintptr_t)work,
+	struct ibv_mw_bind bind = { .wr_id = work_id(work),
 				    .send_flags = bind_flags(work),
 				    .bind_info = *info };
 
@@ -192,13 +192,13 @@ static int bind_type_2(struct verbs_ep *vep, struct ibv_mw *mw, bool is_bound,
 		       const struct ibv_mw_bind_info *info, struct work *work)
 {
 	struct ibv_send_wr bind = {
-		.wr_id = (uintptr_t)work,
+		.wr_id = work_id(work),
 		.opcode = IBV_WR_BIND_MW,
 		.send_flags = bind_flags(work),
 		.bind_mw = { .mw = mw, .rkey = ibv_inc_rkey(mw->rkey), .bind_info = *info },
 	};
 	struct ibv_send_wr invalidate = {
-		.wr_id = (uintptr_t)work,
+		.wr_id = work_id(work),
 		.next = info->length ? &bind : NULL,
 		.opcode = IBV_WR_LOCAL_INV,
 		.send_flags = bind_flags(work) & ~(info->length ? IBV_SEND_SIGNALED : 0U),

@@ -148,7 +148,7 @@ static ALWAYS_INLINE int submit_request(struct verbs_ep *vep, const struct work 
 {
 	struct ibv_send_wr wr;
 
-	wr.wr_id = (uintptr_t)work;
+	wr.wr_id = work_id(work);
 	wr.next = NULL;
 	wr.sg_list = as_sges(segments);
 	wr.num_sge = count;
@@ -163,7 +163,7 @@ static ALWAYS_INLINE int submit_receive(struct verbs_ep *vep, const struct work 
 	struct ibv_recv_wr *refused;
 	struct ibv_recv_wr wr;
 
-	wr.wr_id = (uintptr_t)work;
+	wr.wr_id = work_id(work);
 	wr.next = NULL;
 	wr.sg_list = as_sges(segments);
 	wr.num_sge = count;

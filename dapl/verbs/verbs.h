@@ -11,6 +11,7 @@
 #include "dapl/core/errand.h"
 #include "dapl/core/srq.h"
 #include "dapl/ip/ip.h"
+#include "dat/common/tsan.h"
 
 /* Leaves a setting to rdma_cm. */
 #define UNSET (-1)
@@ -278,6 +279,21 @@ enum wr_kind {
 	WR_SRQ_SLOT,
 	WR_KIND_MASK = 3,
 };
+
+/* The device orders a post before its completion, which may be polled under another lock. */
+static ALWAYS_INLINE uint64_t work_id(const struct work *work)
+{
+	tsan_release((void *)(uintptr_t)work);
+	return (uintptr_t)work;
+}
+
+static ALWAYS_INLINE struct work *work_of(const struct ibv_wc *wc)
+{
+	struct work *work = (struct work *)(uintptr_t)wc->wr_id;
+
+	tsan_acquire(work);
+	return work;
+}
 
 /* The device has finished the request, but not yet those before it. */
 #define WORK_DONE WORK_TRANSPORT_FLAG

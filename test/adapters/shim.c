@@ -15,7 +15,7 @@ enum {
 };
 
 /* Recursive, because librdmacm calls libibverbs through the shim. */
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t lock;
 static atomic_int waiters;
 static LIST_HEAD(, record) buckets[BUCKETS];
 
@@ -121,9 +121,19 @@ static void in_parent(void)
 	shim_unlock(NULL);
 }
 
+/* TSan knows that a mutex is recursive only from this call. */
+static void make_lock(void)
+{
+	pthread_mutexattr_t recursive;
+
+	pthread_mutexattr_init(&recursive);
+	pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+	pthread_mutex_init(&lock, &recursive);
+}
+
 static void in_child(void)
 {
-	lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	make_lock();
 	waiters = 0;
 	timers_forget();
 	connections_forget();
@@ -133,5 +143,6 @@ static void in_child(void)
 /* Registered before a provider's handlers, so that a fork takes this lock after its locks. */
 __attribute__((constructor)) static void watch_forks(void)
 {
+	make_lock();
 	pthread_atfork(before_fork, in_parent, in_child);
 }
