@@ -105,7 +105,11 @@ static void retire_before(struct cq *cq, const struct request *last)
 
 static void complete(struct cq *cq, const struct ibv_wc *wc)
 {
-	struct request *request = (struct request *)(uintptr_t)wc->wr_id;
+	struct request *request = request_completed(wc->wr_id);
+
+	if (!request)
+		return;
+
 	const bool shared = !request->qp;
 
 	if (shared)

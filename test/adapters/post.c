@@ -1,13 +1,38 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Posts: what an adapter refuses or changes, and the requests that stand for them. */
+#include <search.h>
 #include <string.h>
 
 #include "test/adapters/shim.h"
 
+static void *on_device; /* a tree of requests */
+
+static int by_device_id(const void *a, const void *b)
+{
+	const uint64_t first = ((const struct request *)a)->device_id;
+	const uint64_t second = ((const struct request *)b)->device_id;
+
+	return (first > second) - (first < second);
+}
+
+struct request *request_completed(uint64_t device_id)
+{
+	const struct request key = { .device_id = device_id };
+	struct request **node = tfind(&key, &on_device, by_device_id);
+	struct request *request = node ? *node : NULL;
+
+	tdelete(&key, &on_device, by_device_id);
+	return request;
+}
+
 struct request *request_new(struct requests *queue, struct qp *qp, uint64_t wr_id, int segments)
 {
+	static uint64_t last_id;
 	struct request *request = allocate(sizeof(*request) + segments * sizeof(struct ibv_sge));
 
+	request->device_id = ++last_id;
+	if (!tsearch(request, &on_device, by_device_id))
+		fatal("cannot go on after", "tsearch");
 	request->queue = queue;
 	request->qp = qp;
 	request->wr_id = wr_id;
@@ -25,6 +50,7 @@ void request_move(struct request *request, struct requests *queue)
 void request_free(struct request *request)
 {
 	TAILQ_REMOVE(request->queue, request, link);
+	tdelete(request, &on_device, by_device_id);
 	free(request);
 }
 
@@ -85,7 +111,7 @@ static int submit_send(struct ibv_qp *real, struct ibv_send_wr *wr, struct reque
 {
 	struct ibv_send_wr *bad;
 
-	wr->wr_id = (uintptr_t)request;
+	wr->wr_id = request->device_id;
 	wr->next = NULL;
 
 	const int error = real_ops(real->context)->post_send(real, wr, &bad);
@@ -251,7 +277,7 @@ static struct ibv_sge divert(struct qp *qp, const struct ibv_recv_wr *wr, struct
 
 static struct ibv_recv_wr receive_for(struct request *request, const struct ibv_recv_wr *original)
 {
-	struct ibv_recv_wr wr = { (uintptr_t)request, NULL, original->sg_list, original->num_sge };
+	struct ibv_recv_wr wr = { request->device_id, NULL, original->sg_list, original->num_sge };
 
 	pad(&wr.sg_list, &wr.num_sge);
 	return wr;

@@ -89,7 +89,8 @@ struct request {
 	struct requests *queue;
 	struct qp *qp; /* unknown while on an SRQ, and NULL once the QP is destroyed */
 	uint64_t wr_id;
-	uint64_t serial; /* of a send: its place among those of its QP */
+	uint64_t device_id; /* the wr_id that the real device has */
+	uint64_t serial;    /* of a send: its place among those of its QP */
 	bool signalled, is_read, invalid_opcode;
 	bool hidden; /* the consumer never sees its completion */
 	struct ibv_wc wc;
@@ -150,6 +151,8 @@ int qp_stop_real(struct ibv_qp *real);
 /* post.c */
 struct request *request_new(struct requests *queue, struct qp *qp, uint64_t wr_id, int segments);
 void request_move(struct request *request, struct requests *queue);
+/* NULL for a second completion, which siw gives a read that it was sending when its QP stopped. */
+struct request *request_completed(uint64_t device_id);
 void request_free(struct request *request);
 void requests_free(struct requests *queue);
 void post_hidden(struct ibv_qp *real, struct requests *queue, struct qp *qp);

@@ -223,3 +223,22 @@ CASE(roce, ack_timeout, NONE, RELIED_ON,
 	expect_ge(ack_timeout_ns, 1);
 	expect_le(peer_timeout_ns / 3 + 4 * ack_timeout_ns * (retry_count + 1), peer_timeout_ns);
 }
+
+CASE(iwarp, abrupt_end_flushes, NONE, RELIED_ON,
+     "Whatever the device was sending when the consumer disconnected is flushed like the rest.")
+{
+	imitate(s, "cxgb4", "");
+	open_far_end(s, &far);
+	for (int round = 0; round < 12; round++) {
+		connect_ends(s, &far);
+		for (uint64_t i = 0; i < DEPTH; i++)
+			post(s, (round + i) % 3 ? READ : WRITE, .length = BUFFER_SIZE, .cookie = i);
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+		for (uint64_t i = 0; i < DEPTH; i++)
+			expect_end(s, READ, i, DAT_DTO_SUCCESS, DAT_DTO_ERR_FLUSHED);
+		expect_disconnected(s);
+		expect_closed(&far);
+		must(dat_ep_reset(s->ep));
+		must(dat_ep_reset(far.ep));
+	}
+}
