@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -46,15 +47,22 @@ static void *open_library(const char *name)
 	return dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 }
 
-static bool is_replaced_by_verbs(const char *name)
+/* The option that gives the verbs provider the wire of that library of DAPL's, or NULL. */
+static const char *replacement_option(const char *name)
 {
-	static const char *const stems[] = { "libdaplofa.so", "libdaploscm.so", "libdaploucm.so" };
+	static const struct {
+		const char *stem, *option;
+	} replaced[] = {
+		{ "libdaplofa.so", "" },
+		{ "libdaploscm.so", "replaces=scm " },
+		{ "libdaploucm.so", "replaces=ucm " },
+	};
 	const char *file = basename(name);
 
-	for (size_t i = 0; i < ARRAY_SIZE(stems); i++)
-		if (!strncmp(file, stems[i], strlen(stems[i])))
-			return true;
-	return false;
+	for (size_t i = 0; i < ARRAY_SIZE(replaced); i++)
+		if (!strncmp(file, replaced[i].stem, strlen(replaced[i].stem)))
+			return replaced[i].option;
+	return NULL;
 }
 
 /* A library that is there but broken is the administrator's to mend, and is not passed over. */
@@ -75,10 +83,12 @@ const char *library_load(struct library *library, const char *name)
 
 	void *handle = open_library(name);
 
+	library->option = "";
 	if (!handle) {
 		const char *problem = dlerror();
 
-		if (!is_replaced_by_verbs(name) || !is_absent(name, problem))
+		library->option = replacement_option(name);
+		if (!library->option || !is_absent(name, problem))
 			return problem;
 		log_info("%s is not installed; " VERBS_LIBRARY " takes its place", name);
 		handle = open_library(VERBS_LIBRARY);
@@ -90,4 +100,19 @@ const char *library_load(struct library *library, const char *name)
 	library->is_ours = dlsym(handle, "dapple_provider_is_thread_safe");
 	dlclose(handle);
 	return NULL;
+}
+
+void library_init(const struct library *library, const DAT_PROVIDER_INFO *info,
+		  const char *parameters)
+{
+	char *joined;
+
+	if (!*library->option) {
+		library->init(info, parameters);
+	} else if (asprintf(&joined, "%s%s", library->option, parameters) >= 0) {
+		library->init(info, joined);
+		free(joined);
+	} else {
+		log_error("cannot register %s: %s", info->ia_name, strerror(ENOMEM));
+	}
 }

@@ -96,7 +96,7 @@ static struct registration *start_entry(struct search *search, const struct regi
 	}
 	/* Loading alone may have registered it. */
 	if (library.init && !registry_find(&info))
-		library.init(&info, entry->parameters);
+		library_init(&library, &info, entry->parameters);
 	registration = registry_find(&info);
 	if (!registration) {
 		begin_reason(search, registry, entry);

@@ -7,6 +7,7 @@ include test/instructions/Makefile.inc
 include test/fuzz/Makefile.inc
 if HAVE_VERBS
 include test/adapters/Makefile.inc
+include test/wires/Makefile.inc
 endif
 if HAVE_CUNIT
 include test/bent/Makefile.inc

@@ -2,6 +2,8 @@ noinst_LTLIBRARIES += libcore.la
 libcore_la_CFLAGS = $(LIBRARY_CFLAGS)
 libcore_la_SOURCES = \
 	dapl/core/api.h \
+	dapl/core/attempt.c \
+	dapl/core/attempt.h \
 	dapl/core/cno.c \
 	dapl/core/cno.h \
 	dapl/core/complete.c \
@@ -26,6 +28,8 @@ libcore_la_SOURCES = \
 	dapl/core/ia.h \
 	dapl/core/ia_query.c \
 	dapl/core/lmr.c \
+	dapl/core/lookup.c \
+	dapl/core/lookup.h \
 	dapl/core/memory.h \
 	dapl/core/object.c \
 	dapl/core/object.h \

@@ -34,6 +34,10 @@ void receive_event(struct ep *ep, const struct work *work, DAT_DTO_COMPLETION_ST
 {
 	const bool failed = status != DAT_DTO_SUCCESS;
 	struct evd *evd = ep->receives.evd;
+
+	if (ep->datagrams)
+		arrival.op = OP_RECEIVE_DATAGRAM;
+
 	struct event *event = dto_event(evd, ep, work, arrival.op, status, arrival.length);
 
 	add_more(event, arrival.op, arrival.word);

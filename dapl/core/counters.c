@@ -58,6 +58,7 @@ static void read_ia(struct ia *ia, struct reading *out)
 	SET(DCNT_IA_CM_ACTIVE_EST, tallies[TALLY_ACTIVE_ESTABLISHED]);
 	SET(DCNT_IA_CM_PASSIVE_EST, tallies[TALLY_PASSIVE_ESTABLISHED]);
 	SET(DCNT_IA_CM_DREQ_TX, tallies[TALLY_DISCONNECTS_ASKED]);
+	SET(DCNT_IA_CM_AH_RESOLVED, tallies[TALLY_RESOLVED]);
 	SET(DCNT_IA_CM_ERR, tallies[TALLY_BROKEN]);
 	SET(DCNT_IA_CM_ERR_REQ_FULLQ, tallies[TALLY_BACKLOG_FULL]);
 	SET(DCNT_IA_CM_ERR_REFUSED, tallies[TALLY_REFUSED]);
@@ -74,6 +75,7 @@ static void read_ep(struct ep *ep, struct reading *out)
 	SET(DCNT_EP_CONNECT, ep->connects);
 	SET(DCNT_EP_DISCONNECT, ep->disconnects);
 	SET_TRAFFIC(DCNT_EP_POST_SEND, ep->posted, OP_SEND);
+	SET_TRAFFIC(DCNT_EP_POST_SEND_UD, ep->posted, OP_SEND_DATAGRAM);
 	SET_TRAFFIC(DCNT_EP_POST_RECV, ep->posted, OP_RECEIVE);
 	SET_TRAFFIC(DCNT_EP_POST_WRITE, ep->posted, OP_WRITE);
 	SET_TRAFFIC(DCNT_EP_POST_WRITE_IMM, ep->posted, OP_WRITE_IMMEDIATE);
@@ -83,6 +85,7 @@ static void read_ep(struct ep *ep, struct reading *out)
 	SET_TRAFFIC(DCNT_EP_RECV, ep->received, OP_RECEIVE);
 	out->values[DCNT_EP_RECV] += ep->received.operations[OP_RECEIVE_INVALIDATE];
 	out->values[DCNT_EP_RECV_DATA] += ep->received.bytes[OP_RECEIVE_INVALIDATE];
+	SET_TRAFFIC(DCNT_EP_RECV_UD, ep->received, OP_RECEIVE_DATAGRAM);
 	SET_TRAFFIC(DCNT_EP_RECV_IMM, ep->received, OP_RECEIVE_SEND_IMMEDIATE);
 	SET_TRAFFIC(DCNT_EP_RECV_RDMA_IMM, ep->received, OP_RECEIVE_WRITE_IMMEDIATE);
 	evd_unlock(ep->receives.evd);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The passive side of a connection. */
 #include "dapl/core/api.h"
-#include "dapl/core/sp.h"
+#include "dapl/core/lookup.h"
 #include "dat/common/log.h"
 
 static bool backlog_is_full(struct evd *evd)
@@ -20,12 +20,40 @@ static void note_peer(struct ep *ep, const struct cr *cr)
 	ep->local_qualifier = cr->qualifier;
 }
 
+static DAT_RETURN make_own_ep(struct cr *cr)
+{
+	DAT_EP_ATTR attr = ep_attr_default(cr->obj.ia);
+
+	if (cr->requester.datagrams)
+		attr.service_type = SERVICE_TYPE_UD;
+	return ep_new(cr->obj.ia, &(struct ep_links){ 0 }, NULL, &attr, &cr->ep);
+}
+
+static void announce(struct sp *sp, struct cr *cr)
+{
+	struct ia *ia = sp->obj.ia;
+	struct event event = {
+		.number = DAT_CONNECTION_REQUEST_EVENT,
+		.data.cr_arrival_event_data = { .sp_handle.psp_handle = sp,
+						.local_ia_address_ptr = &ia->address.any,
+						.conn_qual = sp->qualifier,
+						.cr_handle = cr },
+	};
+
+	if (cr->requester.datagrams) {
+		event.number = DAT_IB_UD_CONNECTION_REQUEST_EVENT;
+		event.has_more = true;
+		event.extension_type = DAT_IB_UD_CONNECT_REQUEST;
+	}
+	evd_post_event(ia, sp->evd, sp->evd->obj.serial, &event);
+}
+
 DAT_RETURN cr_arrive(struct sp *sp, void *connection, const struct requester *requester,
 		     struct private_data data)
 {
 	struct ia *ia = sp->obj.ia;
 
-	if (sp->spent)
+	if (sp->spent || (sp->ep && sp->ep->datagrams != requester->datagrams))
 		return BAD_STATE(EP_RESERVED);
 	if (backlog_is_full(sp->evd)) {
 		ia->tallies[TALLY_BACKLOG_FULL]++;
@@ -48,7 +76,7 @@ DAT_RETURN cr_arrive(struct sp *sp, void *connection, const struct requester *re
 	cr->private_data_size = private_data_copy(cr->private_data, data);
 	cr->ep = sp->ep;
 	if (sp->flags == DAT_PSP_PROVIDER_FLAG)
-		ret = ep_new(ia, &(struct ep_links){ 0 }, NULL, NULL, &cr->ep);
+		ret = make_own_ep(cr);
 	if (object_finish(&cr->obj, DAT_HANDLE_TYPE_CR, ret, &handle) != DAT_SUCCESS)
 		return ret;
 	sp->spent = sp->ep != NULL;
@@ -56,15 +84,7 @@ DAT_RETURN cr_arrive(struct sp *sp, void *connection, const struct requester *re
 		note_peer(cr->ep, cr);
 		ep_apply(cr->ep, EP_REQUESTED);
 	}
-
-	const DAT_EVENT_DATA event = { .cr_arrival_event_data = {
-					       .sp_handle.psp_handle = sp,
-					       .local_ia_address_ptr = &ia->address.any,
-					       .conn_qual = sp->qualifier,
-					       .cr_handle = cr,
-				       } };
-
-	evd_post(ia, sp->evd, sp->evd->obj.serial, DAT_CONNECTION_REQUEST_EVENT, &event);
+	announce(sp, cr);
 	return DAT_SUCCESS;
 }
 
@@ -122,7 +142,13 @@ DAT_RETURN cr_accept(DAT_CR_HANDLE cr_handle, DAT_EP_HANDLE ep_handle, DAT_COUNT
 		return BAD_HANDLE(EP);
 	if (cr->ep && ep != cr->ep)
 		return BAD_ARGUMENT(2);
+	if (ep->datagrams != cr->requester.datagrams) {
+		log_error("%s: the request and the EP that is to accept it differ in service type",
+			  ia_name(ia));
+		return BAD_HANDLE(EP);
+	}
 
+	const struct private_data reply = { data, (size_t)size };
 	const DAT_EP_STATE former = ep->state;
 	DAT_RETURN ret = private_data_check(ia, size, data, 3);
 
@@ -136,7 +162,8 @@ DAT_RETURN cr_accept(DAT_CR_HANDLE cr_handle, DAT_EP_HANDLE ep_handle, DAT_COUNT
 	note_peer(ep, cr);
 	ep_apply(ep, input);
 	ep->private_data_size = 0;
-	ret = transport.ep_accept(ep, cr->connection, (struct private_data){ data, (size_t)size });
+	ret = ep->datagrams ? lookup_accept(ep, cr, reply)
+			    : transport.ep_accept(ep, cr->connection, reply);
 	if (ret != DAT_SUCCESS) {
 		ep_set_state(ep, former);
 		return ret;

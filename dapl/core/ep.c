@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "dapl/core/api.h"
+#include "dapl/core/lookup.h"
 #include "dapl/core/srq.h"
 
 void ep_lock_queues(struct ep *ep)
@@ -52,7 +53,7 @@ DAT_RETURN ep_new(struct ia *ia, const struct ep_links *links, struct srq *srq,
 	DAT_EP_ATTR settled;
 
 	if (!ep_attr_settle(ia, attr, &settled)) {
-		if (settled.service_type == (DAT_SERVICE_TYPE)DAT_IB_SERVICE_TYPE_UD)
+		if (settled.service_type == SERVICE_TYPE_UD && !ia->features.datagrams)
 			return NOT_SUPPORTED;
 		return srq ? BAD_ARGUMENT(7) : BAD_ARGUMENT(6);
 	}
@@ -66,13 +67,12 @@ DAT_RETURN ep_new(struct ia *ia, const struct ep_links *links, struct srq *srq,
 	ep->state = DAT_EP_STATE_UNCONNECTED;
 	ep->requests.lock = transport.one_lock ? &ia->lock : &ep->requests.own_lock;
 	ep->receives.lock = transport.one_lock ? &ia->lock : &ep->receives.own_lock;
-	/* Not the EP's own maxima: DAPL's tools transfer more than they declare. */
-	ep->size_limit = ia->attr.max_message_size;
 	ep->srq = srq;
 	ep->counts_buffers = srq != NULL;
 	ep->soft_watermark = DAT_WATERMARK_INFINITE;
 	ep->hard_watermark = DAT_WATERMARK_INFINITE;
 	list_init(&ep->scoped_rmrs);
+	list_init(&ep->lookups);
 
 	const DAT_RETURN ret = ep_configure(ep, links, &settled);
 
@@ -90,6 +90,7 @@ DAT_RETURN ep_new(struct ia *ia, const struct ep_links *links, struct srq *srq,
 void ep_destroy(struct ep *ep)
 {
 	object_withdraw(&ep->obj);
+	lookups_destroy(ep);
 	ep_apply(ep, EP_FREE);
 	ep_lock_queues(ep); /* waits out a post that was under way */
 	ep->receives.open_depth = 0;

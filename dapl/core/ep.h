@@ -3,6 +3,7 @@
 #ifndef DAPL_CORE_EP_H
 #define DAPL_CORE_EP_H
 
+#include "dapl/core/attempt.h"
 #include "dapl/core/memory.h"
 #include "dapl/core/work.h"
 
@@ -20,7 +21,7 @@ enum ep_input {
 	/* From service points. */
 	EP_RESERVE,
 	EP_REQUESTED,
-	EP_RELEASE,
+	EP_RELEASE, /* also when the last lookup has failed */
 	/* From transports: first the answers to a connect, then the two ends of a connection. */
 	EP_ESTABLISHED,
 	EP_NO_LISTENER, /* tried again for a while */
@@ -32,6 +33,8 @@ enum ep_input {
 	EP_FAILED,
 	EP_INPUTS,
 };
+
+#define SERVICE_TYPE_UD ((DAT_SERVICE_TYPE)DAT_IB_SERVICE_TYPE_UD)
 
 /* Reasons that every transport has. */
 #define NO_LISTENER "connection refused: no service point listens there"
@@ -63,8 +66,9 @@ struct ep {
 		struct {
 			bool counts_buffers; /* it has an SRQ or a watermark */
 			bool solicited_only;
+			bool datagrams; /* changed under the queues' locks too */
 		};
-		uint16_t receives_are_special; /* either of those */
+		uint32_t receives_are_special; /* any of those */
 	};
 	DAT_COUNT soft_watermark, hard_watermark;
 	uint32_t uncollected; /* SRQ buffers whose completions are still on the EVD */
@@ -83,8 +87,9 @@ struct ep {
 	uint64_t *counters_at_reset;
 	union address remote;
 	DAT_CONN_QUAL local_qualifier, remote_qualifier;
-	struct timer connect_timer;
-	int64_t connect_start, connect_deadline, retry_delay;
+	struct attempt attempt;
+	struct list lookups; /* of an EP for datagrams */
+	unsigned pending_lookups;
 	struct task failure_task;
 	const char *_Atomic failure_reason;
 	/* Ours while connecting; afterwards the peer's, for the consumer to read. */
@@ -112,6 +117,7 @@ void ep_unlock_queues(struct ep *ep);
 void ep_gate_queues(struct ep *ep);
 void ep_forget_peer(struct ep *ep);
 
+DAT_EP_ATTR ep_attr_default(const struct ia *ia);
 /* Fills in the defaults, and checks the rest against the IA. */
 bool ep_attr_settle(const struct ia *ia, const DAT_EP_ATTR *asked, DAT_EP_ATTR *out);
 /* Gives the EP these links and attributes, or fails and changes nothing. */

@@ -14,10 +14,11 @@ enum {
 
 #define ALLOWED(member, limit) ia_allows(ia, #member, attr.member, limits->limit)
 
-bool ep_attr_settle(const struct ia *ia, const DAT_EP_ATTR *asked, DAT_EP_ATTR *out)
+DAT_EP_ATTR ep_attr_default(const struct ia *ia)
 {
 	const DAT_IA_ATTR *limits = &ia->attr;
-	DAT_EP_ATTR attr = {
+
+	return (DAT_EP_ATTR){
 		.max_recv_dtos = MIN(DEFAULT_DEPTH, limits->max_dto_per_ep),
 		.max_request_dtos = MIN(DEFAULT_DEPTH, limits->max_dto_per_ep),
 		.max_recv_iov = MIN(DEFAULT_SEGMENTS, limits->max_iov_segments_per_dto),
@@ -25,12 +26,22 @@ bool ep_attr_settle(const struct ia *ia, const DAT_EP_ATTR *asked, DAT_EP_ATTR *
 		.max_rdma_read_in = MIN(DEFAULT_READS, limits->max_rdma_read_per_ep_in),
 		.max_rdma_read_out = MIN(DEFAULT_READS, limits->max_rdma_read_per_ep_out),
 	};
+}
 
-	if (asked)
-		attr = *asked;
+/* Not the EP's own maximum: DAPL's tools transfer more than they declare. */
+static uint32_t size_limit(const struct ia *ia, const DAT_EP_ATTR *attr)
+{
+	return attr->service_type == SERVICE_TYPE_UD ? ia->features.mtu : ia->attr.max_message_size;
+}
+
+bool ep_attr_settle(const struct ia *ia, const DAT_EP_ATTR *asked, DAT_EP_ATTR *out)
+{
+	const DAT_IA_ATTR *limits = &ia->attr;
+	DAT_EP_ATTR attr = asked ? *asked : ep_attr_default(ia);
+
 	/* Programs clear the structure and set only what DAPL reads. */
 	if (!attr.max_message_size)
-		attr.max_message_size = limits->max_message_size;
+		attr.max_message_size = size_limit(ia, &attr);
 	if (!attr.max_rdma_size)
 		attr.max_rdma_size = limits->max_rdma_size;
 	if (!attr.max_rdma_read_iov)
@@ -47,10 +58,12 @@ bool ep_attr_settle(const struct ia *ia, const DAT_EP_ATTR *asked, DAT_EP_ATTR *
 	attr.ep_provider_specific = NULL;
 	*out = attr;
 
-	return attr.service_type == DAT_SERVICE_TYPE_RC && !(attr.qos & ~QOS_KNOWN) &&
+	return (attr.service_type == DAT_SERVICE_TYPE_RC ||
+		(attr.service_type == SERVICE_TYPE_UD && ia->features.datagrams)) &&
+	       !(attr.qos & ~QOS_KNOWN) &&
 	       !((attr.recv_completion_flags | attr.request_completion_flags) &
 		 ~COMPLETION_FLAGS_KNOWN) &&
-	       ALLOWED(max_message_size, max_message_size) &&
+	       ia_allows(ia, "max_message_size", attr.max_message_size, size_limit(ia, &attr)) &&
 	       ALLOWED(max_rdma_size, max_rdma_size) && ALLOWED(max_recv_dtos, max_dto_per_ep) &&
 	       ALLOWED(max_request_dtos, max_dto_per_ep) &&
 	       ALLOWED(max_recv_iov, max_iov_segments_per_dto) &&
@@ -129,6 +142,8 @@ static DAT_RETURN configure_locked(struct ep *ep, const struct ep_links *links,
 
 	ep_unlink(ep);
 	ep->attr = *attr;
+	ep->datagrams = attr->service_type == SERVICE_TYPE_UD;
+	ep->size_limit = size_limit(ia, attr);
 	ep->pz = links->pz;
 	ep->connect_evd = links->connect_evd ? links->connect_evd : ia->sink;
 	ep->connect_serial = ep->connect_evd->obj.serial;
@@ -255,6 +270,8 @@ DAT_RETURN ep_modify(DAT_EP_HANDLE ep_handle, DAT_EP_PARAM_MASK mask, const DAT_
 	    !ep_attr_settle(ia, &attr, &attr))
 		return BAD_ARGUMENT(3);
 	/* A service point has promised this EP, zone and all. */
+	if (attr.service_type != ep->attr.service_type && ep->state != DAT_EP_STATE_UNCONNECTED)
+		return ep_state_error(ep->state);
 	if (links.pz != ep->pz && ep->state != DAT_EP_STATE_UNCONNECTED &&
 	    ep->state != DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING)
 		return ep_state_error(ep->state);

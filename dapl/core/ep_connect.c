@@ -3,12 +3,7 @@
 #include <string.h>
 
 #include "dapl/core/api.h"
-#include "dapl/core/ep.h"
-
-/* Programs tell their peer to connect just before they listen, and DAPL was slow enough for it. */
-#define RETRY_TIME (500 * MILLISECONDS)
-#define FIRST_RETRY_DELAY (2 * MILLISECONDS)
-#define LONGEST_RETRY_DELAY (64 * MILLISECONDS)
+#include "dapl/core/lookup.h"
 
 DAT_RETURN private_data_check(const struct ia *ia, DAT_COUNT size, const void *bytes,
 			      unsigned size_position)
@@ -32,44 +27,47 @@ size_t private_data_copy(uint8_t buffer[PRIVATE_DATA_MAX], struct private_data d
 
 static void connect_timed_out(struct timer *timer)
 {
-	ep_report(container_of(timer, struct ep, connect_timer), EP_TIMED_OUT,
-		  "no answer within the timeout; is the peer's program accepting connections?");
+	ep_report(container_of(timer, struct ep, attempt.timer), EP_TIMED_OUT, NO_ANSWER_IN_TIME);
 }
 
-static DAT_RETURN attempt(struct ep *ep)
+static DAT_RETURN try_once(struct ep *ep)
 {
-	if (ep->connect_deadline != NEVER)
-		timer_start(&ep_ia(ep)->timers, &ep->connect_timer,
-			    ep->connect_deadline - clock_now(), connect_timed_out);
+	attempt_watch(&ep_ia(ep)->timers, &ep->attempt, connect_timed_out);
 	return transport.ep_connect(
 		ep, (struct private_data){ ep->private_data, ep->private_data_size });
 }
 
 static void retry(struct timer *timer)
 {
-	struct ep *ep = container_of(timer, struct ep, connect_timer);
+	struct ep *ep = container_of(timer, struct ep, attempt.timer);
 
-	if (attempt(ep) != DAT_SUCCESS)
-		ep_report(ep, EP_REFUSED,
-			  "nothing listened there, and a second try could not start");
+	if (try_once(ep) != DAT_SUCCESS)
+		ep_report(ep, EP_REFUSED, NO_SECOND_TRY);
 }
 
 bool ep_retry_connect(struct ep *ep)
 {
-	/* The last try needs time for its own refusal, or it would be reported as a timeout. */
-	const int64_t now = clock_now();
-	const int64_t last_chance =
-		MIN(ep->connect_start + RETRY_TIME,
-		    ep->connect_start + (ep->connect_deadline - ep->connect_start) / 2);
-
-	if (now + ep->retry_delay > last_chance)
+	if (!attempt_retry(&ep_ia(ep)->timers, &ep->attempt, retry))
 		return false;
 	ep_lock_queues(ep);
 	ep_close(ep);
 	ep_unlock_queues(ep);
-	timer_start(&ep_ia(ep)->timers, &ep->connect_timer, ep->retry_delay, retry);
-	ep->retry_delay = MIN(2 * ep->retry_delay, LONGEST_RETRY_DELAY);
 	return true;
+}
+
+static DAT_RETURN start_connecting(struct ep *ep, DAT_TIMEOUT timeout, struct private_data data)
+{
+	ep->private_data_size = private_data_copy(ep->private_data, data);
+	attempt_begin(&ep->attempt, timeout);
+	ep_apply(ep, EP_CONNECT);
+
+	const DAT_RETURN ret = try_once(ep);
+
+	if (ret != DAT_SUCCESS) {
+		timer_stop(&ep_ia(ep)->timers, &ep->attempt.timer);
+		ep_set_state(ep, DAT_EP_STATE_UNCONNECTED);
+	}
+	return ret;
 }
 
 static DAT_RETURN connect_to(struct ep *ep, const union address *remote, DAT_CONN_QUAL qualifier,
@@ -81,21 +79,9 @@ static DAT_RETURN connect_to(struct ep *ep, const union address *remote, DAT_CON
 		return ret;
 	ep->remote = *remote;
 	ep->remote_qualifier = qualifier;
-	ep->private_data_size = private_data_copy(ep->private_data, data);
-	ep->connect_start = clock_now();
-	/* No connect could meet a timeout of 0, so that means none. */
-	ep->connect_deadline = !timeout || timeout == DAT_TIMEOUT_INFINITE
-				       ? NEVER
-				       : ep->connect_start + timeout * MICROSECONDS;
-	ep->retry_delay = FIRST_RETRY_DELAY;
-
-	ep_apply(ep, EP_CONNECT);
-	ret = attempt(ep);
-	if (ret != DAT_SUCCESS) {
-		timer_stop(&ep_ia(ep)->timers, &ep->connect_timer);
-		ep_set_state(ep, DAT_EP_STATE_UNCONNECTED);
+	ret = ep->datagrams ? lookup_start(ep, timeout, data) : start_connecting(ep, timeout, data);
+	if (ret != DAT_SUCCESS)
 		return ret;
-	}
 	ep->connects++;
 	ep_ia(ep)->tallies[TALLY_REQUESTED]++;
 	return DAT_SUCCESS;
@@ -194,7 +180,7 @@ DAT_RETURN ep_disconnect(DAT_EP_HANDLE ep_handle, DAT_CLOSE_FLAGS flags)
 	ep->disconnects++;
 	ia->tallies[TALLY_DISCONNECTS_ASKED] += was_connected;
 	ep_apply(ep, input);
-	if (was_connected && input == EP_DISCONNECT_GRACEFULLY)
+	if (was_connected && ep->state == DAT_EP_STATE_DISCONNECT_PENDING)
 		transport.ep_drain(ep);
 	return DAT_SUCCESS;
 }

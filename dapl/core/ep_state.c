@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "dapl/core/complete.h"
+#include "dapl/core/lookup.h"
 #include "dat/common/log.h"
 
 #define STATES (DAT_EP_STATE_COMPLETION_PENDING + 1)
@@ -25,30 +26,40 @@ struct transition {
 
 /* A call with no entry gives INVALID_STATE. A report with no entry is out of date, and dropped. */
 /* clang-format off */
+#define UNCONNECTED_INPUTS \
+	[EP_CONNECT]			= TO(ACTIVE_CONNECTION_PENDING), \
+	[EP_ACCEPT]			= TO(COMPLETION_PENDING), \
+	[EP_RESERVE]			= TO(RESERVED), \
+	[EP_REQUESTED]			= TO(TENTATIVE_CONNECTION_PENDING), \
+	[EP_RESET]			= TO(UNCONNECTED), \
+	[EP_MODIFY]			= TO(UNCONNECTED), \
+	[EP_FREE]			= TO(UNCONNECTED)
+
+#define SHARED_STATES \
+	[DAT_EP_STATE_RESERVED] = { \
+		[EP_REQUESTED]			= TO(PASSIVE_CONNECTION_PENDING), \
+		[EP_RELEASE]			= TO(UNCONNECTED), \
+		[EP_MODIFY]			= TO(RESERVED), \
+	}, \
+	[DAT_EP_STATE_PASSIVE_CONNECTION_PENDING] = { \
+		[EP_ACCEPT_OWN]			= TO(COMPLETION_PENDING), \
+		[EP_RELEASE]			= TO(UNCONNECTED), \
+		[EP_MODIFY]			= TO(PASSIVE_CONNECTION_PENDING), \
+	}, \
+	[DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING] = { \
+		[EP_ACCEPT_OWN]			= TO(COMPLETION_PENDING), \
+		[EP_MODIFY]			= TO(TENTATIVE_CONNECTION_PENDING), \
+	}, \
+	[DAT_EP_STATE_DISCONNECTED] = { \
+		[EP_DISCONNECT_GRACEFULLY]	= TO(DISCONNECTED), \
+		[EP_DISCONNECT_ABRUPTLY]	= TO(DISCONNECTED), \
+		[EP_RESET]			= TO(UNCONNECTED), \
+		[EP_FREE]			= TO(DISCONNECTED), \
+	},
+
 static const struct transition transitions[STATES][EP_INPUTS] = {
-	[DAT_EP_STATE_UNCONNECTED] = {
-		[EP_CONNECT]			= TO(ACTIVE_CONNECTION_PENDING),
-		[EP_ACCEPT]			= TO(COMPLETION_PENDING),
-		[EP_RESERVE]			= TO(RESERVED),
-		[EP_REQUESTED]			= TO(TENTATIVE_CONNECTION_PENDING),
-		[EP_RESET]			= TO(UNCONNECTED),
-		[EP_MODIFY]			= TO(UNCONNECTED),
-		[EP_FREE]			= TO(UNCONNECTED),
-	},
-	[DAT_EP_STATE_RESERVED] = {
-		[EP_REQUESTED]			= TO(PASSIVE_CONNECTION_PENDING),
-		[EP_RELEASE]			= TO(UNCONNECTED),
-		[EP_MODIFY]			= TO(RESERVED),
-	},
-	[DAT_EP_STATE_PASSIVE_CONNECTION_PENDING] = {
-		[EP_ACCEPT_OWN]			= TO(COMPLETION_PENDING),
-		[EP_RELEASE]			= TO(UNCONNECTED),
-		[EP_MODIFY]			= TO(PASSIVE_CONNECTION_PENDING),
-	},
-	[DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING] = {
-		[EP_ACCEPT_OWN]			= TO(COMPLETION_PENDING),
-		[EP_MODIFY]			= TO(TENTATIVE_CONNECTION_PENDING),
-	},
+	[DAT_EP_STATE_UNCONNECTED] = { UNCONNECTED_INPUTS },
+	SHARED_STATES
 	[DAT_EP_STATE_ACTIVE_CONNECTION_PENDING] = {
 		[EP_ESTABLISHED]		= ANNOUNCE(CONNECTED, ESTABLISHED),
 		[EP_PEER_REJECTED]		= END(PEER_REJECTED),
@@ -84,14 +95,42 @@ static const struct transition transitions[STATES][EP_INPUTS] = {
 		[EP_DISCONNECT_ABRUPTLY]	= END(DISCONNECTED),
 		[EP_FREE]			= TO(DISCONNECTED),
 	},
-	[DAT_EP_STATE_DISCONNECTED] = {
-		[EP_DISCONNECT_GRACEFULLY]	= TO(DISCONNECTED),
-		[EP_DISCONNECT_ABRUPTLY]	= TO(DISCONNECTED),
-		[EP_RESET]			= TO(UNCONNECTED),
-		[EP_FREE]			= TO(DISCONNECTED),
+};
+
+/* Any number of lookups may be under way, and each gives its own event. A disconnect does nothing. */
+#define TAKES_LOOKUPS(state) \
+	[EP_CONNECT]			= TO(state), \
+	[EP_ACCEPT]			= TO(state), \
+	[EP_ESTABLISHED]		= TO(CONNECTED), \
+	[EP_FAILED]			= END(BROKEN), \
+	[EP_DISCONNECT_GRACEFULLY]	= TO(state), \
+	[EP_DISCONNECT_ABRUPTLY]	= TO(state), \
+	[EP_FREE]			= TO(DISCONNECTED)
+
+static const struct transition datagram_transitions[STATES][EP_INPUTS] = {
+	[DAT_EP_STATE_UNCONNECTED] = {
+		UNCONNECTED_INPUTS,
+		[EP_ESTABLISHED]		= TO(CONNECTED), /* a send, by another EP's handle */
+		[EP_DISCONNECT_GRACEFULLY]	= TO(UNCONNECTED),
+		[EP_DISCONNECT_ABRUPTLY]	= TO(UNCONNECTED),
 	},
+	[DAT_EP_STATE_ACTIVE_CONNECTION_PENDING] = {
+		TAKES_LOOKUPS(ACTIVE_CONNECTION_PENDING),
+		[EP_RELEASE]			= TO(UNCONNECTED),
+	},
+	[DAT_EP_STATE_COMPLETION_PENDING] = {
+		TAKES_LOOKUPS(COMPLETION_PENDING),
+		[EP_RELEASE]			= TO(UNCONNECTED),
+	},
+	[DAT_EP_STATE_CONNECTED] = { TAKES_LOOKUPS(CONNECTED) },
+	SHARED_STATES
 };
 /* clang-format on */
+
+static const struct transition *transition_of(const struct ep *ep, enum ep_input input)
+{
+	return &(ep->datagrams ? datagram_transitions : transitions)[ep->state][input];
+}
 
 DAT_RETURN ep_state_error(DAT_EP_STATE state)
 {
@@ -112,7 +151,7 @@ DAT_RETURN ep_state_error(DAT_EP_STATE state)
 
 DAT_RETURN ep_check(const struct ep *ep, enum ep_input input)
 {
-	return transitions[ep->state][input].allowed ? DAT_SUCCESS : ep_state_error(ep->state);
+	return transition_of(ep, input)->allowed ? DAT_SUCCESS : ep_state_error(ep->state);
 }
 
 void ep_set_state(struct ep *ep, DAT_EP_STATE state)
@@ -178,6 +217,7 @@ void ep_close(struct ep *ep)
 /* Ends the connection and flushes. Returns the first failure among the work, or FLUSHED. */
 static DAT_DTO_COMPLETION_STATUS enter_disconnected(struct ep *ep)
 {
+	lookups_abort(ep);
 	ep_lock_queues(ep);
 	ep_close(ep);
 	ep_revoke_rmrs(ep);
@@ -196,13 +236,13 @@ static void transit(struct ep *ep, enum ep_input input, const char *reason)
 	const DAT_EP_STATE former = ep->state;
 	const bool was_connected =
 		former == DAT_EP_STATE_CONNECTED || former == DAT_EP_STATE_DISCONNECT_PENDING;
-	const struct transition *transition = &transitions[former][input];
+	const struct transition *transition = transition_of(ep, input);
 	DAT_EVENT_NUMBER event = transition->event;
 	struct ia *ia = ep_ia(ep);
 
 	if (!transition->allowed || transition->next == former)
 		return;
-	timer_stop(&ia->timers, &ep->connect_timer);
+	timer_stop(&ia->timers, &ep->attempt.timer);
 	if (transition->next != DAT_EP_STATE_DISCONNECTED) {
 		ep_set_state(ep, transition->next);
 	} else {
@@ -254,8 +294,8 @@ void ep_report_with_data(struct ep *ep, enum ep_input input, struct private_data
 
 void ep_catch_up(struct ep *ep)
 {
-	if (ep->state == DAT_EP_STATE_COMPLETION_PENDING && transport.ep_confirm_accept &&
-	    transport.ep_confirm_accept(ep))
+	if (ep->state == DAT_EP_STATE_COMPLETION_PENDING && !ep->datagrams &&
+	    transport.ep_confirm_accept && transport.ep_confirm_accept(ep))
 		transit(ep, EP_ESTABLISHED, NULL);
 }
 

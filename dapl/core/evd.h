@@ -19,7 +19,10 @@ struct event {
 	bool has_more; /* the fields after data matter */
 	DAT_EVENT_DATA data;
 	uint32_t srq_ep_serial; /* if the buffer came from an SRQ, else 0 */
-	uint32_t immediate;
+	union {
+		uint32_t immediate;
+		uint32_t lookup_serial;
+	};
 	DAT_IB_EXT_TYPE extension_type;
 };
 
@@ -81,6 +84,8 @@ void evd_refresh(struct evd *evd);
 /* The EVD may be another IA's, and so be gone: then it no longer has that serial. */
 void evd_post(const struct ia *from, struct evd *evd, uint32_t serial, DAT_EVENT_NUMBER number,
 	      const DAT_EVENT_DATA *data);
+void evd_post_event(const struct ia *from, struct evd *evd, uint32_t serial,
+		    const struct event *event);
 
 /* The rest run under the EVD's lock. */
 void evd_push(struct evd *evd, DAT_EVENT_NUMBER number, const DAT_EVENT_DATA *data);

@@ -6,6 +6,7 @@
 
 #include "dapl/core/api.h"
 #include "dapl/core/cno.h"
+#include "dapl/core/lookup.h"
 #include "dapl/core/srq.h"
 #include "dat/common/log.h"
 
@@ -73,6 +74,12 @@ void evd_push(struct evd *evd, DAT_EVENT_NUMBER number, const DAT_EVENT_DATA *da
 void evd_post(const struct ia *from, struct evd *evd, uint32_t serial, DAT_EVENT_NUMBER number,
 	      const DAT_EVENT_DATA *data)
 {
+	evd_post_event(from, evd, serial, &(struct event){ .number = number, .data = *data });
+}
+
+void evd_post_event(const struct ia *from, struct evd *evd, uint32_t serial,
+		    const struct event *event)
+{
 	if (!object_survives(&evd->obj, serial))
 		return;
 
@@ -80,8 +87,11 @@ void evd_post(const struct ia *from, struct evd *evd, uint32_t serial, DAT_EVENT
 
 	lock_acquire_inner(lock, &from->lock);
 	if (object_survives(&evd->obj, serial)) {
-		evd->counters[DCNT_EVD_CONN_CALLBACK] += number < DAT_ASYNC_ERROR_EVD_OVERFLOW;
-		evd_push(evd, number, data);
+		evd->counters[DCNT_EVD_CONN_CALLBACK] +=
+			event->number < DAT_ASYNC_ERROR_EVD_OVERFLOW ||
+			event->number > DAT_IB_DTO_EVENT;
+		*evd_append(evd, event->number) = *event;
+		evd_announce(evd);
 	}
 	lock_release_inner(lock, &from->lock);
 }
@@ -92,15 +102,18 @@ void evd_pop_more(const struct event *event, DAT_EVENT *out)
 
 	if (event->srq_ep_serial)
 		srq_completion_collected(completion->ep_handle, event->srq_ep_serial);
-	if (event->number != DAT_IB_DTO_EVENT)
+	if (event->number < DAT_IB_DTO_EVENT)
 		return;
 
-	const DAT_IB_EXTENSION_EVENT_DATA extension = {
-		.type = event->extension_type,
-		.status = completion->status == DAT_DTO_SUCCESS ? DAT_OP_SUCCESS : DAT_IB_OP_ERR,
-		.val.immed.data = event->immediate,
-	};
+	DAT_IB_EXTENSION_EVENT_DATA extension = { .type = event->extension_type };
 
+	if (event->number == DAT_IB_DTO_EVENT) {
+		extension.status =
+			completion->status == DAT_DTO_SUCCESS ? DAT_OP_SUCCESS : DAT_IB_OP_ERR;
+		extension.val.immed.data = event->immediate;
+	} else if (event->number != DAT_IB_UD_CONNECTION_REQUEST_EVENT) {
+		lookup_describe(event, &extension);
+	}
 	static_assert(sizeof(extension) <= sizeof(out->event_extension_data), "it must fit");
 	memcpy(out->event_extension_data, &extension, sizeof(extension));
 }

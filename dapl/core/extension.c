@@ -2,6 +2,7 @@
 /* dat_extension_op(): unpacks the arguments that the macros of dat_ib_extensions.h pass. */
 #include "dapl/core/api.h"
 #include "dapl/core/counters.h"
+#include "dapl/core/lookup.h"
 #include "dapl/core/post.h"
 
 /* The three arguments that every extended post has in a row. */
@@ -45,6 +46,44 @@ static DAT_RETURN post_atomic(struct ep *ep, enum op op, va_list *args)
 	if (request.remote && request.remote->virtual_address % sizeof(uint64_t))
 		return BAD_ARGUMENT(5);
 	return transport.post_request(ep, &request);
+}
+
+static DAT_RETURN post_datagram(struct ep *ep, va_list *args)
+{
+	struct request request = { .op = OP_SEND_DATAGRAM };
+
+	request.count = va_arg(*args, DAT_COUNT);
+	request.segments = va_arg(*args, DAT_LMR_TRIPLET *);
+	request.destination = va_arg(*args, DAT_IB_ADDR_HANDLE *);
+	request.cookie = va_arg(*args, DAT_DTO_COOKIE);
+	request.flags = va_arg(*args, DAT_COMPLETION_FLAGS);
+	return request.destination ? transport.post_datagram(ep, &request) : BAD_ARGUMENT(4);
+}
+
+static DAT_RETURN free_address_handle(struct ep *ep, const DAT_IB_ADDR_HANDLE *handle)
+{
+	struct ia *ia LOCKED = ia_enter(ep, DAT_HANDLE_TYPE_EP);
+
+	if (!ia || !ep->datagrams)
+		return BAD_HANDLE(EP);
+	return handle && transport.ah_free(ep, handle->ah) ? DAT_SUCCESS : BAD_ARGUMENT(2);
+}
+
+static DAT_RETURN datagram_op(struct ep *ep, DAT_EXTENDED_OP operation, va_list *args)
+{
+	DAT_HANDLE_TYPE type;
+
+	if (!object_type(ep, &type))
+		return BAD_HANDLE_AT(1);
+	if (!ep_ia(ep)->features.datagrams)
+		return NOT_SUPPORTED;
+	if (type != DAT_HANDLE_TYPE_EP)
+		return BAD_HANDLE(EP);
+	if (operation == DAT_IB_UD_SEND_OP)
+		return post_datagram(ep, args);
+	if (operation == DAT_IB_UD_CM_FREE_OP)
+		return lookup_free(ep, va_arg(*args, DAT_CONTEXT));
+	return free_address_handle(ep, va_arg(*args, DAT_IB_ADDR_HANDLE *));
 }
 
 static DAT_RETURN open_for_query(DAT_NAME_PTR name, va_list *args)
@@ -105,6 +144,10 @@ static DAT_RETURN dispatch(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_list
 		return post_atomic(handle, OP_FETCH_ADD, args);
 	case DAT_IB_CMP_AND_SWAP_OP:
 		return post_atomic(handle, OP_COMPARE_SWAP, args);
+	case DAT_IB_UD_SEND_OP:
+	case DAT_IB_UD_CM_FREE_OP:
+	case DAT_IB_UD_AH_FREE_OP:
+		return datagram_op(handle, operation, args);
 	case DAT_IB_QUERY_COUNTERS_OP:
 	case DAT_IB_PRINT_COUNTERS_OP:
 		return read_counters(handle, operation == DAT_IB_PRINT_COUNTERS_OP, args);
@@ -118,7 +161,7 @@ static DAT_RETURN dispatch(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_list
 	default:
 		if (!object_type(handle, &type))
 			return BAD_HANDLE_AT(1);
-		/* The rest are unreliable datagrams and collectives. */
+		/* The rest are collectives. */
 		return operation >= 0 && operation <= DAT_IB_UD_AH_FREE_OP ? NOT_SUPPORTED
 									   : BAD_ARGUMENT(2);
 	}

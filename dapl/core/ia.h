@@ -22,7 +22,7 @@ enum {
 	PRIVATE_DATA_MAX = 256,
 	EVD_LENGTH_MAX = 1 << 22,
 	RMR_BUCKETS = 64,
-	NAMED_ATTRIBUTES = 12,
+	NAMED_ATTRIBUTES = 14,
 	SPARE_BELLS = 8,
 };
 
@@ -34,11 +34,13 @@ struct spare_bells {
 /* What a device can do, beyond DAT_IA_ATTR. */
 struct features {
 	const char *fabric;
+	const char *wire; /* which provider of DAPL's it connects to, or NULL */
 	uint32_t mtu;
 	uint32_t private_data_max;
 	DAT_COUNT srq_segments_max;
 	bool immediate_data;
 	bool atomics;
+	bool datagrams;
 	bool ep_scoped_rmrs;
 	bool invalidate;
 	bool srq_growth;
@@ -63,6 +65,7 @@ enum tally {
 	TALLY_TIMED_OUT,
 	TALLY_BROKEN,
 	TALLY_DISCONNECTS_ASKED,
+	TALLY_RESOLVED,
 	TALLIES,
 };
 
@@ -85,6 +88,7 @@ struct ia {
 	DAT_IA_ATTR attr;
 	struct features features;
 	DAT_NAMED_ATTR named[NAMED_ATTRIBUTES];
+	DAT_COUNT named_count;
 	char mtu_text[12];
 	struct evd *async_evd; /* may be NULL, or another IA's and so be gone */
 	uint32_t async_serial;

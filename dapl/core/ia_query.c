@@ -41,10 +41,16 @@ void ia_describe(struct ia *ia)
 		{ "DAPPLE_SRQ_GROWTH", boolean_text(features->srq_growth) },
 		{ "DAPPLE_WRITE_PLACED", boolean_text(features->write_placed) },
 		{ "DAPPLE_VERSION", PACKAGE_VERSION },
+		/* These are left out where they do not apply, as programs test for the name alone.
+		 */
+		{ "DAT_IB_PROVIDER_NAME", features->wire },
+		{ DAT_IB_ATTR_UD, features->datagrams ? "TRUE" : NULL },
 	};
 
 	static_assert(sizeof(named) == sizeof(ia->named), "NAMED_ATTRIBUTES is out of date");
-	memcpy(ia->named, named, sizeof(named));
+	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
+		if (named[i].value)
+			ia->named[ia->named_count++] = named[i];
 	snprintf(ia->mtu_text, sizeof(ia->mtu_text), "%u", features->mtu);
 
 	ia->attr.ia_address_ptr = &ia->address.any;
@@ -95,7 +101,7 @@ static void describe_provider(struct ia *ia, DAT_PROVIDER_ATTR *out)
 		.rmr_scope_supported =
 			features->ep_scoped_rmrs ? DAT_RMR_SCOPE_ANY : DAT_RMR_SCOPE_PZ,
 		.ha_loadbalancing = DAT_HA_LB_NONE,
-		.num_provider_specific_attr = NAMED_ATTRIBUTES,
+		.num_provider_specific_attr = ia->named_count,
 		.provider_specific_attr = ia->named,
 	};
 

@@ -14,7 +14,9 @@
 
 #include "dapl/os/list.h"
 
-#define OBJECT_TYPES (DAT_HANDLE_TYPE_CSP + 1)
+/* The context in the event of a lookup is checked as a handle is. */
+#define OBJECT_TYPE_LOOKUP ((DAT_HANDLE_TYPE)(DAT_HANDLE_TYPE_CSP + 1))
+#define OBJECT_TYPES (DAT_HANDLE_TYPE_CSP + 2)
 #define OBJECT_TAG_BASE 0xda991e00U
 
 struct ia;

@@ -66,6 +66,8 @@ static bool parse_option(const char *ia_name, char *word, const struct option *o
 
 	*value++ = '\0';
 	for (const struct option *option = options; option->key; option++) {
+		if (!*option->key)
+			continue;
 		if (!strcasecmp(word, option->key))
 			return option_set(ia_name, option, value, settings);
 		word_list_add(known, sizeof(known), option->key);
@@ -85,7 +87,8 @@ static void apply_variables(const char *ia_name, const struct option *option, vo
 			continue;
 		if (parse_in_base(text, 0, option->lowest, option->highest,
 				  option_value(option, settings))) {
-			log_info("%s: %s=%d, from %s", ia_name, option->key,
+			log_info("%s: %s=%d, from %s", ia_name,
+				 *option->key ? option->key : "a setting",
 				 *option_value(option, settings), name);
 			return;
 		}

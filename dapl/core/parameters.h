@@ -7,8 +7,8 @@
 
 /* A setting of an IA. Its value is a number in a range or, with words, the index of a word. */
 struct option {
-	const char *key;
-	size_t offset; /* of an int, from the start of the IA */
+	const char *key; /* empty if only the variables can set it */
+	size_t offset;	 /* of an int, from the start of the IA */
 	int initial;
 	int lowest, highest;
 	const char *const *words; /* ends with NULL */

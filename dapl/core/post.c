@@ -4,12 +4,14 @@
 
 #include "dapl/core/api.h"
 #include "dapl/core/complete.h"
+#include "dat/common/log.h"
 
 static DAT_RETURN bad_flags(const struct request *request)
 {
 	if (request->op == OP_BIND)
 		return BAD_ARGUMENT(8);
-	return op_traits[request->op].remote ? BAD_ARGUMENT(6) : BAD_ARGUMENT(5);
+	return op_traits[request->op].remote || request->op == OP_SEND_DATAGRAM ? BAD_ARGUMENT(6)
+										: BAD_ARGUMENT(5);
 }
 
 static void flush_at_once(struct ep *ep, struct work_queue *queue, const struct request *request)
@@ -31,6 +33,12 @@ DAT_RETURN post_refusal(struct ep *ep, struct work_queue *queue, struct request 
 
 	if (!object_alive(&ep->obj))
 		return BAD_HANDLE(EP);
+	if (!is_receive && !request_suits(ep, &request)) {
+		log_error(
+			"%s: dat_ib_post_send_ud is the only request for a UD EP, and for no other",
+			ia_name(ep_ia(ep)));
+		return BAD_HANDLE(EP);
+	}
 	if (is_receive && ep->srq)
 		return BAD_STATE(SRQ_IN_USE);
 	if (!ia_allows(ep_ia(ep), "the number of segments on this EP", request.count,

@@ -25,6 +25,7 @@ struct request {
 	uint32_t word; /* the immediate data, or the key to invalidate */
 	uint64_t operand, compare;
 	struct rmr *rmr;
+	const DAT_IB_ADDR_HANDLE *destination;
 };
 
 #define REQUEST(op_, count_, segments_, cookie_, flags_, remote_) \
@@ -69,6 +70,12 @@ static ALWAYS_INLINE bool post_is_well_formed(const struct work_queue *queue,
 	       (!op_traits[request->op].remote || request->remote);
 }
 
+/* An EP for datagrams takes no other request. */
+static ALWAYS_INLINE bool request_suits(const struct ep *ep, const struct request *request)
+{
+	return ep->datagrams == (request->op == OP_SEND_DATAGRAM);
+}
+
 /* The bytes that a well-formed request moves. */
 static ALWAYS_INLINE uint64_t request_length(const struct request *request)
 {
@@ -110,6 +117,10 @@ static ALWAYS_INLINE void work_fill(struct work *work, struct ep *ep, const stru
 	}
 	if (request->op == OP_BIND)
 		work->rmr = request->rmr;
+	if (request->op == OP_SEND_DATAGRAM) {
+		work->ah = request->destination->ah;
+		work->key = request->destination->qpn;
+	}
 }
 
 static ALWAYS_INLINE struct work *request_fill_at(struct ep *ep, uint32_t position,
@@ -134,7 +145,8 @@ static ALWAYS_INLINE struct work *request_prepare(struct ep *ep, const struct re
 {
 	struct work_queue *queue = &ep->requests;
 
-	if (queue_is_open(queue) && likely(post_is_well_formed(queue, request))) {
+	if (queue_is_open(queue) && likely(post_is_well_formed(queue, request)) &&
+	    likely(request_suits(ep, request))) {
 		const uint64_t length = request_length(request);
 
 		if (likely(length <= ep->size_limit))

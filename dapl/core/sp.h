@@ -23,6 +23,7 @@ struct sp {
 struct requester {
 	union address address;
 	DAT_CONN_QUAL qualifier;
+	bool datagrams; /* it only looks up an address */
 };
 
 struct cr {

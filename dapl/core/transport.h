@@ -19,7 +19,9 @@
 struct cno;
 struct ep;
 struct evd;
+struct ibv_ah;
 struct lmr;
+struct lookup;
 struct pz;
 struct request;
 struct rmr;
@@ -39,7 +41,7 @@ struct private_data {
 struct addressing {
 	/* Checks a consumer's address. With a port, it is a CSP's, and has that in a socket's
 	 * place. */
-	DAT_RETURN (*read_peer)
+	DAT_RETURN(*read_peer)
 	(const struct ia *ia, const struct sockaddr *given, bool with_port, union address *out);
 	struct address_text (*describe)(const union address *address);
 };
@@ -115,6 +117,19 @@ struct transport {
 	void (*ep_close)(struct ep *ep);
 	/* Optional: brings the heads of the EP's queues up to date, for a query. */
 	void (*ep_sync)(struct ep *ep);
+
+	/*
+	 * With features.datagrams. The first two are as ep_connect and ep_accept, but the outcome
+	 * follows through lookup_report(). A close ends the handshake, if there is one.
+	 */
+	DAT_RETURN (*lookup_connect)(struct lookup *lookup, struct private_data data);
+	DAT_RETURN(*lookup_accept)
+	(struct lookup *lookup, void *connection, struct private_data data);
+	void (*lookup_close)(struct lookup *lookup);
+	/* False unless one of the EP's lookups gave that handle, and it is still to be freed. */
+	bool (*ah_free)(struct ep *ep, struct ibv_ah *ah);
+	/* With no lock held. */
+	DAT_RETURN (*post_datagram)(struct ep *ep, const struct request *request);
 
 	DAT_RETURN (*srq_init)(struct srq *srq);
 	void (*srq_fini)(struct srq *srq);

@@ -81,6 +81,7 @@ struct work {
 		};
 		uint32_t immediate;
 		struct rmr *rmr;
+		struct ibv_ah *ah; /* with the QP number in key */
 	};
 
 	DAT_LMR_TRIPLET segments[];

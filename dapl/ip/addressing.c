@@ -8,11 +8,16 @@ enum {
 	FIRST_FOLDED_PORT = 33534
 };
 
+uint16_t qualifier_fold(DAT_CONN_QUAL qualifier)
+{
+	return (uint16_t)(qualifier % FOLDED_PORTS + FIRST_FOLDED_PORT);
+}
+
 uint16_t qualifier_to_port(DAT_CONN_QUAL qualifier, uint16_t lowest_port)
 {
 	if (qualifier >= lowest_port && qualifier <= UINT16_MAX)
 		return (uint16_t)qualifier;
-	return (uint16_t)(qualifier % FOLDED_PORTS + FIRST_FOLDED_PORT);
+	return qualifier_fold(qualifier);
 }
 
 union address sp_ip_address(const struct sp *sp, uint16_t lowest_port)

@@ -11,6 +11,8 @@
 
 extern const struct addressing ip_addressing;
 
+/* A port for a qualifier that cannot have its own. */
+uint16_t qualifier_fold(DAT_CONN_QUAL qualifier);
 /* Qualifiers from lowest_port to 65535 are their own ports; the rest are folded. */
 uint16_t qualifier_to_port(DAT_CONN_QUAL qualifier, uint16_t lowest_port);
 /* Where a service point is to listen: with port 0 if any qualifier will do. */

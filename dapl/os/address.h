@@ -15,7 +15,7 @@ union address {
 };
 
 struct address_text {
-	char text[INET6_ADDRSTRLEN + sizeof(", QP 16777215")];
+	char text[INET6_ADDRSTRLEN + sizeof("[]:65535")];
 };
 
 /* Reads no more of source than its family holds. False unless that is IPv4 or IPv6. */

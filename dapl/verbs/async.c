@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "dapl/verbs/verbs.h"
+#include "dapl/verbs/cm/cm.h"
 #include "dat/common/log.h"
 
 /* Devices take microseconds. Only the first wait on one that never says is this long. */
@@ -22,7 +22,8 @@ static void announce_death(struct task *task)
 	struct verbs_ia *via = container_of(task, struct verbs_ia, death_task);
 	struct ia *ia = &via->ia;
 
-	orphans_abandon(via);
+	if (via->cm->abandon)
+		via->cm->abandon(via);
 	if (ia->closing)
 		return;
 	log_error("%s: %s; close the IA, and open it again once the device is back", ia_name(ia),
@@ -46,15 +47,16 @@ static void handle_qp_event(struct verbs_ia *via, const struct ibv_async_event *
 {
 	struct qp *qp = event->element.qp->qp_context;
 
+	if (!qp)
+		return; /* ucm's own, which learns of a failure from its completions */
 	if (event->event_type == IBV_EVENT_QP_LAST_WQE_REACHED) {
 		via->last_wqe_events = LAST_WQE_RAISED;
 		qp->may_hold_srq_buffer = false;
 	} else if (!qp->vep) {
 		return;
 	} else if (event->event_type == IBV_EVENT_COMM_EST) {
-		/* Data has overtaken the last message of the handshake. */
 		if (qp->vep->connection)
-			rdma_notify(qp->vep->connection->id, IBV_EVENT_COMM_EST);
+			cm_confirm(qp->vep->connection);
 	} else {
 		fail(&qp->vep->ep, ibv_event_type_str(event->event_type));
 	}
@@ -76,9 +78,9 @@ static void handle_srq_event(struct srq *srq, enum ibv_event_type type)
 
 static void handle_cq_error(const struct cq *cq)
 {
-	struct evd *evd = &cq->vevd->evd;
+	struct evd *evd = cq ? &cq->vevd->evd : NULL;
 
-	if (!object_alive(&evd->obj))
+	if (!evd || !object_alive(&evd->obj))
 		return;
 	log_error("%s: the device's completion queue overflowed; use a smaller SRQ",
 		  ia_name(evd->obj.ia));

@@ -13,7 +13,8 @@ bool backlog_takes_next(const struct work_queue *queue, const struct device_queu
 
 void backlog_gate(const struct work_queue *queue, struct device_queue *device)
 {
-	device->open_room = device->backlog ? 0 : MIN(device->room, queue->open_depth);
+	device->open_room =
+		device->backlog || device->datagrams ? 0 : MIN(device->room, queue->open_depth);
 }
 
 /* A completion must reach the thread, even if nobody dequeues. */

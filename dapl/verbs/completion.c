@@ -101,6 +101,9 @@ static void complete_failed_work(struct work *work, enum ibv_wc_status status)
 	struct verbs_ep *vep = verbs_ep(work->ep);
 
 	if (work->op != OP_RECEIVE) {
+		/* siw says this of the request that it was sending when its stream was closed. */
+		if (status == IBV_WC_LOC_QP_OP_ERR && vep->stream_closed)
+			status = IBV_WC_WR_FLUSH_ERR;
 		retire_before(vep, work);
 		vep->requests_failed = true;
 	}

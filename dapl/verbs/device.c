@@ -4,13 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "dapl/verbs/verbs.h"
+#include "dapl/verbs/cm/cm.h"
 
 enum {
-	/* What rdma_cm leaves of a request's private data. */
-	INFINIBAND_PRIVATE_DATA = 56,
-	/* What a byte can count, less the enhanced MPA header and a reject's, in whole words. */
-	IWARP_PRIVATE_DATA = 244,
 	/* rdma_cm counts reads in a byte, and keeps 255 to mean "the most". */
 	READS_MAX = 254,
 };
@@ -91,7 +87,6 @@ static void describe_features(struct verbs_ia *via, const struct ibv_device_attr
 			  : via->ethernet ? "RoCE"
 					  : "InfiniBand",
 		.mtu = 128U << port->active_mtu,
-		.private_data_max = via->iwarp ? IWARP_PRIVATE_DATA : INFINIBAND_PRIVATE_DATA,
 		.srq_segments_max = MIN(device->max_srq_sge, SEGMENTS_MAX),
 		.immediate_data = !via->iwarp,
 		.atomics = device->atomic_cap != IBV_ATOMIC_NONE,
@@ -108,41 +103,28 @@ static void describe_features(struct verbs_ia *via, const struct ibv_device_attr
 
 static int watch_device(struct verbs_ia *via)
 {
-	via->cm_watch = (struct watch){ via->channel->fd, cm_ready };
 	via->async_watch = (struct watch){ via->context->async_fd, async_ready };
-	if (fd_set_nonblocking(via->cm_watch.fd) || fd_set_nonblocking(via->async_watch.fd))
+	if (fd_set_nonblocking(via->async_watch.fd))
 		return errno;
-
-	const int error = poller_add(&via->ia.poller, &via->cm_watch, EPOLLIN);
-
-	return error ? error : poller_add(&via->ia.poller, &via->async_watch, EPOLLIN);
+	return poller_add(&via->ia.poller, &via->async_watch, EPOLLIN);
 }
 
-static DAT_RETURN open_failure(const struct verbs_ia *via, int error)
+DAT_RETURN device_open_failure(const struct verbs_ia *via, int error)
 {
 	return system_failure(error, "open %s on %s", ia_name(&via->ia),
-			      ibv_get_device_name(via->anchor->verbs->device));
+			      ibv_get_device_name(via->context->device));
 }
 
-static DAT_RETURN open_context(struct verbs_ia *via)
+static DAT_RETURN examine(struct verbs_ia *via)
 {
 	struct ibv_device_attr device;
 	struct ibv_port_attr port;
-
-	via->port = via->anchor->port_num;
-	via->context = ibv_open_device(via->anchor->verbs->device);
-	if (!via->context)
-		return open_failure(via, errno);
-	fd_own(via->context->cmd_fd);
-	fd_own(via->context->async_fd);
-
 	int error = ibv_query_device(via->context, &device);
 
 	if (!error)
 		error = ibv_query_port(via->context, via->port, &port);
 	if (error)
-		return open_failure(via, error);
-	via->iwarp = via->context->device->transport_type == IBV_TRANSPORT_IWARP;
+		return device_open_failure(via, error);
 	via->ethernet = port.link_layer == IBV_LINK_LAYER_ETHERNET;
 	via->driver = driver_of(&device);
 	via->data_path = driver_data_path(via->driver, via->context);
@@ -152,7 +134,7 @@ static DAT_RETURN open_context(struct verbs_ia *via)
 	if (!error)
 		error = watch_device(via);
 
-	const DAT_RETURN ret = error ? open_failure(via, error) : trial_run(via, &device);
+	const DAT_RETURN ret = error ? device_open_failure(via, error) : trial_run(via, &device);
 
 	if (ret != DAT_SUCCESS)
 		return ret;
@@ -164,14 +146,12 @@ static DAT_RETURN open_context(struct verbs_ia *via)
 DAT_RETURN device_open(struct ia *ia, const struct parameters *parameters)
 {
 	struct verbs_ia *via = verbs_ia(ia);
-
-	list_init(&via->orphans);
-	ia->addressing = &ip_addressing;
-
-	DAT_RETURN ret = port_bind(via, parameters);
+	DAT_RETURN ret = port_open(via, parameters);
 
 	if (ret == DAT_SUCCESS)
-		ret = open_context(via);
+		ret = examine(via);
+	if (ret == DAT_SUCCESS)
+		ret = via->cm->open(via);
 	if (ret != DAT_SUCCESS)
 		device_close(ia);
 	return ret;
@@ -181,17 +161,12 @@ void device_close(struct ia *ia)
 {
 	struct verbs_ia *via = verbs_ia(ia);
 
+	via->cm->close(via);
 	if (via->placeholder)
 		ibv_destroy_cq(via->placeholder);
 	if (via->context) {
 		fd_disown(via->context->cmd_fd);
 		fd_disown(via->context->async_fd);
 		ibv_close_device(via->context);
-	}
-	if (via->anchor)
-		rdma_destroy_id(via->anchor);
-	if (via->channel) {
-		fd_disown(via->channel->fd);
-		rdma_destroy_event_channel(via->channel);
 	}
 }

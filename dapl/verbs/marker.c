@@ -18,7 +18,8 @@ static bool post_marker(struct verbs_ep *vep, struct marker *marker, enum wr_kin
 
 	evd_lock(evd);
 	cq_drain(evd);
-	if (!marker->pending && (even_if_idle || queue_count(&vep->ep.requests))) {
+	if (!marker->pending && !vep->ep.datagrams &&
+	    (even_if_idle || queue_count(&vep->ep.requests))) {
 		marker->position = queue_tail(&vep->ep.requests) - vep->requests.backlog;
 		marker->pending = !post_empty_write(vep, (uintptr_t)vep | kind,
 						    IBV_SEND_SIGNALED | IBV_SEND_FENCE);
@@ -54,18 +55,43 @@ void keepalive_start(struct verbs_ep *vep)
 	timer_start(&ia->timers, &vep->keepalive, ia->peer_timeout * SECONDS / 3, keep_alive);
 }
 
-void marker_await_flush(struct verbs_ep *vep)
+/* For what the device does by itself, with no word from a peer. */
+static void await_device(struct verbs_ep *vep, bool (*is_done)(const struct verbs_ep *vep))
 {
 	const int64_t deadline = clock_now() + FLUSH_TIME_LIMIT;
 	struct evd *evd = vep->ep.requests.evd;
-	bool pending = post_marker(vep, &vep->closing, WR_CLOSING, false);
 
-	for (; pending && clock_now() < deadline; sched_yield()) {
+	for (;; sched_yield()) {
 		evd_lock(evd);
 		cq_drain(evd);
-		pending = vep->closing.pending;
+
+		const bool done = is_done(vep);
+
 		evd_unlock(evd);
+		if (done || clock_now() >= deadline)
+			return;
 	}
+}
+
+static bool has_flushed(const struct verbs_ep *vep)
+{
+	return !vep->closing.pending;
+}
+
+void marker_await_flush(struct verbs_ep *vep)
+{
+	if (post_marker(vep, &vep->closing, WR_CLOSING, false))
+		await_device(vep, has_flushed);
+}
+
+static bool has_sent_all(const struct verbs_ep *vep)
+{
+	return vep->requests_failed || queue_count(&vep->ep.requests) == vep->requests.backlog;
+}
+
+void marker_await_datagrams(struct verbs_ep *vep)
+{
+	await_device(vep, has_sent_all);
 }
 
 void markers_cancel(struct verbs_ep *vep)

@@ -1,61 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* From adapter parameters to an RDMA port and its address. */
+/* From adapter parameters to an open device, its port and the IA's connection manager. */
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "dapl/os/interface.h"
-#include "dapl/verbs/verbs.h"
-
-enum {
-	LIST_BYTES = 1024
-};
-
-/* Leaves via->anchor bound to the address. Returns 0, ENODEV if no device is behind it, or another
- * errno. */
-static int anchor_at(struct verbs_ia *via, union address address)
-{
-	via->ia.address = address;
-	if (rdma_create_id(via->channel, &via->anchor, NULL, RDMA_PS_TCP)) {
-		const int error = errno;
-
-		via->anchor = NULL;
-		return error ? error : ENOMEM;
-	}
-	/* The address may have gone since it was listed. */
-	if (rdma_bind_addr(via->anchor, &address.any))
-		return errno == ENOMEM || errno == EMFILE || errno == ENFILE ? errno : ENODEV;
-	return via->anchor->verbs ? 0 : ENODEV;
-}
-
-static void drop_anchor(struct verbs_ia *via)
-{
-	if (via->anchor)
-		rdma_destroy_id(via->anchor);
-	via->anchor = NULL;
-}
-
-static const char *anchor_device(const struct verbs_ia *via)
-{
-	return ibv_get_device_name(via->anchor->verbs->device);
-}
-
-/* Returns 0, ENETDOWN or another errno. */
-static int check_port(const struct verbs_ia *via)
-{
-	struct ibv_port_attr port;
-	const int error = ibv_query_port(via->anchor->verbs, via->anchor->port_num, &port);
-
-	if (error)
-		return error;
-	return port.state == IBV_PORT_ACTIVE ? 0 : ENETDOWN;
-}
-
-static DAT_RETURN bind_failure(const struct verbs_ia *via, int error)
-{
-	return system_failure(error, "open %s at %s", ia_name(&via->ia),
-			      address_describe(&via->ia.address).text);
-}
+#include "dapl/verbs/cm/rdmacm.h"
+#include "dat/common/log.h"
 
 /* In megabits a second. */
 static uint32_t port_speed(const struct ibv_port_attr *port)
@@ -71,23 +21,17 @@ static uint32_t port_speed(const struct ibv_port_attr *port)
 	return lane_speeds[ffs(port->active_speed) - 1] * lanes[width];
 }
 
-/*
- * How likely the anchor's port is to be the fabric, and not an on-board one: never 0. Programs cut
- * an address to 16 bytes, so IPv4 counts for most. Then come InfiniBand, hardware, and speed.
- */
-static uint64_t port_merit(const struct verbs_ia *via)
+uint64_t port_merit(struct ibv_context *context, uint8_t number, bool has_short_address)
 {
-	struct ibv_context *context = via->anchor->verbs;
 	struct ibv_device_attr device;
 	struct ibv_port_attr port;
 
-	if (ibv_query_device(context, &device) ||
-	    ibv_query_port(context, via->anchor->port_num, &port))
+	if (ibv_query_device(context, &device) || ibv_query_port(context, number, &port))
 		return 1;
 
 	const bool hardware = !(driver_of(&device)->quirks & IN_SOFTWARE);
 	const bool traits[] = {
-		via->ia.address.any.sa_family == AF_INET,
+		has_short_address,
 		port.link_layer == IBV_LINK_LAYER_INFINIBAND,
 		hardware,
 		/* In software the link is not the limit, and RoCE offers more. */
@@ -100,146 +44,179 @@ static uint64_t port_merit(const struct verbs_ia *via)
 	return merit << 32 | port_speed(&port);
 }
 
-static bool may_be_on_a_fabric(const struct interface *item)
+/* A search among the ports of InfiniBand and RoCE, which needs no rdma_cm. */
+struct search {
+	const char *device;	      /* NULL for any */
+	int number;		      /* 0 for any */
+	const union address *address; /* that the port must have a GID for, or NULL */
+
+	struct ibv_device *best;
+	uint8_t best_number;
+	uint64_t best_merit;
+	bool saw_iwarp;
+	int error;
+	char down[LIST_BYTES];
+};
+
+static void weigh_port(struct search *search, struct ibv_context *context, uint8_t number)
 {
-	return !(item->flags & IFF_LOOPBACK) &&
-	       (item->address.any.sa_family == AF_INET ||
-		!IN6_IS_ADDR_LINKLOCAL(&item->address.v6.sin6_addr));
+	struct ibv_port_attr port;
+	struct gid gid = { 0 };
+
+	if ((search->number && search->number != number) || ibv_query_port(context, number, &port))
+		return;
+
+	const bool ethernet = port.link_layer == IBV_LINK_LAYER_ETHERNET;
+	const bool has_gid = ethernet && gid_choose(context, number, &port, search->address, &gid);
+
+	if (search->address && !has_gid)
+		return;
+	if (port.state != IBV_PORT_ACTIVE) {
+		char word[IBV_SYSFS_NAME_MAX + sizeof(" port 255")];
+
+		snprintf(word, sizeof(word), "%s port %u", ibv_get_device_name(context->device),
+			 number);
+		word_list_add(search->down, sizeof(search->down), word);
+		return;
+	}
+
+	const uint64_t merit =
+		port_merit(context, number, !ethernet || gid_kind(&gid.value) == GID_IPV4);
+
+	if (merit > search->best_merit) {
+		search->best = context->device;
+		search->best_number = number;
+		search->best_merit = merit;
+	}
 }
 
-/* An empty name or port 0 matches any. A named device takes its first address, and IPv4 is first.
- */
-static DAT_RETURN bind_by_device(struct verbs_ia *via, const struct interfaces *interfaces,
-				 const char *name, int port, const char *devices)
+static void weigh_device(struct search *search, struct ibv_device *device)
 {
-	const struct interface *best = NULL;
-	char down[LIST_BYTES] = "";
-	uint64_t best_merit = 0;
+	struct ibv_device_attr attr = { 0 };
 
-	for (size_t i = 0; i < interfaces->count; i++) {
-		const struct interface *item = &interfaces->items[i];
+	if (search->device && strcmp(search->device, ibv_get_device_name(device)) != 0)
+		return;
+	if (device->transport_type == IBV_TRANSPORT_IWARP) {
+		search->saw_iwarp = true;
+		return;
+	}
 
-		if (!may_be_on_a_fabric(item))
-			continue;
+	struct ibv_context *context = ibv_open_device(device);
+	const int error = context ? ibv_query_device(context, &attr) : errno;
 
-		int error = anchor_at(via, item->address);
+	if (error)
+		search->error = error;
+	for (unsigned number = 1; number <= attr.phys_port_cnt; number++)
+		weigh_port(search, context, (uint8_t)number);
+	if (context)
+		ibv_close_device(context);
+}
 
-		if (!error && ((*name && strcmp(name, anchor_device(via)) != 0) ||
-			       (port && port != via->anchor->port_num)))
-			error = ENODEV;
-		if (!error)
-			error = check_port(via);
-		if (!error && *name)
+static DAT_RETURN open_device(struct verbs_ia *via, struct ibv_device *device, uint8_t number)
+{
+	via->port = number;
+	via->iwarp = device->transport_type == IBV_TRANSPORT_IWARP;
+	via->context = ibv_open_device(device);
+	if (!via->context)
+		return system_failure(errno, "open %s on %s", ia_name(&via->ia),
+				      ibv_get_device_name(device));
+	fd_own(via->context->cmd_fd);
+	fd_own(via->context->async_fd);
+	return DAT_SUCCESS;
+}
+
+static DAT_RETURN needs_rdmacm(const struct verbs_ia *via)
+{
+	return ia_open_failure(
+		&via->ia,
+		"scm and ucm need InfiniBand or RoCE, and this device is iWARP; use cm=rdmacm");
+}
+
+/* Succeeds without opening anything if only rdma_cm can tell which port is meant. */
+static DAT_RETURN open_without_rdmacm(struct verbs_ia *via, struct ibv_device **devices,
+				      const struct parameters *parameters, bool is_device)
+{
+	struct search search = { 0 };
+
+	if (is_device) {
+		search.device = parameters->name;
+		search.number = parameters->number;
+	} else if (*parameters->name) {
+		struct interfaces interfaces;
+		const DAT_RETURN ret = interfaces_read(&interfaces);
+
+		if (ret != DAT_SUCCESS)
+			return ret;
+		if (interfaces_find(&interfaces, parameters->name, &via->ia.address))
+			search.address = &via->ia.address;
+		interfaces_free(&interfaces);
+		if (!search.address)
 			return DAT_SUCCESS;
-		if (error == ENETDOWN)
-			word_list_add(down, sizeof(down), item->name);
-		else if (error && error != ENODEV)
-			return bind_failure(via, error);
+	}
+	for (; *devices; devices++)
+		weigh_device(&search, *devices);
+	if (search.best)
+		return open_device(via, search.best, search.best_number);
+	if (search.address)
+		return DAT_SUCCESS;
+	if (search.saw_iwarp)
+		return via->options.cm == UNSET ? DAT_SUCCESS : needs_rdmacm(via);
+	if (search.error)
+		return system_failure(search.error, "open %s", ia_name(&via->ia));
+	if (*search.down)
+		return ia_open_failure(&via->ia, PORT_IS_DOWN("%s"), search.down);
+	return ia_open_failure(&via->ia, "port %d of %s does not exist", search.number,
+			       is_device ? search.device : "any device");
+}
 
-		const uint64_t merit = error ? 0 : port_merit(via);
+static DAT_RETURN open_by_rdmacm(struct verbs_ia *via, const struct parameters *parameters,
+				 bool is_device, const char *devices)
+{
+	DAT_RETURN ret = anchor_bind(via, parameters, is_device, devices);
+	const struct rdma_cm_id *anchor = via->rdmacm.anchor;
 
-		if (merit > best_merit) {
-			best = item;
-			best_merit = merit;
+	if (ret == DAT_SUCCESS)
+		ret = open_device(via, anchor->verbs->device, anchor->port_num);
+	if (ret == DAT_SUCCESS && via->iwarp && via->cm != &rdmacm_ops) {
+		if (via->options.cm == UNSET) {
+			log_info("%s: the device is iWARP, so it connects by rdma_cm",
+				 ia_name(&via->ia));
+			via->cm = &rdmacm_ops;
+		} else {
+			ret = needs_rdmacm(via);
 		}
-		drop_anchor(via);
 	}
-	if (best) {
-		const int error = anchor_at(via, best->address);
-
-		return error ? bind_failure(via, error) : DAT_SUCCESS;
-	}
-	if (*down)
-		return ia_open_failure(
-			&via->ia,
-			"the RDMA port is down (%s); check the cable, the link and the subnet manager",
-			down);
-	if (port)
-		return ia_open_failure(
-			&via->ia,
-			"port %d of %s does not exist or has no IPv4 address; give its network interface one",
-			port, name);
-	return ia_open_failure(&via->ia,
-			       "no port of %s has an IPv4 address; give its network interface one",
-			       *name ? name : devices);
+	if (via->cm != &rdmacm_ops)
+		anchor_release(via);
+	return ret;
 }
 
-static DAT_RETURN bind_by_address(struct verbs_ia *via, const struct interfaces *interfaces,
-				  const char *name, const char *devices)
+DAT_RETURN port_open(struct verbs_ia *via, const struct parameters *parameters)
 {
-	union address address;
-
-	if (!interfaces_find(interfaces, name, &address)) {
-		char known[LIST_BYTES];
-
-		if (if_nametoindex(name))
-			return ia_open_failure(&via->ia, NO_ADDRESS, name);
-		interfaces_describe(interfaces, known, sizeof(known));
-		return ia_open_failure(
-			&via->ia,
-			"no such device, interface with an address, or local address: \"%s\"; the RDMA devices are %s, and the interfaces %s",
-			name, devices, known);
-	}
-
-	int error = anchor_at(via, address);
-
-	if (!error)
-		error = check_port(via);
-	if (error == ENODEV)
-		return ia_open_failure(&via->ia,
-				       "no RDMA device is behind %s (%s); the RDMA devices are %s",
-				       name, address_describe(&address).text, devices);
-	if (error == ENETDOWN && via->anchor)
-		return ia_open_failure(
-			&via->ia,
-			"the RDMA port is down (%s port %u); check the cable, the link and the subnet manager",
-			anchor_device(via), via->anchor->port_num);
-	return error ? bind_failure(via, error) : DAT_SUCCESS;
-}
-
-/* Lists the devices, and says whether one has this name. */
-static bool list_devices(const char *name, char *list, size_t size)
-{
+	static const struct cm_ops *const managers[] = {
+		[CM_RDMACM] = &rdmacm_ops, [CM_SCM] = &scm_ops, [CM_UCM] = &ucm_ops
+	};
 	struct ibv_device **devices = ibv_get_device_list(NULL);
-	bool found = false;
-
-	for (size_t i = 0; devices && devices[i]; i++) {
-		word_list_add(list, size, ibv_get_device_name(devices[i]));
-		found |= !strcmp(name, ibv_get_device_name(devices[i]));
-	}
-	if (devices)
-		ibv_free_device_list(devices);
-	return found;
-}
-
-DAT_RETURN port_bind(struct verbs_ia *via, const struct parameters *parameters)
-{
 	const char *name = parameters->name;
-	char devices[LIST_BYTES] = "";
-	const bool is_device = list_devices(name, devices, sizeof(devices));
-	struct interfaces interfaces;
+	char list[LIST_BYTES] = "";
+	DAT_RETURN ret = DAT_SUCCESS;
+	bool is_device = false;
 
-	if (!*devices)
-		return ia_open_failure(
+	via->cm = managers[via->options.cm == UNSET ? via->options.replaces : via->options.cm];
+	for (size_t i = 0; devices && devices[i]; i++) {
+		word_list_add(list, sizeof(list), ibv_get_device_name(devices[i]));
+		is_device |= !strcmp(name, ibv_get_device_name(devices[i]));
+	}
+	if (!devices || !*devices)
+		ret = ia_open_failure(
 			&via->ia,
 			"no such device%s%s: this host has no RDMA device; load its driver, or use a software IA",
 			*name ? " as " : "", name);
-	via->channel = rdma_create_event_channel();
-	if (!via->channel && (errno == ENODEV || errno == ENOENT))
-		return ia_open_failure(&via->ia,
-				       "the RDMA connection manager is missing; modprobe rdma_ucm");
-	if (!via->channel)
-		return system_failure(errno, "open the RDMA connection manager");
-	fd_own(via->channel->fd);
-
-	DAT_RETURN ret = interfaces_read(&interfaces);
-
-	if (ret != DAT_SUCCESS)
-		return ret;
-	if (is_device || !*name)
-		ret = bind_by_device(via, &interfaces, name, parameters->number, devices);
-	else
-		ret = bind_by_address(via, &interfaces, name, devices);
-	interfaces_free(&interfaces);
+	else if (via->cm != &rdmacm_ops)
+		ret = open_without_rdmacm(via, devices, parameters, is_device);
+	if (ret == DAT_SUCCESS && !via->context)
+		ret = open_by_rdmacm(via, parameters, is_device, list);
+	if (devices)
+		ibv_free_device_list(devices);
 	return ret;
 }

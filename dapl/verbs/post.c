@@ -123,6 +123,11 @@ static ALWAYS_INLINE void set_operation(struct ibv_send_wr *wr, const struct wor
 		wr->opcode = flags & WORK_INVALIDATE ? IBV_WR_SEND_WITH_INV : IBV_WR_SEND;
 		if (flags & WORK_INVALIDATE)
 			wr->invalidate_rkey = work->key;
+	} else if (op == OP_SEND_DATAGRAM) {
+		wr->opcode = IBV_WR_SEND;
+		wr->wr.ud.ah = work->ah;
+		wr->wr.ud.remote_qpn = work->key;
+		wr->wr.ud.remote_qkey = DATAGRAM_QKEY;
 	} else if (op_traits[op].atomic) {
 		const bool add = op == OP_FETCH_ADD;
 
@@ -279,7 +284,7 @@ static void catch_up(struct ep *ep)
 		ep_catch_up(ep);
 }
 
-static DAT_RETURN post_locked(struct ep *ep, const struct request *request)
+DAT_RETURN post_locked(struct ep *ep, const struct request *request)
 {
 	struct verbs_ep *vep = verbs_ep(ep);
 	struct work_queue *queue = &ep->requests;

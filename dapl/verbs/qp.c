@@ -50,7 +50,7 @@ static DAT_RETURN create_on_device(struct qp *qp)
 			.max_recv_sge = ep->srq ? 0 : ep->receives.max_segments,
 			.max_inline_data = via->can.inline_size,
 		},
-		.qp_type = IBV_QPT_RC,
+		.qp_type = ep->datagrams ? IBV_QPT_UD : IBV_QPT_RC,
 	};
 	uint32_t inline_size;
 
@@ -116,6 +116,7 @@ int qp_initialise(const struct verbs_ia *via, struct ibv_qp *handle)
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_INIT,
 		.port_num = via->port,
+		.pkey_index = via->pkey_index,
 		.qp_access_flags =
 			via->iwarp ? IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE : 0,
 	};
@@ -139,11 +140,15 @@ static void attach(struct qp *qp)
 	vep->qp = qp;
 	vep->handle = qp->handle;
 	vep->data_path = via->data_path;
-	/* An iWARP QP in error takes no marker, so there every request reports for itself. */
-	vep->signals_all = via->iwarp;
-	vep->signal_mask = via->iwarp ? 0 : power_of_two_at_least(vep->requests.room / 4) - 1;
+	/* A UD QP takes no marker, nor does an iWARP QP in error: each request reports for itself.
+	 */
+	vep->signals_all = via->iwarp || vep->ep.datagrams;
+	vep->requests.datagrams = vep->ep.datagrams;
+	list_init(&vep->retired_ahs);
+	vep->signal_mask = vep->signals_all ? 0 : power_of_two_at_least(vep->requests.room / 4) - 1;
 	vep->done_early = 0;
 	vep->requests_failed = false;
+	vep->stream_closed = false;
 	vep->probe.pending = false;
 	vep->closing.pending = false;
 	vep->can_read = true;
@@ -178,8 +183,10 @@ static DAT_RETURN create_locked(struct verbs_ep *vep)
 	}
 	attach(qp);
 
-	int error = qp_initialise(verbs_ia(ep_ia(ep)), qp->handle);
+	int error = (ep->datagrams ? datagram_qp_start : qp_initialise)(verbs_ia(ep_ia(ep)),
+									qp->handle);
 
+	qp->may_hold_srq_buffer = ep->datagrams && ep->srq;
 	if (!error)
 		error = backlog_start(vep);
 	if (!error)
@@ -194,7 +201,7 @@ DAT_RETURN qp_create(struct verbs_ep *vep)
 	const DAT_RETURN ret = create_locked(vep);
 
 	ep_unlock_queues(&vep->ep);
-	if (ret == DAT_SUCCESS)
+	if (ret == DAT_SUCCESS && !vep->ep.datagrams)
 		keepalive_start(vep);
 	return ret;
 }
@@ -233,37 +240,21 @@ static void apply_options(const struct verbs_ia *via, struct ibv_qp_attr *attr)
 	}
 }
 
-/* Takes the QP to RTS as the handshake has agreed or, on the passive side, is about to. */
-int qp_make_ready(struct verbs_ep *vep, struct rdma_cm_id *id,
-		  const struct rdma_conn_param *accepted)
+int qp_advance(struct verbs_ep *vep, struct ibv_qp_attr attr, int mask)
 {
-	static const enum ibv_qp_state steps[] = { IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS };
 	const struct verbs_ia *via = verbs_ia(ep_ia(&vep->ep));
 
-	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
-		struct ibv_qp_attr attr = { .qp_state = steps[i] };
-		int mask;
+	apply_options(via, &attr);
+	/* With none agreed, a read would wait for ever. Nothing is posted yet. */
+	if (mask & IBV_QP_MAX_QP_RD_ATOMIC)
+		vep->can_read = attr.max_rd_atomic > 0;
 
-		if (rdma_init_qp_attr(id, &attr, &mask))
-			return errno;
-		attr.qp_state = steps[i];
-		if (accepted) {
-			attr.max_dest_rd_atomic = accepted->responder_resources;
-			attr.max_rd_atomic = accepted->initiator_depth;
-		}
-		apply_options(via, &attr);
-		/* With none agreed, a read would wait for ever. Nothing is posted yet. */
-		if (mask & IBV_QP_MAX_QP_RD_ATOMIC)
-			vep->can_read = attr.max_rd_atomic > 0;
+	const int error = ibv_modify_qp(vep->handle, &attr, mask);
 
-		const int error = ibv_modify_qp(vep->handle, &attr, mask);
-
-		if (error)
-			return error;
-	}
 	/* An iWARP device flushes as its stream ends, and most raise no event for that. */
-	vep->qp->may_hold_srq_buffer = vep->ep.srq && !via->iwarp;
-	return 0;
+	if (!error && attr.qp_state == IBV_QPS_RTS)
+		vep->qp->may_hold_srq_buffer = vep->ep.srq && !via->iwarp;
+	return error;
 }
 
 /* Soft-RoCE has one status for a receive that is too short and for one with a bad key. */

@@ -136,8 +136,8 @@ uint32_t shared_queue_available(struct srq *srq)
 	return posted;
 }
 
-static DAT_RETURN post_locked(struct verbs_srq *vsrq, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
-			      DAT_DTO_COOKIE cookie)
+static DAT_RETURN post_to_device(struct verbs_srq *vsrq, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
+				 DAT_DTO_COOKIE cookie)
 {
 	const DAT_RETURN ret = srq_post_check(&vsrq->srq, count, segments);
 
@@ -176,7 +176,7 @@ DAT_RETURN shared_queue_post(DAT_SRQ_HANDLE srq_handle, DAT_COUNT count, DAT_LMR
 	if (!object_is(srq_handle, DAT_HANDLE_TYPE_SRQ))
 		return BAD_HANDLE(SRQ);
 	lock_acquire(&vsrq->lock);
-	const DAT_RETURN ret = post_locked(vsrq, count, segments, cookie);
+	const DAT_RETURN ret = post_to_device(vsrq, count, segments, cookie);
 
 	lock_release(&vsrq->lock);
 	return ret;

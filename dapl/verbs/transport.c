@@ -3,7 +3,24 @@
 
 #define SETTING(member) offsetof(struct verbs_ia, options.member)
 
+/* One that only DAPL's variable sets. */
+#define VARIABLE(name, member, initial, lowest, highest)             \
+	{                                                            \
+		"", SETTING(member), initial, lowest, highest, NULL, \
+		{                                                    \
+			"DAPL_" name                                 \
+		}                                                    \
+	}
+#define AN_HOUR_IN_MS 3600000
+
+static const char *const managers[] = { "rdmacm", "scm", "ucm", NULL };
+
 static const struct option options[] = {
+	{ "cm", SETTING(cm), UNSET, 0, 0, managers, { NULL } },
+	{ "replaces", SETTING(replaces), CM_RDMACM, 0, 0, managers, { NULL } },
+	{ "gid", SETTING(gid_index), UNSET, 0, UINT8_MAX, NULL, { NULL } },
+	{ "mtu", SETTING(mtu), UNSET, 256, 4096, NULL, { "DAPL_IB_MTU" } },
+	{ "pkey", SETTING(pkey), 0, 0, UINT16_MAX, NULL, { "DAPL_IB_PKEY" } },
 	{ "tos", SETTING(type_of_service), UNSET, 0, 255, NULL, { "DAPL_CM_TOS", "DAPL_TCLASS" } },
 	{ "sl", SETTING(service_level), UNSET, 0, 15, NULL, { "DAPL_IB_SL" } },
 	{ "retry", SETTING(retry_count), 7, 0, 7, NULL, { "DAPL_ACK_RETRY" } },
@@ -20,6 +37,21 @@ static const struct option options[] = {
 	  { "DAPL_CM_ROUTE_TIMEOUT_MS", "DAPL_CM_ARP_TIMEOUT_MS" } },
 	{ "inline", SETTING(inline_size), 200, 0, INLINE_MAX, NULL, { "DAPL_MAX_INLINE" } },
 	PEER_TIMEOUT_OPTION,
+	VARIABLE("GLOBAL_ROUTING", global_routing, 0, 0, INT32_MAX),
+	VARIABLE("HOP_LIMIT", hop_limit, UINT8_MAX, 0, UINT8_MAX),
+	VARIABLE("WR_MAX", depth, INT32_MAX, 1, INT32_MAX),
+	VARIABLE("UCM_REP_TIME", ucm.reply_time, UNSET, 1, AN_HOUR_IN_MS),
+	VARIABLE("UCM_RTU_TIME", ucm.rtu_time, UNSET, 1, AN_HOUR_IN_MS),
+	VARIABLE("UCM_RETRY", ucm.sends, 10, 1, UINT8_MAX),
+	VARIABLE("UCM_DREP_TIME", ucm.drep_time, 200, 1, AN_HOUR_IN_MS),
+	/* DAPL's one is too few where datagrams are lost: the peer would not be told. */
+	VARIABLE("UCM_DREQ_RETRY", ucm.dreq_resends, 6, 0, UINT8_MAX),
+	VARIABLE("UCM_WAIT_TIME", ucm.wait_time, 60000, 0, AN_HOUR_IN_MS),
+	VARIABLE("UCM_QP_SIZE", ucm.queue_length, UNSET, 1, INT32_MAX),
+	VARIABLE("NETWORK_PROCESS_NUM", ucm.processes, UNSET, 1, INT32_MAX),
+	VARIABLE("NETWORK_NODES", ucm.nodes, 64, 1, INT32_MAX),
+	VARIABLE("NETWORK_PPN", ucm.processes_per_node, 16, 1, INT32_MAX),
+	VARIABLE("NETWORK_TRESHOLD", ucm.large_job, 1024, 0, INT32_MAX),
 	{ .key = NULL },
 };
 
@@ -46,11 +78,12 @@ const struct transport transport = {
 		[DAT_HANDLE_TYPE_CR] = sizeof(struct cr),
 		[DAT_HANDLE_TYPE_EP] = sizeof(struct verbs_ep),
 		[DAT_HANDLE_TYPE_SRQ] = sizeof(struct verbs_srq),
+		[OBJECT_TYPE_LOOKUP] = sizeof(struct lookup),
 	},
 	.options = options,
 
 	.ia_open = device_open,
-	.ia_lingers = orphans_remain,
+	.ia_lingers = cm_lingers,
 	.ia_close = device_close,
 	.ia_forking = mr_warn_of_fork,
 	.serve = serve,
@@ -78,8 +111,14 @@ const struct transport transport = {
 	.ep_confirm_accept = cm_confirm_accept,
 	.reject = cm_reject,
 	.ep_drain = qp_drain,
-	.ep_close = connection_close,
+	.ep_close = cm_close,
 	.ep_sync = qp_sync,
+
+	.lookup_connect = cm_look_up,
+	.lookup_accept = cm_accept_lookup,
+	.lookup_close = cm_close_lookup,
+	.ah_free = ah_release,
+	.post_datagram = datagram_post,
 
 	.srq_init = shared_queue_create,
 	.srq_fini = shared_queue_destroy,

@@ -11,6 +11,7 @@ enum {
 
 struct trial {
 	struct verbs_ia *via;
+	enum ibv_qp_type type;
 	struct ibv_pd *pd;
 	struct ibv_cq *cq;
 	struct ibv_qp_cap granted; /* to the latest QP that was made */
@@ -19,7 +20,7 @@ struct trial {
 static struct ibv_qp *make_qp(struct trial *trial, struct ibv_qp_cap cap)
 {
 	struct ibv_qp_init_attr attr = {
-		.send_cq = trial->cq, .recv_cq = trial->cq, .cap = cap, .qp_type = IBV_QPT_RC
+		.send_cq = trial->cq, .recv_cq = trial->cq, .cap = cap, .qp_type = trial->type
 	};
 	struct ibv_qp *qp = driver_create_qp(trial->pd, &attr);
 
@@ -139,18 +140,47 @@ static int try_all(struct trial *trial, const struct ibv_device_attr *device)
 	return via->iwarp ? try_receive_without_segment(trial) : 0;
 }
 
+/* Returns 0 or an errno. */
+static int trial_begin(struct trial *trial)
+{
+	struct ibv_context *context = trial->via->context;
+
+	trial->pd = ibv_alloc_pd(context);
+	trial->cq = trial->pd ? ibv_create_cq(context, 2 * SHALLOW, NULL, NULL, 0) : NULL;
+	return trial->cq ? 0 : errno ? errno : ENOMEM;
+}
+
+static void trial_end(const struct trial *trial)
+{
+	if (trial->cq)
+		ibv_destroy_cq(trial->cq);
+	if (trial->pd)
+		ibv_dealloc_pd(trial->pd);
+}
+
+bool trial_datagrams(struct verbs_ia *via)
+{
+	struct trial trial = { .via = via, .type = IBV_QPT_UD };
+	struct ibv_qp *qp =
+		trial_begin(&trial)
+			? NULL
+			: make_qp(&trial, (struct ibv_qp_cap){ SHALLOW, SHALLOW, 1, 1, 0 });
+	const bool works = qp && !datagram_qp_start(via, qp);
+
+	if (qp)
+		ibv_destroy_qp(qp);
+	trial_end(&trial);
+	return works;
+}
+
 DAT_RETURN trial_run(struct verbs_ia *via, const struct ibv_device_attr *device)
 {
-	struct trial trial = { .via = via, .pd = ibv_alloc_pd(via->context) };
+	struct trial trial = { .via = via, .type = IBV_QPT_RC };
+	int error = trial_begin(&trial);
 
-	trial.cq = trial.pd ? ibv_create_cq(via->context, 2 * SHALLOW, NULL, NULL, 0) : NULL;
-
-	const int error = trial.cq ? try_all(&trial, device) : errno ? errno : ENOMEM;
-
-	if (trial.cq)
-		ibv_destroy_cq(trial.cq);
-	if (trial.pd)
-		ibv_dealloc_pd(trial.pd);
+	if (!error)
+		error = try_all(&trial, device);
+	trial_end(&trial);
 	if (!error)
 		return DAT_SUCCESS;
 	return system_failure(error, "open %s: %s makes no reliable queue pair", ia_name(&via->ia),

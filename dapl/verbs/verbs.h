@@ -4,26 +4,47 @@
 #define DAPL_VERBS_VERBS_H
 
 #include <infiniband/verbs.h>
-#include <rdma/rdma_cma.h>
+#include <search.h>
 
 #include "dapl/core/cno.h"
 #include "dapl/core/complete.h"
 #include "dapl/core/errand.h"
+#include "dapl/core/lookup.h"
 #include "dapl/core/srq.h"
 #include "dapl/ip/ip.h"
 #include "dat/common/tsan.h"
 
-/* Leaves a setting to rdma_cm. */
+/* Leaves a setting to the connection manager. */
 #define UNSET (-1)
 /* As a count of retries for a receive. */
 #define RETRY_FOR_EVER 7
 
+enum cm_kind {
+	CM_RDMACM,
+	CM_SCM,
+	CM_UCM
+};
+
+/* Times are milliseconds. */
+struct ucm_options {
+	int reply_time, rtu_time, sends;
+	int drep_time, dreq_resends;
+	int wait_time;
+	int queue_length;
+	int processes, nodes, processes_per_node, large_job;
+};
+
 struct verbs_options {
+	int cm, replaces; /* enum cm_kind: as the entry asks, and as its library had it */
 	int type_of_service, service_level;
 	int retry_count, rnr_retry_count;
 	int ack_timeout, rnr_timer;
 	int resolve_timeout_ms;
 	int inline_size;
+	/* For scm and ucm: rdma_cm has its own answers. */
+	int gid_index, mtu, pkey;
+	int global_routing, hop_limit, depth;
+	struct ucm_options ucm;
 };
 
 /* The driver's own calls for the data path, or wrappers in which no thread can be cancelled. */
@@ -75,7 +96,9 @@ struct verbs_ia {
 	/* Not librdmacm's context, whose asynchronous events any library may take. */
 	struct ibv_context *context;
 	struct ibv_cq *placeholder; /* see avoid_siw_offset() */
+	const struct cm_ops *cm;
 	uint8_t port;
+	uint16_t pkey_index;
 	bool iwarp, ethernet;
 	const struct driver *driver;
 	struct data_path data_path;
@@ -83,10 +106,16 @@ struct verbs_ia {
 	uint32_t max_cq_entries;
 
 	/* Under the IA's lock. */
-	struct rdma_event_channel *channel;
-	struct rdma_cm_id *anchor; /* bound to the address, to hear of the device's removal */
-	struct watch cm_watch, async_watch;
-	struct list orphans; /* connections that have outlived their EPs */
+	struct {
+		struct rdma_event_channel *channel;
+		struct rdma_cm_id
+			*anchor; /* bound to the address, to hear of the device's removal */
+		struct watch watch;
+		struct list orphans; /* connections that have outlived their EPs */
+	} rdmacm;
+	struct fabric *fabric; /* for scm and ucm */
+	struct ucm *ucm;
+	struct watch async_watch;
 	enum last_wqe_events last_wqe_events;
 	const char *cause_of_death;
 	struct task death_task;
@@ -96,6 +125,7 @@ struct verbs_ia {
 struct verbs_pz {
 	struct pz pz;
 	struct ibv_pd *pd;
+	void *ahs_by_route, *ahs_by_handle; /* trees, under the IA's lock */
 };
 
 struct verbs_lmr {
@@ -178,35 +208,16 @@ struct qp {
 	bool may_hold_srq_buffer;
 };
 
-enum stage {
-	STAGE_OPENING,	 /* we have sent nothing yet */
-	STAGE_HANDSHAKE, /* our request or reply awaits its answer */
-	STAGE_ESTABLISHED,
-	STAGE_CLOSING, /* our disconnect awaits its answer */
-	STAGE_OVER,
-};
-
-/* One rdma_cm_id, for a connection or an attempt at one. Under the IA's lock. */
-struct connection {
-	struct verbs_ia *via;
-	struct rdma_cm_id *id;
-	struct verbs_ep *vep;	   /* NULL until accepted, and in an orphan */
-	struct verbs_sp *listener; /* if that is what the id is */
-	enum stage stage;
-	uint64_t messages_before_accept;
-	struct rdma_conn_param requested; /* on the passive side, and turned to face it */
-	/* Our request or reply. An errand reads them under no lock. */
-	struct rdma_conn_param offer;
-	uint8_t private_data[PRIVATE_DATA_MAX];
-	struct errand errand;
-	struct timer timer; /* the end of resolving, or of an orphan's wait */
-	struct list orphan;
-	struct qp *orphan_qp;
-};
-
 struct verbs_sp {
 	struct sp sp;
-	struct connection *connection;
+	union {
+		struct cm_id *id;	  /* rdma_cm */
+		struct listener listener; /* scm */
+		struct {		  /* ucm */
+			struct list link;
+			uint16_t port;
+		};
+	};
 };
 
 /* An empty RDMA write of our own. Its completion tells the fate of the suppressed requests before
@@ -224,7 +235,8 @@ struct device_queue {
 	uint32_t room;
 	uint32_t open_room; /* the same, but 0 while a simple post cannot go straight to the QP */
 	_Atomic uint32_t backlog;
-	bool screened; /* under the IA's lock */
+	bool datagrams; /* each request needs a look at its address handle */
+	bool screened;	/* under the IA's lock */
 };
 
 struct verbs_ep {
@@ -238,9 +250,14 @@ struct verbs_ep {
 	bool signals_all;
 	bool can_read;
 
+	/* Changed under the IA's lock and the request queue's. See ah.c. */
+	void *ah_uses; /* a tree */
+	struct list retired_ahs;
+
 	/* Under the request EVD's lock. */
 	bool requests_failed;
-	uint32_t done_early; /* requests marked WORK_DONE */
+	atomic_bool stream_closed; /* on iWARP, by this end */
+	uint32_t done_early;	   /* requests marked WORK_DONE */
 	struct marker probe, closing;
 
 	/* Under the IA's lock. */
@@ -339,8 +356,52 @@ static inline bool has_quirk(const struct verbs_ia *via, enum quirk quirk)
 	return via->driver->quirks & quirk;
 }
 
+/* The item in a tree of tsearch() that equals the key, or NULL. */
+static inline void *tree_find(const void *key, void *const *tree,
+			      int (*compare)(const void *a, const void *b))
+{
+	void *const *node = tfind(key, tree, compare);
+
+	return node ? *node : NULL;
+}
+
 /* port.c */
-DAT_RETURN port_bind(struct verbs_ia *via, const struct parameters *parameters);
+enum {
+	LIST_BYTES = 1024 /* for the names in a message */
+};
+
+#define PORT_IS_DOWN(which) \
+	"the RDMA port is down (" which "); check the cable, the link and the subnet manager"
+
+DAT_RETURN port_open(struct verbs_ia *via, const struct parameters *parameters);
+/*
+ * How likely a port is to be the fabric, and not an on-board one: never 0. Programs cut an address
+ * to 16 bytes, so one that fits counts for most. Then come InfiniBand, hardware, and speed.
+ */
+uint64_t port_merit(struct ibv_context *context, uint8_t number, bool has_short_address);
+
+/* gid.c */
+enum gid_kind {
+	GID_NONE,
+	GID_LINK_LOCAL,
+	GID_IPV6,
+	GID_IPV4
+};
+
+enum {
+	GID_IPV4_AT = 12
+};
+
+struct gid {
+	union ibv_gid value;
+	uint8_t index;
+};
+
+enum gid_kind gid_kind(const union ibv_gid *gid);
+union address gid_address(const union ibv_gid *gid);
+/* That of the address or, with none, the first of the best kind; of RoCE v2 if there is one. */
+bool gid_choose(struct ibv_context *context, uint8_t port, const struct ibv_port_attr *attr,
+		const union address *wanted, struct gid *out);
 
 /* driver.c */
 const struct driver *driver_of(const struct ibv_device_attr *device);
@@ -350,10 +411,12 @@ struct ibv_qp *driver_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr
 
 /* trial.c */
 DAT_RETURN trial_run(struct verbs_ia *via, const struct ibv_device_attr *device);
+bool trial_datagrams(struct verbs_ia *via);
 
 /* device.c */
 DAT_RETURN device_open(struct ia *ia, const struct parameters *parameters);
 void device_close(struct ia *ia);
+DAT_RETURN device_open_failure(const struct verbs_ia *via, int error);
 
 /* async.c */
 void async_ready(struct watch *watch, uint32_t events);
@@ -403,8 +466,8 @@ DAT_RETURN cq_dequeue(DAT_EVD_HANDLE evd_handle, DAT_EVENT *out);
 /* qp.c */
 DAT_RETURN qp_create(struct verbs_ep *vep);
 int qp_initialise(const struct verbs_ia *via, struct ibv_qp *handle);
-int qp_make_ready(struct verbs_ep *vep, struct rdma_cm_id *id,
-		  const struct rdma_conn_param *accepted);
+/* One step towards RTS, as the connection manager has it but for the IA's options. */
+int qp_advance(struct verbs_ep *vep, struct ibv_qp_attr attr, int mask);
 /* With the queues locked. The second gives the QP, unless it has destroyed it. */
 void qp_stop(struct verbs_ep *vep);
 struct qp *qp_detach(struct verbs_ep *vep, bool destroy);
@@ -414,6 +477,7 @@ void qp_destroy(struct qp *qp);
 void keepalive_start(struct verbs_ep *vep);
 /* With the queues locked. */
 void marker_await_flush(struct verbs_ep *vep);
+void marker_await_datagrams(struct verbs_ep *vep);
 void markers_cancel(struct verbs_ep *vep);
 void qp_drain(struct ep *ep);
 void qp_sync(struct ep *ep);
@@ -440,6 +504,8 @@ DAT_RETURN post_write(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET 
 		      DAT_DTO_COOKIE cookie, const DAT_RMR_TRIPLET *remote,
 		      DAT_COMPLETION_FLAGS flags);
 DAT_RETURN post_request(DAT_EP_HANDLE ep_handle, const struct request *request);
+/* With the request queue's lock, which it releases. */
+DAT_RETURN post_locked(struct ep *ep, const struct request *request);
 DAT_RETURN post_receive(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 			DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags);
 int segments_for_receive(const struct verbs_ia *via, DAT_LMR_TRIPLET *out,
@@ -450,23 +516,43 @@ int post_empty_write(struct verbs_ep *vep, uint64_t wr_id, unsigned send_flags);
 /* DAT_SUCCESS if the EP's QP has just died: the work is then to be queued, for the flush. */
 DAT_RETURN post_failure(struct verbs_ep *vep, int error) COLD;
 
-/* connection.c */
-struct connection *connection_new(struct verbs_ia *via, struct rdma_cm_id *id);
-void connection_free(struct connection *connection);
-void connection_close(struct ep *ep);
-/* Takes an orphan as far towards its end as it can go now. */
-void orphan_advance(struct connection *connection);
-bool orphans_remain(struct ia *ia);
-void orphans_abandon(struct verbs_ia *via);
+/* datagram.c */
+#define DATAGRAM_QKEY 0x78654321U
 
-/* cm.c */
-void cm_ready(struct watch *watch, uint32_t events);
+/* Takes a new or reset UD QP to RTS. Returns 0 or an errno. */
+int datagram_qp_start(const struct verbs_ia *via, struct ibv_qp *handle);
+/* With the queues locked. */
+void datagram_close(struct verbs_ep *vep);
+DAT_RETURN datagram_post(struct ep *ep, const struct request *request);
+
+/* ah.c */
+/* Orders the routes of one IA, which differ only in their ends. */
+int route_compare(const struct ibv_ah_attr *a, const struct ibv_ah_attr *b);
+/* For a lookup. Returns NULL with errno set. */
+struct ibv_ah *ah_acquire(struct verbs_ep *vep, const struct ibv_ah_attr *route);
+/* Lets the EP send by a handle that another EP of its PZ has. */
+DAT_RETURN ah_borrow(struct verbs_ep *vep, struct ibv_ah *handle);
+/* Under the request queue's lock alone: whether the EP's next request may use the handle. */
+bool ah_claim_for_post(struct verbs_ep *vep, struct ibv_ah *handle);
+bool ah_release(struct ep *ep, struct ibv_ah *handle);
+/* With the queues locked, and the QP gone. */
+void ah_release_all(struct verbs_ep *vep);
+
+/* cm/connection.c */
+struct connection;
+
+bool cm_lingers(struct ia *ia);
 DAT_RETURN cm_listen(struct sp *sp);
 void cm_stop_listening(struct sp *sp);
 DAT_RETURN cm_connect(struct ep *ep, struct private_data data);
 DAT_RETURN cm_accept(struct ep *ep, void *request, struct private_data data);
 void cm_reject(struct ia *ia, void *request, const struct private_data *data);
+void cm_confirm(struct connection *connection);
 bool cm_confirm_accept(struct ep *ep);
+void cm_close(struct ep *ep);
+DAT_RETURN cm_look_up(struct lookup *lookup, struct private_data data);
+DAT_RETURN cm_accept_lookup(struct lookup *lookup, void *request, struct private_data data);
+void cm_close_lookup(struct lookup *lookup);
 
 /* srq.c */
 DAT_RETURN shared_queue_create(struct srq *srq);

@@ -6,10 +6,11 @@
 #   ours          our registry, our verbs provider with $verbs_options
 #   soft          our registry, our software provider with $soft_parameters
 #   installed     ours, or soft after use_soft, found with no environment through the installed dat.conf
-#   dapl          DAPL 2.1.10's registry, its cma provider, or scm if $dapl_provider says so
+#   dapl          DAPL 2.1.10's registry, its cma provider
 #   our-registry  our registry, DAPL's provider
 #   replaced      ours, through $old_entry: fields 5 to 7 for a provider of DAPL's that is not installed
 #   our-provider  DAPL's registry, our provider
+# $wire, if it is set, is scm or ucm: our option, and DAPL's provider.
 # The IA has one name on all of them, because Debian's clients open the name that their server sends.
 
 ia=dapple-verbs soft_parameters='lo shm=off'
@@ -21,10 +22,11 @@ declare -A network_of=()
 use_stack() {
 	local debian=/usr/lib/$HOSTTYPE-linux-gnu entry
 	registry=$prefix/lib/libdat2.so.2 provider=$prefix/lib/libdapple-verbs.so.2
-	entry="dapple.2.0 \"${device:-} ${port:-} ${verbs_options:-}\""
+	entry="dapple.2.0 \"${device:-} ${port:-} ${wire:+cm=$wire }${verbs_options:-}\""
 	[[ $1 != dapl && $1 != our-provider ]] || registry=$debian/libdat2.so.2
 	[[ $1 != dapl && $1 != our-registry ]] || provider=$debian/libdaplofa.so.2 entry="dapl.2.0 \"$interface 0\""
-	[ "${dapl_provider:-}" != scm ] || provider=$debian/libdaploscm.so.2 entry="dapl.2.0 \"$device $port\""
+	[[ -z ${wire:-} || ($1 != dapl && $1 != our-registry) ]] ||
+		provider=$debian/libdaplo$wire.so.2 entry="dapl.2.0 \"$device $port\""
 	[[ $1 != soft && $1:${kind:-} != installed:soft ]] ||
 		provider=$prefix/lib/libdapple-soft.so.2 entry="dapple.2.0 \"$soft_parameters\""
 	entry="$provider $entry"
@@ -33,6 +35,7 @@ use_stack() {
 	echo "$ia u2.0 nonthreadsafe default $entry \"\"" >"$tmp/new.conf"
 	mv "$tmp/new.conf" "$tmp/$1.conf"
 	stack_env=("LD_LIBRARY_PATH=${registry%/*}" "DAT_OVERRIDE=$tmp/$1.conf")
+	[[ $1 != dapl || -z ${wire:-} ]] || stack_env+=(LIDS_FOR_DAPL=1)
 	[ "$1" != installed ] || stack_env=(-u LD_LIBRARY_PATH -u DAT_OVERRIDE)
 }
 

@@ -47,7 +47,7 @@ stock_case() { # EXTRA_PATTERN PROGRAM ARGUMENT...
 	'dtestx -q'*) stock_client 'Open_Query: .* num_attrs' "${command[@]}"; return ;;
 	dtestcm*) pass='Connection Test Complete' ;;
 	dtestsrq*) pass='SRQ Test Complete' ready=(await server 'ready on port') ;;
-	dtestx*) pass='IB extension test - .* PASSED' ;;
+	dtestx*) pass='IB extension test - .*PASSED' ;;
 	dtest*) pass='Test Complete. PASSED' ;;
 	*) fail "there is no rule for judging $2"; return ;;
 	esac
@@ -85,7 +85,7 @@ stock_cases() {
 			fi
 			break
 		done
-	done 3< <(grep '^[a-z]' test/stock/cases)
+	done 3< <(grep '^[a-z]' "test/stock/${stock_table:-cases}")
 }
 
 # The cases that every pairing of stacks must pass.

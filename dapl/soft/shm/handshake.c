@@ -223,7 +223,8 @@ static void request_ready(struct watch *watch, uint32_t events)
 	}
 	pending_leave(&channel->pending);
 	socket_unwatch(&channel->socket);
-	if (cr_arrive(sp, &channel->link, &(struct requester){ remote, address_port(&remote) },
+	if (cr_arrive(sp, &channel->link,
+		      &(struct requester){ remote, address_port(&remote), false },
 		      (struct private_data){ request.data, request.size }) != DAT_SUCCESS)
 		channel_reject(&channel->link, (struct private_data){ 0 });
 }

@@ -356,7 +356,8 @@ static void request_ready(struct watch *watch, uint32_t events)
 		log_warn(
 			"%s: refusing %s: it needs MPA markers, or has over %d bytes of private data",
 			ia_name(sp->obj.ia), address_describe(&remote).text, PRIVATE_DATA_MAX);
-	else if (cr_arrive(sp, &stream->link, &(struct requester){ remote, address_port(&remote) },
+	else if (cr_arrive(sp, &stream->link,
+			   &(struct requester){ remote, address_port(&remote), false },
 			   data) == DAT_SUCCESS)
 		return;
 	stream_reject(&stream->link, (struct private_data){ 0 });
