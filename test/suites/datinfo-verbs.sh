@@ -13,7 +13,7 @@ under_limit() { # KIB STATUS PROBLEM
 }
 
 trap 'rdma link delete rxe-spare; ip link delete spare; rm -rf "$tmp"' EXIT
-check suggest suggests dapple-verbs dapple-rxe0-1 dapple-siw0-1
+check suggest suggests dapple-verbs dapple-{rxe0,siw0}-1 ofa-v2-rxe0-1{,s,u} ofa-v2-eth{0,1}
 check absent-device diagnoses_entry "$verbs" 'mlx9_9 1' 1 no-such-device 'mlx9_9.*rxe0' 'datinfo --suggest'
 check memlock-64k under_limit 64 1 'not even 1 MiB'
 check memlock-8m under_limit 8192 0 '64 MiB cannot'

@@ -35,6 +35,10 @@ const char *event_name(DAT_EVENT_NUMBER number)
 		NAME(DAT_SOFTWARE_EVENT);
 		NAME(DAT_EXTENSION_EVENT);
 		NAME(DAT_IB_DTO_EVENT);
+		NAME(DAT_IB_UD_CONNECTION_REQUEST_EVENT);
+		NAME(DAT_IB_UD_CONNECTION_EVENT_ESTABLISHED);
+		NAME(DAT_IB_UD_CONNECTION_REJECT_EVENT);
+		NAME(DAT_IB_UD_CONNECTION_ERROR_EVENT);
 	default:
 		return "unknown event";
 	}
@@ -77,6 +81,8 @@ const char *dto_operation_name(DAT_DTOS operation)
 		NAME(DAT_IB_DTO_FETCH_ADD);
 		NAME(DAT_IB_DTO_CMP_SWAP);
 		NAME(DAT_IB_DTO_RECV_MSG_IMMED);
+		NAME(DAT_IB_DTO_SEND_UD);
+		NAME(DAT_IB_DTO_RECV_UD);
 	default:
 		return "unknown operation";
 	}
@@ -170,10 +176,14 @@ struct text describe_event(const DAT_EVENT *event)
 
 struct text describe_address(const struct sockaddr *address)
 {
+	const struct sockaddr_in6 *v6 = (const void *)address;
 	struct text result;
 
 	if (!address)
 		return text_format("no address");
+	/* No IA has a flow label, but ucm keeps its QP number there. */
+	if (address->sa_family == AF_INET6 && v6->sin6_flowinfo)
+		return text_format("LID %u, QP %u", ntohs(v6->sin6_port), ntohl(v6->sin6_flowinfo));
 	if (getnameinfo(address,
 			address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6)
 						       : sizeof(struct sockaddr_in),
