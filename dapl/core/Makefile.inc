@@ -22,8 +22,6 @@ libcore_la_SOURCES = \
 	dapl/core/evd.h \
 	dapl/core/evd_queue.c \
 	dapl/core/extension.c \
-	dapl/core/fork.c \
-	dapl/core/fork.h \
 	dapl/core/ia.c \
 	dapl/core/ia.h \
 	dapl/core/ia_query.c \
@@ -37,6 +35,8 @@ libcore_la_SOURCES = \
 	dapl/core/parameters.h \
 	dapl/core/post.c \
 	dapl/core/post.h \
+	dapl/core/process.c \
+	dapl/core/process.h \
 	dapl/core/provider.c \
 	dapl/core/provider.h \
 	dapl/core/pz.c \

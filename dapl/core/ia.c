@@ -7,7 +7,7 @@
 #include "dapl/core/api.h"
 #include "dapl/core/cno.h"
 #include "dapl/core/ep.h"
-#include "dapl/core/fork.h"
+#include "dapl/core/process.h"
 #include "dapl/core/memory.h"
 #include "dapl/core/provider.h"
 #include "dapl/core/sp.h"
@@ -157,7 +157,7 @@ static void ia_release(struct ia *ia)
 	free(ia->counters_at_reset);
 	object_withdraw(&ia->obj);
 	lock_release(&ia->lock);
-	fork_forget_ia(ia);
+	process_forget_ia(ia);
 	object_free(&ia->obj, DAT_HANDLE_TYPE_IA);
 }
 
@@ -241,7 +241,7 @@ DAT_RETURN ia_open(DAT_NAME_PTR name, DAT_COUNT async_length, DAT_EVD_HANDLE *as
 
 	const int cancel_state = cancellation_disable();
 
-	fork_note_ia(ia);
+	process_note_ia(ia);
 	lock_acquire(&ia->lock);
 	ia->obj.ia = ia;
 	object_publish(&ia->obj, DAT_HANDLE_TYPE_IA);

@@ -3,14 +3,19 @@
  * A transport that calls other libraries does so under the IA's lock. A fork waits for that lock of
  * each of its IAs, so that the child finds those libraries' own locks free.
  */
-#include "dapl/core/fork.h"
+#include "dapl/core/process.h"
+
+#include <sched.h>
 
 #include "dapl/core/ia.h"
+
+/* The thread that exits may itself hold a lock, if it does so from a signal handler. */
+#define EXIT_LOCK_TIME (100 * MILLISECONDS)
 
 static struct lock ias_lock;
 static struct list ias = { &ias, &ias };
 
-void fork_note_ia(struct ia *ia)
+void process_note_ia(struct ia *ia)
 {
 	if (!transport.ia_forking)
 		return;
@@ -19,7 +24,7 @@ void fork_note_ia(struct ia *ia)
 	lock_release(&ias_lock);
 }
 
-void fork_forget_ia(struct ia *ia)
+void process_forget_ia(struct ia *ia)
 {
 	lock_acquire(&ias_lock);
 	list_remove(&ia->in_process);
@@ -54,6 +59,34 @@ static void after_fork_in_child(void)
 	providers_renew_lock_in_child();
 	list_init(&ias);
 	ias_lock = (struct lock){ 0 };
+}
+
+static bool lock_by(struct lock *lock, int64_t deadline)
+{
+	for (; !lock_try(lock); sched_yield())
+		if (clock_now() >= deadline)
+			return false;
+	return true;
+}
+
+static __attribute__((destructor)) void before_exit(void)
+{
+	const int64_t deadline = clock_now() + EXIT_LOCK_TIME;
+
+	if (!transport.ia_exiting || !lock_by(&ias_lock, deadline))
+		return;
+
+	const int cancel_state = cancellation_disable();
+
+	list_for_each(struct ia, ia, &ias, in_process) {
+		if (!lock_by(&ia->lock, deadline))
+			continue;
+		if (object_alive(&ia->obj))
+			transport.ia_exiting(ia);
+		lock_release(&ia->lock);
+	}
+	lock_release(&ias_lock);
+	cancellation_restore(cancel_state);
 }
 
 static __attribute__((constructor)) void watch_for_fork(void)

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "dapl/core/api.h"
-#include "dapl/core/fork.h"
+#include "dapl/core/process.h"
 #include "dapl/core/ia.h"
 #include "dat/common/log.h"
 

@@ -63,6 +63,8 @@ struct transport {
 	/* Optional: the process is about to fork. With this, no fork happens under the IA's lock.
 	 */
 	void (*ia_forking)(struct ia *ia);
+	/* Optional, with ia_forking: the process exits with the IA open. */
+	void (*ia_exiting)(struct ia *ia);
 	/* One round of the IA's thread, which sleeps in thread_sleep(). */
 	void (*serve)(struct ia *ia);
 

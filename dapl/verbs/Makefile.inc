@@ -24,7 +24,10 @@ libdapple_verbs_la_SOURCES = \
 	dapl/verbs/cm/ucm.c \
 	dapl/verbs/cm/ucm.h \
 	dapl/verbs/cm/ucm_address.c \
+	dapl/verbs/cm/ucm_input.c \
 	dapl/verbs/cm/ucm_qp.c \
+	dapl/verbs/cm/ucm_send.c \
+	dapl/verbs/cm/ucm_table.c \
 	dapl/verbs/completion.c \
 	dapl/verbs/cq.c \
 	dapl/verbs/datagram.c \

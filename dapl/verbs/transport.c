@@ -86,6 +86,7 @@ const struct transport transport = {
 	.ia_lingers = cm_lingers,
 	.ia_close = device_close,
 	.ia_forking = mr_warn_of_fork,
+	.ia_exiting = cm_exiting,
 	.serve = serve,
 
 	.pz_init = pd_alloc,

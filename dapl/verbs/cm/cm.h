@@ -20,6 +20,8 @@ struct cm_ops {
 	bool (*lingers)(const struct verbs_ia *via);
 	void (*abandon)(struct verbs_ia *via); /* optional */
 	void (*close)(struct verbs_ia *via);
+	/* Optional: tells the peers that the process exits, where the kernel will not. */
+	void (*exiting)(struct verbs_ia *via);
 
 	DAT_RETURN (*listen)(struct verbs_sp *vsp);
 	void (*stop_listening)(struct verbs_sp *vsp);

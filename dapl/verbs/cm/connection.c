@@ -63,6 +63,14 @@ bool cm_lingers(struct ia *ia)
 	return verbs_ia(ia)->cm->lingers(verbs_ia(ia));
 }
 
+void cm_exiting(struct ia *ia)
+{
+	struct verbs_ia *via = verbs_ia(ia);
+
+	if (via->cm->exiting && !via->cause_of_death)
+		via->cm->exiting(via);
+}
+
 DAT_RETURN cm_listen(struct sp *sp)
 {
 	return verbs_ia(sp->obj.ia)->cm->listen(container_of(sp, struct verbs_sp, sp));

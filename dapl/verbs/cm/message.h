@@ -25,6 +25,8 @@ enum cm_op {
 	CM_RTU,
 	CM_DREQ,
 	CM_DREP,
+	/* Dapple's own, on ucm: the request has arrived, and the consumer has yet to answer. */
+	CM_WAIT = 0x80,
 };
 
 enum cm_qp_type {

@@ -2,6 +2,7 @@
 /* The UD QP on which a ucm IA's handshakes come and go. The IA's thread serves it. */
 #include <errno.h>
 #include <malloc.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "dapl/verbs/cm/ucm.h"
@@ -15,6 +16,7 @@ enum {
 	WAITING_MAX = 1 << 16,
 };
 
+#define FLUSH_TIME_LIMIT (250 * MILLISECONDS)
 #define SEND_ID UINT64_MAX /* receives have the number of their slot */
 
 struct buffers {
@@ -187,6 +189,15 @@ static void take_completions(struct timer *timer)
 			return;
 	/* A flood must not keep the IA's lock. */
 	timer_start(&qp->via->ia.timers, timer, 0, take_completions);
+}
+
+void manager_qp_flush(struct manager_qp *qp)
+{
+	const int64_t deadline = clock_now() + FLUSH_TIME_LIMIT;
+
+	while (qp->posted_count && !qp->via->cause_of_death && clock_now() < deadline)
+		if (!take_batch(qp))
+			sched_yield();
 }
 
 static void channel_ready(struct watch *watch, uint32_t events)
