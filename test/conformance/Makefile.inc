@@ -19,6 +19,8 @@ libconform_la_SOURCES = \
 	test/conformance/harness/runner.h \
 	test/conformance/harness/settings.c \
 	test/conformance/harness/settings.h \
+	test/conformance/fixture/datagram.c \
+	test/conformance/fixture/datagram.h \
 	test/conformance/fixture/dto.c \
 	test/conformance/fixture/dto.h \
 	test/conformance/fixture/expect.c \
@@ -48,6 +50,7 @@ datconform_SOURCES = \
 	test/conformance/cases/cno.c \
 	test/conformance/cases/connection.c \
 	test/conformance/cases/counters.c \
+	test/conformance/cases/datagram.c \
 	test/conformance/cases/ep.c \
 	test/conformance/cases/evd.c \
 	test/conformance/cases/flags.c \

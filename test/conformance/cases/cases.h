@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "test/conformance/fixture/dto.h"
+#include "test/conformance/fixture/datagram.h"
 #include "test/conformance/fixture/object.h"
 #include "test/conformance/fixture/process.h"
 #include "test/conformance/fixture/waiter.h"

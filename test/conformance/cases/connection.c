@@ -188,7 +188,8 @@ static bool is_connecting(const struct side *s)
 }
 
 CASE(connect, unreachable, SIDE, REQUIRED,
-     "A connect to an address that no host has gives UNREACHABLE, and flushes the receives.")
+     "A connect to an address that no host has gives UNREACHABLE, and flushes the receives.",
+     .needs = IP_ADDRESSES)
 {
 	if (!settings.unreachable)
 		role_skip("name an address that no host has with --unreachable");

@@ -201,7 +201,8 @@ CASE(ia, query_null_outputs, SIDE, RELIED_ON, "Any output of a query may be null
 	expect_eq(attr.max_private_data_size, s->provider_attr.max_private_data_size);
 }
 
-CASE(ia, address, SIDE, RELIED_ON, "The IA's address is an IP address of this host.")
+CASE(ia, address, SIDE, RELIED_ON, "The IA's address is an IP address of this host.",
+     .needs = IP_ADDRESSES)
 {
 	side_listen(s);
 

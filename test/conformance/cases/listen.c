@@ -16,14 +16,15 @@ CASE(psp, query, SIDE, REQUIRED, "A query returns what the PSP was made with.")
 }
 
 CASE(psp, qualifier_in_use, SIDE, REQUIRED,
-     "A qualifier that is taken, by this IA or another, gives CONN_QUAL_IN_USE.")
+     "A qualifier that is taken, by this IA or another at its address, gives CONN_QUAL_IN_USE.")
 {
 	struct side other = { 0 };
 
 	side_listen(s);
 	side_open(&other);
 	expect_status(listen_on(s, s->contact.qualifier), DAT_CONN_QUAL_IN_USE);
-	expect_status(listen_on(&other, s->contact.qualifier), DAT_CONN_QUAL_IN_USE);
+	if (feature_is_offered(s, IP_ADDRESSES))
+		expect_status(listen_on(&other, s->contact.qualifier), DAT_CONN_QUAL_IN_USE);
 	side_close(&other);
 }
 

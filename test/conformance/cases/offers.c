@@ -68,13 +68,10 @@ TABLE(ia, offers, offers, SIDE, REQUIRED,
 CASE(ia, offers_datagrams, SIDE, OPTIONAL,
      "An EP for datagrams is refused, unless the provider advertises them.", .needs = IB_EXTENSION)
 {
-	DAT_EP_ATTR attr = ep_attributes(s);
+	const DAT_EP_ATTR attr = datagram_attributes(s);
 	DAT_EP_HANDLE ep;
 
-	attr.service_type = (DAT_SERVICE_TYPE)DAT_IB_SERVICE_TYPE_UD;
-	attr.max_message_size = 256;
-	expect_eq(ep_create(s, &attr, &ep) == DAT_SUCCESS,
-		  provider_supports(&s->provider_attr, DAT_IB_ATTR_UD));
+	expect_eq(ep_create(s, &attr, &ep) == DAT_SUCCESS, feature_is_offered(s, DATAGRAMS));
 }
 
 CASE(ia, unknown_extension, SIDE, OPTIONAL, "An extended operation that does not exist is refused.",

@@ -122,6 +122,7 @@ static const struct {
 TABLE(peer, idle, deaths, CONNECTED, RELIED_ON,
       "When the peer's process ends, there is one closing event and the receives are flushed.")
 {
+	allow_for_silent_death(s);
 	post_many(s, RECV, 4, 8);
 	peer_sync(s);
 	if (!s->active)
@@ -145,6 +146,7 @@ CASE(peer, exit_is_disconnect, CONNECTED, RELIED_ON,
 TABLE(peer, dies_in_transfer, requests, CONNECTED, RELIED_ON,
       "When the peer dies under traffic, each request completes once and no signal is raised.")
 {
+	allow_for_silent_death(s);
 	if (!s->active)
 		post_many(s, RECV, DEPTH, BUFFER_SIZE / DEPTH);
 	peer_sync(s);
@@ -159,6 +161,7 @@ TABLE(peer, dies_in_transfer, requests, CONNECTED, RELIED_ON,
 CASE(peer, dies_with_request, PAIR, RELIED_ON,
      "A connect ends when the listener dies without answering.")
 {
+	allow_for_silent_death(s);
 	pair_request(s);
 	if (!s->active)
 		role_kill_self();

@@ -88,6 +88,12 @@ void role_abandoned(void)
 	stop(ROLE_ABANDONED);
 }
 
+void role_allow_time(double scale)
+{
+	settings.timeout_scale = MAX(settings.timeout_scale, scale);
+	own_record->timeout_scale = settings.timeout_scale;
+}
+
 void role_expect_death(void)
 {
 	own_record->state = ROLE_DIED_ON_PURPOSE;

@@ -19,7 +19,8 @@ enum role_state {
 /* Shared with the runner, so that it outlives a crash. */
 struct role_record {
 	enum role_state state;
-	char place[128]; /* the last line of the case that was reached */
+	double timeout_scale; /* if the case has raised it */
+	char place[128];      /* the last line of the case that was reached */
 	char detail[4096];
 };
 
@@ -33,6 +34,9 @@ void role_check_passed(void);
 noreturn void role_fail(const char *what, const char *expected, const char *actual);
 noreturn void role_skip(const char *format, ...) __attribute__((format(printf, 1, 2)));
 noreturn void role_abandoned(void);
+
+/* Raises --timeout-scale to at least that, for this case. */
+void role_allow_time(double scale);
 
 /* However the process ends from now on, the role has passed. */
 void role_expect_death(void);

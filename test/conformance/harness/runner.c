@@ -76,6 +76,15 @@ static void start_role(struct job *job, int role, const int links[ROLES])
 	role_run(job->test, is_active(job, role), links[role], &job->records[role]);
 }
 
+static uint64_t time_limit(const struct job *job)
+{
+	double scale = settings.timeout_scale;
+
+	for (int role = 0; role < job->roles; role++)
+		scale = MAX(scale, job->records[role].timeout_scale);
+	return (uint64_t)(CASE_TIME_LIMIT * scale);
+}
+
 /* Both sides run here, unless there is a link to the other. */
 static void job_start(struct job *job, const struct test_case *test, int link, bool passive)
 {
@@ -144,6 +153,8 @@ static bool job_is_over(struct job *job)
 		else if (!role_passed(job, role))
 			job_kill(job);
 	}
+	if (!job->killed)
+		job->deadline = job->started + time_limit(job);
 	if (!running || now() < job->deadline)
 		return !running;
 	if (job->killed)
@@ -169,7 +180,7 @@ static void explain_role(const struct job *job, int role, FILE *out)
 		fputs("actual:   the other side ended early\n", out);
 	else if (job->timed_out && was_killed(process))
 		fprintf(out, "actual:   still running after %g s\n",
-			(double)scaled(CASE_TIME_LIMIT) / SECOND);
+			(double)time_limit(job) / SECOND);
 	else if (process->end.si_code == CLD_EXITED)
 		fprintf(out, "actual:   the process exited with status %d\n",
 			process->end.si_status);
