@@ -19,7 +19,7 @@ test_faults_faults_SOURCES = \
 if HAVE_VERBS
 check_PROGRAMS += test/faults/driver-faults
 test_faults_driver_faults_CFLAGS = $(AM_CFLAGS) $(VERBS_CFLAGS)
-test_faults_driver_faults_LDADD = $(test_faults_faults_LDADD) -ldl
+test_faults_driver_faults_LDADD = $(test_faults_faults_LDADD) $(VERBS_LIBS) -ldl
 test_faults_driver_faults_LDFLAGS = -no-install -export-dynamic
 test_faults_driver_faults_SOURCES = \
 	test/faults/capture.c \
@@ -29,7 +29,13 @@ test_faults_driver_faults_SOURCES = \
 	test/faults/verbs/imitate.c \
 	test/faults/verbs/imitate.h \
 	test/faults/verbs/queues.c \
-	test/faults/verbs/transfers.c
+	test/faults/verbs/transfers.c \
+	test/faults/wires/both.c \
+	test/faults/wires/loss.c \
+	test/faults/wires/raw.c \
+	test/faults/wires/raw.h \
+	test/faults/wires/scm.c \
+	test/faults/wires/ucm.c
 endif
 
 check_PROGRAMS += test/faults/failing-calls

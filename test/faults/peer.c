@@ -156,6 +156,7 @@ MATRIX(peer, is, fates, steps, PAIR, RELIED_ON,
 {
 	const struct plot plot = { row->fate, column->step };
 
+	allow_for_silent_death(s);
 	side_grow_buffer(s, MESSAGES * MESSAGE);
 	if (s->active)
 		pattern_fill(s->buffer->bytes, MESSAGES * MESSAGE, 1);

@@ -12,5 +12,5 @@ siw) use_device iwarp ;;
 esac
 [[ $1 != *-ours ]] || stack=our-registry
 [[ $1 != *-theirs ]] || stack=dapl
-dapl_provider=${1%-*}
+[[ $1 != scm-* ]] || wire=scm
 datconform $stack --jobs 6 --timeout-scale 3 --json "$2/$1.json"

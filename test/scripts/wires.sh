@@ -20,3 +20,20 @@ wire_cases() {
 	stock_table=datagram-cases stock_cases "$1" "$2" 'dtestx-*' 'dtestcm-*'
 	[ "$wire" = ucm ] || stock_table=datagram-cases stock_cases "$1" "$2" 'dtestsrq-*'
 }
+
+# The cases of test/faults/wires that suit the wire and its imitated link.
+wire_faults() {
+	local faults_program=driver-faults filter="$wire.*,wire.*,!wire.by_lid"
+	[ "${LIDS:-}" != infiniband ] || filter='wire.*,!wire.gid,!wire.variables,ucm.address_cut.*'
+	[ "$wire" = ucm ] || filter+=',!ucm.*'
+	verbs_options=$short_timeout faults ours "$filter" --jobs 4 --timeout-scale 10
+}
+
+# Short pauses keep it quick. A repeated reject needs time-wait to outlast the requester's resends.
+lossy_ucm() { # [roce|infiniband]
+	use_wire ucm "$@"
+	[ $# != 0 ] || preload+=" $BUILD/.libs/libtest-lids.so"
+	echo "== 10% of datagrams lost (imitated)"
+	LIDS_LOSS=10 DAPL_UCM_REP_TIME=30 DAPL_UCM_RTU_TIME=30 DAPL_UCM_DREP_TIME=30 DAPL_UCM_DREQ_RETRY=8 \
+		DAPL_UCM_WAIT_TIME=5000 faults_program=driver-faults faults ours 'loss.*' --jobs 2 --timeout-scale 10
+}

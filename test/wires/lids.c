@@ -13,6 +13,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <infiniband/verbs.h>
+#include <pthread.h>
+#include <search.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,6 +118,27 @@ EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_m
 	return REAL(ibv_modify_qp)(qp, &routed, attr_mask);
 }
 
+static int by_address(const void *a, const void *b)
+{
+	return (a > b) - (a < b);
+}
+
+/* False if a handle that is to go has gone already. */
+static bool note_handle(struct ibv_ah *ah, bool lives)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static void *handles;
+
+	pthread_mutex_lock(&lock);
+
+	const bool done =
+		lives ? tsearch(ah, &handles, by_address) : tdelete(ah, &handles, by_address);
+
+	pthread_mutex_unlock(&lock);
+	lids_live_handles += lives ? done : -done;
+	return done;
+}
+
 EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	struct ibv_ah_attr routed = *attr;
@@ -127,14 +150,14 @@ EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 
 	struct ibv_ah *ah = REAL(ibv_create_ah)(pd, &routed);
 
-	lids_live_handles += ah != NULL;
+	if (ah)
+		note_handle(ah, true);
 	return ah;
 }
 
 EXPORT int ibv_destroy_ah(struct ibv_ah *ah)
 {
-	lids_live_handles--;
-	return getenv("LIDS_FOR_DAPL") ? 0 : REAL(ibv_destroy_ah)(ah);
+	return note_handle(ah, false) || !getenv("LIDS_FOR_DAPL") ? REAL(ibv_destroy_ah)(ah) : 0;
 }
 
 EXPORT int ibv_dereg_mr(struct ibv_mr *mr)

@@ -2,18 +2,26 @@
 #include "test/faults/verbs/imitate.h"
 
 #include <dlfcn.h>
-#include <infiniband/verbs.h>
+#include <pthread.h>
 
 uint64_t ack_timeout_ns;
 unsigned retry_count;
+struct ibv_qp_attr last_path;
 
-/* Ahead of the shim's. Only a thread that has the IA's lock comes here. */
+/* Ahead of the shim's. */
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
 	__typeof__(&ibv_modify_qp) next = dlsym(RTLD_NEXT, "ibv_modify_qp");
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+	if (mask & IBV_QP_AV) {
+		pthread_mutex_lock(&lock);
+		last_path = *attr;
+		pthread_mutex_unlock(&lock);
+	}
 	if (mask & IBV_QP_TIMEOUT) {
-		__atomic_store_n(&ack_timeout_ns, UINT64_C(4096) << attr->timeout, __ATOMIC_RELAXED);
+		__atomic_store_n(&ack_timeout_ns, UINT64_C(4096) << attr->timeout,
+				 __ATOMIC_RELAXED);
 		__atomic_store_n(&retry_count, attr->retry_cnt, __ATOMIC_RELAXED);
 	}
 	return next(qp, attr, mask);

@@ -6,6 +6,8 @@
 #ifndef TEST_FAULTS_VERBS_IMITATE_H
 #define TEST_FAULTS_VERBS_IMITATE_H
 
+#include <infiniband/verbs.h>
+
 #include "test/faults/faults.h"
 
 /* Opens the side under a profile, with further rows. Either may be empty. */
@@ -17,6 +19,8 @@ unsigned long hits(const char *row);
 /* The longest wait for an acknowledgement that a QP has been given, and its retries. */
 extern uint64_t ack_timeout_ns;
 extern unsigned retry_count;
+/* What the last QP to reach RTR was given. */
+extern struct ibv_qp_attr last_path;
 
 /* Opens another IA for the far end. It listens, and s->contact leads to it. */
 void open_far_end(struct side *s, struct side *far);
