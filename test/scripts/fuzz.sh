@@ -4,7 +4,7 @@
 . test/scripts/suite.sh
 
 # shellcheck disable=SC2034 # The suites use it.
-fuzz_targets=(conf dtest iwarp shm)
+fuzz_targets=(conf dtest iwarp scm shm ucm)
 
 # fuzz TARGET OPTION...: an input that fails is kept in the build directory.
 fuzz() {

@@ -13,12 +13,27 @@ use_wire() {
 	[ $# = 1 ] || preload+=" $BUILD/.libs/libtest-lids.so"
 }
 
-# wire_cases SERVER_STACK CLIENT_STACK: the stock programs that can name an address of either wire.
+# What a connection manager has a part in.
+# shellcheck disable=SC2034 # The suites use it.
+wire_selection='connect.*,cr.*,csp.*,datagram.*,disconnect.*,peer.exit*,peer.idle.*,private_data.*,psp.*,rsp.*,srq.*'
+
+# wire_cases SERVER_STACK CLIENT_STACK: the stock programs that can name an address of the wire.
 wire_cases() {
 	echo "== server: $1, client: $2"
 	stock_cases "$1" "$2" dtest-{default,write-immed,64k} dtestcm-wait dtestx-{atomics,query}
 	stock_table=datagram-cases stock_cases "$1" "$2" 'dtestx-*' 'dtestcm-*'
 	[ "$wire" = ucm ] || stock_table=datagram-cases stock_cases "$1" "$2" 'dtestsrq-*'
+}
+
+short_wire_cases() { # SERVER_STACK CLIENT_STACK
+	echo "== server: $1, client: $2"
+	stock_cases "$1" "$2" dtest-default dtestcm-wait
+	stock_table=datagram-cases stock_cases "$1" "$2" dtestx-ud-4 dtestcm-ud
+}
+
+datperf_runs() {
+	start perf ours "$prefix/bin/datperf" -P "$ia" -m 10 -s 8,64K -c 5 -w block
+	ended perf 0 && printed perf '^stream +read +65536 +[0-9]' '^connect '
 }
 
 # The cases of test/faults/wires that suit the wire and its imitated link.
@@ -36,4 +51,33 @@ lossy_ucm() { # [roce|infiniband]
 	echo "== 10% of datagrams lost (imitated)"
 	LIDS_LOSS=10 DAPL_UCM_REP_TIME=30 DAPL_UCM_RTU_TIME=30 DAPL_UCM_DREP_TIME=30 DAPL_UCM_DREQ_RETRY=8 \
 		DAPL_UCM_WAIT_TIME=5000 faults_program=driver-faults faults ours 'loss.*' --jobs 2 --timeout-scale 10
+}
+
+# Of test/faults, those that mean something here. A ucm request to a dead process is given up soon.
+common_faults() {
+	local -x FAULTS_CYCLES=10 FAULTS_CLIENTS=100 FAULTS_BACKLOG_MIB=1 DAPL_UCM_REP_TIME=200 DAPL_UCM_RETRY=6
+	verbs_options=peer_timeout=6 faults ours "$local_faults,!patience.*,!message.*,!crowd.no_descriptors" \
+		--jobs 6 --timeout-scale 10
+	check failing-calls failing_calls ours verbs
+}
+
+wire_in_full() { # WIRE[-LINK]
+	local pairing
+	# shellcheck disable=SC2086 # It is one word or two.
+	use_wire ${1/-/ }
+	dtest_modes ours ours
+	check datperf datperf_runs
+	conformance
+	wire_faults
+	[ -n "${LIDS:-}" ] || common_faults
+	# shellcheck disable=SC2086 # A pairing is two stacks.
+	for pairing in 'ours ours' 'dapl ours' 'ours dapl'; do
+		if [ "$1" = scm ]; then
+			echo "== server and client: $pairing"
+			stock_cases $pairing '*'
+		elif [[ -n ${LIDS:-} || $pairing == 'ours ours' ]]; then
+			wire_cases $pairing
+		fi
+	done
+	[ "$wire" = scm ] || lossy_ucm ${LIDS:+"$LIDS"}
 }
