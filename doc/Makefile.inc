@@ -36,7 +36,8 @@ dist_doc_DATA = README.md \
 	doc/support.md \
 	doc/testing.md \
 	doc/troubleshooting.md \
-	doc/tutorial.md
+	doc/tutorial.md \
+	doc/wires.md
 exampledir = $(docdir)/examples
 example_DATA = $(doc_examples_hello_SOURCES)
 blockstoredir = $(exampledir)/blockstore
@@ -53,6 +54,7 @@ nodist_man3_MANS = \
 	doc/man/dat_evd.3 \
 	doc/man/dat_extension.3 \
 	doc/man/dat_ia.3 \
+	doc/man/dat_ib_ud.3 \
 	doc/man/dat_lmr.3 \
 	doc/man/dat_registry.3 \
 	doc/man/dat_rmr.3 \
