@@ -53,8 +53,13 @@ DAT_RETURN cr_arrive(struct sp *sp, void *connection, const struct requester *re
 {
 	struct ia *ia = sp->obj.ia;
 
-	if (sp->spent || (sp->ep && sp->ep->datagrams != requester->datagrams))
+	if (sp->spent)
 		return BAD_STATE(EP_RESERVED);
+	if (sp->ep && sp->ep->datagrams != requester->datagrams) {
+		log_warn("%s: refusing %s: the RSP's EP is of another service type", ia_name(ia),
+			 ia_describe_peer(ia, &requester->address).text);
+		return BAD_STATE(EP_RESERVED);
+	}
 	if (backlog_is_full(sp->evd)) {
 		ia->tallies[TALLY_BACKLOG_FULL]++;
 		log_warn(

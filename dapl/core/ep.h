@@ -39,7 +39,8 @@ enum ep_input {
 /* Reasons that every transport has. */
 #define NO_LISTENER "connection refused: no service point listens there"
 #define NO_ANSWER "the listener closed the connection without an answer"
-#define LISTENER_REFUSED "the listener refused; its backlog, the length of its EVD, may be full"
+#define LISTENER_REFUSED \
+	"the listener refused; its backlog, the length of its EVD, may be full, or see its log"
 #define REQUESTER_GONE "the requester has given up"
 
 struct traffic {

@@ -171,7 +171,10 @@ static void log_outcome(const struct ep *ep, DAT_EVENT_NUMBER event, const char 
 		reason = "no reason was given";
 	switch (event) {
 	case DAT_CONNECTION_EVENT_BROKEN:
-		log_warn("%s: the connection with %s broke: %s", name, peer.text, reason);
+		if (ep->datagrams)
+			log_warn("%s: an EP for datagrams has failed: %s", name, reason);
+		else
+			log_warn("%s: the connection with %s broke: %s", name, peer.text, reason);
 		break;
 	case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
 	case DAT_CONNECTION_EVENT_UNREACHABLE:

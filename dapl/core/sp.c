@@ -2,6 +2,7 @@
 #include "dapl/core/sp.h"
 
 #include "dapl/core/api.h"
+#include "dat/common/log.h"
 
 struct sp *sp_find(const struct ia *ia, DAT_CONN_QUAL qualifier)
 {
@@ -182,8 +183,12 @@ DAT_RETURN csp_create(DAT_IA_HANDLE ia_handle, DAT_COMM *comm, DAT_IA_ADDRESS_PT
 	if (!address)
 		return BAD_ARGUMENT(3);
 	if (comm->domain != ia->address.any.sa_family || comm->type != SOCK_STREAM ||
-	    (comm->protocol && comm->protocol != IPPROTO_TCP))
+	    (comm->protocol && comm->protocol != IPPROTO_TCP)) {
+		log_error("%s: a CSP must be for TCP streams in the family of the IA's address, %s",
+			  ia_name(ia),
+			  ia->address.any.sa_family == AF_INET ? "AF_INET" : "AF_INET6");
 		return DAT_ERROR(DAT_COMM_NOT_SUPPORTED, DAT_NO_SUBTYPE);
+	}
 	if (address->sa_family != comm->domain || !address_set(&given, address) ||
 	    !(address_is_wildcard(&given) || address_same_host(&given, &ia->address)))
 		return BAD_ADDRESS(UNSUPPORTED);

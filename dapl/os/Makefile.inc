@@ -11,6 +11,8 @@ libcore_la_SOURCES += \
 	dapl/os/loan.h \
 	dapl/os/lock.c \
 	dapl/os/lock.h \
+	dapl/os/maps.c \
+	dapl/os/maps.h \
 	dapl/os/poller.c \
 	dapl/os/poller.h \
 	dapl/os/socket.c \

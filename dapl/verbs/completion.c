@@ -144,13 +144,14 @@ static void complete_srq_slot(struct verbs_evd *vevd, struct srq_slot *slot,
 	} else if (wc->status == IBV_WC_SUCCESS) {
 		receive_event(&vep->ep, &work, DAT_DTO_SUCCESS, arrival_from(wc));
 	} else {
-		/* Soft-RoCE says this of a buffer that is too short, and of the rarer bad key. */
-		const bool is_short = wc->status == IBV_WC_LOC_QP_OP_ERR;
+		/* Soft-RoCE says these of a buffer that is too short, and of the rarer bad key. */
+		const bool is_short = wc->status == IBV_WC_LOC_QP_OP_ERR ||
+				      (wc->status == IBV_WC_REM_INV_REQ_ERR && vep->ep.datagrams);
+		const enum ibv_wc_status status = is_short ? IBV_WC_LOC_LEN_ERR : wc->status;
 
-		receive_event(&vep->ep, &work,
-			      is_short ? DAT_DTO_ERR_LOCAL_LENGTH : dto_status(wc->status),
+		receive_event(&vep->ep, &work, dto_status(status),
 			      (struct arrival){ .op = OP_RECEIVE });
-		note_failure(vep, wc->status);
+		note_failure(vep, status);
 	}
 }
 

@@ -63,6 +63,12 @@ static void serve(struct ia *ia)
 	poller_dispatch(&ia->poller);
 }
 
+static void forking(struct ia *ia)
+{
+	mr_warn_of_fork(ia);
+	cm_forking(ia);
+}
+
 const struct transport transport = {
 	.name = "Dapple verbs",
 	.object_size = {
@@ -85,7 +91,7 @@ const struct transport transport = {
 	.ia_open = device_open,
 	.ia_lingers = cm_lingers,
 	.ia_close = device_close,
-	.ia_forking = mr_warn_of_fork,
+	.ia_forking = forking,
 	.ia_exiting = cm_exiting,
 	.serve = serve,
 

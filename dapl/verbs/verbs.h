@@ -542,6 +542,7 @@ void ah_release_all(struct verbs_ep *vep);
 struct connection;
 
 bool cm_lingers(struct ia *ia);
+void cm_forking(struct ia *ia);
 void cm_exiting(struct ia *ia);
 DAT_RETURN cm_listen(struct sp *sp);
 void cm_stop_listening(struct sp *sp);

@@ -16,6 +16,7 @@ void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *block, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
+void *__libc_pvalloc(size_t size);
 void __libc_free(void *block);
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -86,6 +87,11 @@ INTERPOSE(int, posix_memalign, void **out, size_t alignment, size_t size)
 {
 	*out = fails("posix_memalign", ENOMEM) ? NULL : counted(__libc_memalign(alignment, size));
 	return *out ? 0 : ENOMEM;
+}
+
+INTERPOSE(void *, pvalloc, size_t size)
+{
+	return fails("pvalloc", ENOMEM) ? NULL : counted(__libc_pvalloc(size));
 }
 
 INTERPOSE(void *, realloc, void *block, size_t size)

@@ -61,6 +61,16 @@ common_faults() {
 	check failing-calls failing_calls ours verbs
 }
 
+# The stock cases that DAPL's scm fails at that end, as it does against itself: NAME CAUSE.
+dapl_faults() { # SERVER_STACK CLIENT_STACK
+	[[ $* != *dapl* ]] || echo "dtestsrq-many DAPL raises an SRQ's EP_BROKEN events out of order"
+	[ "$2" != dapl ] || cat <<-'END'
+		dapltest-limit-rpost DAPL takes one receive fewer than it was asked for
+		dapltest-fft-mem DAPL gives INSUFFICIENT_RESOURCES for an LMR of no length
+		dapltest-fft-query DAPL crashes on a bad argument of a query
+	END
+}
+
 wire_in_full() { # WIRE[-LINK]
 	local pairing
 	# shellcheck disable=SC2086 # It is one word or two.
@@ -74,7 +84,7 @@ wire_in_full() { # WIRE[-LINK]
 	for pairing in 'ours ours' 'dapl ours' 'ours dapl'; do
 		if [ "$1" = scm ]; then
 			echo "== server and client: $pairing"
-			stock_cases $pairing '*'
+			stock_faults=$(dapl_faults $pairing) stock_cases $pairing '*'
 		elif [[ -n ${LIDS:-} || $pairing == 'ours ours' ]]; then
 			wire_cases $pairing
 		fi

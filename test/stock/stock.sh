@@ -80,6 +80,8 @@ stock_cases() {
 			[[ $name == ${CASES:-$glob} ]] || continue
 			if lacking=$(stock_lacks "$name"); then
 				skip "$name" "the provider does not offer $lacking"
+			elif lacking=$(grep "^$name " <<<"${stock_faults:-}"); then
+				skip "$name" "${lacking#* }"
 			else
 				check "$name" stock_case "$extra" "${words[@]}"
 			fi

@@ -20,6 +20,7 @@ struct cm_ops {
 	bool (*lingers)(const struct verbs_ia *via);
 	void (*abandon)(struct verbs_ia *via); /* optional */
 	void (*close)(struct verbs_ia *via);
+	void (*forking)(struct verbs_ia *via); /* optional */
 	/* Optional: tells the peers that the process exits, where the kernel will not. */
 	void (*exiting)(struct verbs_ia *via);
 

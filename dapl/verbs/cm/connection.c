@@ -63,6 +63,14 @@ bool cm_lingers(struct ia *ia)
 	return verbs_ia(ia)->cm->lingers(verbs_ia(ia));
 }
 
+void cm_forking(struct ia *ia)
+{
+	struct verbs_ia *via = verbs_ia(ia);
+
+	if (object_alive(&ia->obj) && via->cm->forking)
+		via->cm->forking(via);
+}
+
 void cm_exiting(struct ia *ia)
 {
 	struct verbs_ia *via = verbs_ia(ia);

@@ -5,7 +5,10 @@
 #include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/random.h>
+
+#include "dapl/os/maps.h"
 
 enum {
 	RESEND_TIME_MS = 800,
@@ -179,6 +182,21 @@ static void close_manager(struct verbs_ia *via)
 	fabric_close(via);
 }
 
+static bool keep_from_child(const struct mapping *mapping, void *unused)
+{
+	(void)unused;
+	if (strstr(mapping->name, "/infiniband/uverbs"))
+		madvise((void *)mapping->start, mapping->end - mapping->start, MADV_DONTFORK);
+	return true;
+}
+
+/* A child that had the device mapped would keep our QPs answering keepalives after our death. */
+static void forking(struct verbs_ia *via)
+{
+	(void)via;
+	mappings_visit(keep_from_child, NULL);
+}
+
 /* Once only: a peer that misses it finds out by its keepalive or its resends. */
 static void say_goodbye(struct ucm_connection *ucm)
 {
@@ -202,6 +220,7 @@ const struct cm_ops ucm_ops = {
 	.open = open_manager,
 	.lingers = lingers,
 	.close = close_manager,
+	.forking = forking,
 	.exiting = exiting,
 	.listen = ucm_listen,
 	.stop_listening = ucm_stop_listening,

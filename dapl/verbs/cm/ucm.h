@@ -39,6 +39,7 @@ struct manager_qp {
 	/* The messages that the device has, and those that wait for room there. Oldest first. */
 	struct list posted, waiting;
 	uint32_t posted_count, waiting_count, next_slot;
+	uint64_t sends;
 };
 
 /* With via, deliver and length set. Returns 0 or an errno; a close follows either way. */

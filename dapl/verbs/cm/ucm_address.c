@@ -147,11 +147,13 @@ static struct address_text describe(const union address *address)
 {
 	const struct wire_address fields = ucm_address_fields(address);
 	const union ibv_gid gid = swap_halves(fields.gid);
-	char host[INET_ADDRSTRLEN];
+	char host[INET6_ADDRSTRLEN];
 	struct address_text result;
 
 	if (gid_kind(&gid) == GID_IPV4)
 		inet_ntop(AF_INET, gid.raw + GID_IPV4_AT, host, sizeof(host));
+	else if (lid_of_gid(&gid) == be16toh(fields.lid))
+		inet_ntop(AF_INET6, gid.raw, host, sizeof(host));
 	else
 		snprintf(host, sizeof(host), "LID %u", be16toh(fields.lid));
 	snprintf(result.text, sizeof(result.text), "%s, QP %u", host, be32toh(fields.qpn));

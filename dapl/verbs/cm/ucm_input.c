@@ -77,8 +77,12 @@ static void stranger_routed(struct route_use *use, int error)
 /* For a message of no connection that we know. */
 static void take_stranger(struct verbs_ia *via, const struct cm_message *message)
 {
-	if (via->ia.closing || via->ucm->strangers >= STRANGERS_MAX ||
-	    (message->op != CM_REQ && message->op != CM_REP && message->op != CM_DREQ))
+	/* An IA that is closing still answers a disconnect, as the peer's close waits for that. */
+	const bool needs_answer =
+		message->op == CM_DREQ ||
+		(!via->ia.closing && (message->op == CM_REQ || message->op == CM_REP));
+
+	if (!needs_answer || via->ucm->strangers >= STRANGERS_MAX)
 		return;
 
 	struct connection *connection = ucm_create(via);

@@ -16,8 +16,10 @@ enum {
 	WAITING_MAX = 1 << 16,
 };
 
+#define REARM_PAUSE (10 * MILLISECONDS)
 #define FLUSH_TIME_LIMIT (250 * MILLISECONDS)
-#define SEND_ID UINT64_MAX /* receives have the number of their slot */
+/* A send has this in its id, beside its number. A receive has its slot. */
+#define IS_SEND (UINT64_C(1) << 63)
 
 struct buffers {
 	/* The end of any overlong datagram, which would otherwise stop the QP. */
@@ -31,6 +33,7 @@ struct buffers {
 struct outgoing {
 	struct list link;
 	struct route *route; /* its handle must outlast the send */
+	uint64_t id;
 	uint32_t qpn, size;
 	uint8_t bytes[CM_MESSAGE_MAX];
 };
@@ -70,7 +73,7 @@ static int post_outgoing(struct manager_qp *qp, const struct outgoing *outgoing)
 	uint8_t *bytes = qp->buffers->slots[qp->next_slot].sent;
 	struct ibv_sge whole = segment(qp, bytes, outgoing->size);
 	struct ibv_send_wr wr = {
-		.wr_id = SEND_ID,
+		.wr_id = outgoing->id,
 		.sg_list = &whole,
 		.num_sge = 1,
 		.opcode = IBV_WR_SEND,
@@ -108,6 +111,7 @@ void manager_qp_send(struct manager_qp *qp, struct route *route, const struct cm
 	if (!outgoing)
 		return;
 	route->users++;
+	outgoing->id = IS_SEND | qp->sends++;
 	outgoing->route = route;
 	outgoing->qpn = message->destination.manager_qpn;
 	outgoing->size = (uint32_t)cm_message_encode(message, CM_HEADER_SIZE, outgoing->bytes);
@@ -160,6 +164,13 @@ static void take_datagram(struct manager_qp *qp, const struct ibv_wc *wc)
 			 ia_name(&qp->via->ia), wc->src_qp);
 }
 
+/* Soft-RoCE may complete a send whose post it has refused. */
+static void complete_send(struct manager_qp *qp, uint64_t id)
+{
+	while (qp->posted_count && list_first(&qp->posted, struct outgoing, link)->id <= id)
+		drop_oldest(&qp->posted, &qp->posted_count);
+}
+
 /* True if there may be more. */
 static bool take_batch(struct manager_qp *qp)
 {
@@ -171,8 +182,8 @@ static bool take_batch(struct manager_qp *qp)
 			restart(qp, batch[i].status);
 			break;
 		}
-		if (batch[i].wr_id == SEND_ID)
-			drop_oldest(&qp->posted, &qp->posted_count);
+		if (batch[i].wr_id & IS_SEND)
+			complete_send(qp, batch[i].wr_id);
 		else
 			take_datagram(qp, &batch[i]);
 	}
@@ -183,12 +194,14 @@ static bool take_batch(struct manager_qp *qp)
 static void take_completions(struct timer *timer)
 {
 	struct manager_qp *qp = container_of(timer, struct manager_qp, next_round);
+	const bool armed = !ibv_req_notify_cq(qp->cq, 0);
+	bool more = true;
 
-	for (int round = 0; round < BATCHES_PER_ROUND; round++)
-		if (!take_batch(qp))
-			return;
 	/* A flood must not keep the IA's lock. */
-	timer_start(&qp->via->ia.timers, timer, 0, take_completions);
+	for (int round = 0; more && round < BATCHES_PER_ROUND; round++)
+		more = take_batch(qp);
+	if (more || (!armed && !qp->via->cause_of_death))
+		timer_start(&qp->via->ia.timers, timer, more ? 0 : REARM_PAUSE, take_completions);
 }
 
 void manager_qp_flush(struct manager_qp *qp)
@@ -214,7 +227,6 @@ static void channel_ready(struct watch *watch, uint32_t events)
 		device_lost(qp->via, "the RDMA device was removed");
 		return;
 	}
-	ibv_req_notify_cq(qp->cq, 0);
 	take_completions(&qp->next_round);
 }
 

@@ -213,7 +213,7 @@ CASE(connect, unreachable, SIDE, REQUIRED,
 }
 
 CASE(connect, port_ignored, PAIR, RELIED_ON,
-     "The port field of the address passed to connect is ignored.")
+     "The port field of the address passed to connect is ignored.", .needs = IP_ADDRESSES)
 {
 	/* The port is that of a second PSP, whose requests go to another EVD. */
 	struct side decoy = *s;

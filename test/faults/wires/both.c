@@ -119,3 +119,42 @@ CASE(wire, lookup_timeout, SIDE, RELIED_ON,
 	expect_eq(extension_of(&event).type, DAT_IB_UD_CONNECT_ERROR);
 	expect_state(s->ep, DAT_EP_STATE_UNCONNECTED);
 }
+
+CASE(wire, killed_beside_child, CONNECTED, RELIED_ON,
+     "A peer's death is noticed although a child that it has forked lives on.")
+{
+	peer_sync(s);
+	if (s->active) {
+		expect_closed(s);
+		shutdown(s->link, SHUT_RDWR);
+	} else if (fork()) {
+		role_kill_self();
+	} else {
+		recv(s->link, &(char){ 0 }, 1, 0);
+		_exit(EXIT_SUCCESS);
+	}
+}
+
+CASE(wire, short_srq_buffer, PAIR, RELIED_ON,
+     "A datagram that is too long for its buffer fails that receive with LOCAL_LENGTH.")
+{
+	const DAT_EP_ATTR attr = datagram_attributes(s);
+	DAT_LMR_TRIPLET room = segment(s->buffer, KIB, ROUTING_HEADER + 8);
+	DAT_SRQ_HANDLE srq = srq_new(s, DEPTH);
+
+	must(dat_ep_create_with_srq(s->ia, s->pz, s->recv_evd, s->request_evd, s->conn_evd, srq,
+				    &attr, &s->ep));
+	must(dat_srq_post_recv(srq, 1, &room, (DAT_DTO_COOKIE){ 0 }));
+
+	const DAT_IB_ADDR_HANDLE peer = pair_look_up(s).remote_ah;
+
+	peer_sync(s);
+	if (s->active) {
+		must(send_datagram(s, peer, 9, 0));
+		expect_datagram(s, SEND, 9);
+		return;
+	}
+	expect_end(s, RECV, 0, DAT_DTO_ERR_LOCAL_LENGTH);
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+	expect_blank(s->buffer->bytes + KIB + ROUTING_HEADER + 8, 1);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The mappings of this process, in order of address. */
+#ifndef DAPL_OS_MAPS_H
+#define DAPL_OS_MAPS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct mapping {
+	uintptr_t start, end;
+	bool readable, writable, shared, has_file;
+	const char *name; /* lasts for the visit */
+};
+
+/* Stops once a visit returns false. False if the list cannot be read. */
+bool mappings_visit(bool (*visit)(const struct mapping *mapping, void *context), void *context);
+
+#endif
