@@ -54,7 +54,8 @@ static ALWAYS_INLINE struct event *dto_event(struct evd *evd, struct ep *ep,
 /* Plain work gives a DTO_COMPLETION_EVENT like any other, and nothing more. */
 static ALWAYS_INLINE bool request_is_plain(const struct work *work)
 {
-	return likely(op_traits[work->op].plain && !work->flags);
+	/* A plain op and no flags, in one comparison. */
+	return likely(work->flags < op_traits[work->op].plain);
 }
 
 static ALWAYS_INLINE bool receive_is_plain(const struct ep *ep, const struct work *work)

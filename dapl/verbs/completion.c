@@ -285,20 +285,21 @@ static ALWAYS_INLINE bool complete_plain(struct evd *evd, DAT_EVENT *out, const 
 	struct ep *ep = work->ep;
 	const enum op op = work->op;
 
-	if (request_is_plain(work)) {
-		const uint32_t position = work->position;
-
-		if (!is_next_request(ep, work))
+	if (op == OP_RECEIVE) {
+		if (carries_a_word(wc) || !receive_is_plain(ep, work))
 			return false;
-		complete_directly(evd, out, ep, work, op, work->length);
-		queue_pop_at(&ep->requests, position);
+		traffic_add(&ep->received, OP_RECEIVE, wc->byte_len);
+		complete_directly(evd, out, ep, work, OP_RECEIVE, wc->byte_len);
+		queue_pop(&ep->receives);
 		return true;
 	}
-	if (op != OP_RECEIVE || carries_a_word(wc) || !receive_is_plain(ep, work))
+
+	const uint32_t position = work->position;
+
+	if (!request_is_plain(work) || !is_next_request(ep, work))
 		return false;
-	traffic_add(&ep->received, OP_RECEIVE, wc->byte_len);
-	complete_directly(evd, out, ep, work, OP_RECEIVE, wc->byte_len);
-	queue_pop(&ep->receives);
+	complete_directly(evd, out, ep, work, op, work->length);
+	queue_pop_at(&ep->requests, position);
 	return true;
 }
 
