@@ -14,8 +14,9 @@ enum {
 	BUCKETS = 1021
 };
 
-/* Recursive, because librdmacm calls libibverbs through the shim. */
-static pthread_mutex_t lock;
+/* librdmacm calls libibverbs through the shim, so a thread may take the lock again. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local unsigned lock_depth;
 static atomic_int waiters;
 static LIST_HEAD(, record) buckets[BUCKETS];
 
@@ -61,7 +62,7 @@ void *real_symbol(void *_Atomic *cache, const char *name)
 
 int shim_lock(void)
 {
-	if (pthread_mutex_trylock(&lock)) {
+	if (!lock_depth++ && pthread_mutex_trylock(&lock)) {
 		waiters++;
 		pthread_mutex_lock(&lock);
 		waiters--;
@@ -72,7 +73,8 @@ int shim_lock(void)
 void shim_unlock(const int *held)
 {
 	(void)held;
-	pthread_mutex_unlock(&lock);
+	if (!--lock_depth)
+		pthread_mutex_unlock(&lock);
 }
 
 /* On one processor, a thread that spins on a CQ would keep the others from the lock. */
@@ -121,19 +123,9 @@ static void in_parent(void)
 	shim_unlock(NULL);
 }
 
-/* TSan knows that a mutex is recursive only from this call. */
-static void make_lock(void)
-{
-	pthread_mutexattr_t recursive;
-
-	pthread_mutexattr_init(&recursive);
-	pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
-	pthread_mutex_init(&lock, &recursive);
-}
-
 static void in_child(void)
 {
-	make_lock();
+	shim_unlock(NULL);
 	waiters = 0;
 	timers_forget();
 	connections_forget();
@@ -143,6 +135,5 @@ static void in_child(void)
 /* Registered before a provider's handlers, so that a fork takes this lock after its locks. */
 __attribute__((constructor)) static void watch_forks(void)
 {
-	make_lock();
 	pthread_atfork(before_fork, in_parent, in_child);
 }

@@ -41,7 +41,8 @@ static void connect_again(struct side *s)
 
 static void transfer(struct side *s)
 {
-	s->remote = (DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes + 64, 8, s->buffer->rmr_context };
+	s->remote =
+		(DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes + 64, 8, s->buffer->rmr_context };
 	/* The first post of an EP may go another way than the rest. */
 	for (int round = 0; round < 4; round++) {
 		post(s, round < 3 ? WRITE : READ, .length = 8);
@@ -56,7 +57,8 @@ static void look_at_cno(struct side *s)
 	DAT_EVD_HANDLE evd = DAT_HANDLE_NULL;
 
 	must(dat_evd_modify_cno(s->request_evd, cno));
-	s->remote = (DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes + 64, 8, s->buffer->rmr_context };
+	s->remote =
+		(DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes + 64, 8, s->buffer->rmr_context };
 	post(s, WRITE, .length = 8);
 	while (dat_cno_trigger(cno, &evd) != DAT_SUCCESS && now() < deadline)
 		sched_yield();

@@ -41,7 +41,7 @@ static void describe_qp(struct handshake *handshake, enum cm_op op, struct priva
 	struct cm_message *ours = &handshake->ours;
 
 	describe_port(handshake);
-	ours->op = op;
+	ours->op = (uint16_t)op;
 	ours->qpn = vep->handle->qp_num;
 	ours->qp_type = vep->ep.datagrams ? CM_QP_UD : CM_QP_RC;
 	ours->reads = (uint8_t)MAX(vep->ep.attr.max_rdma_read_in, 1);

@@ -25,7 +25,7 @@ void ucm_send_op(struct ucm_connection *ucm, enum cm_op op)
 {
 	const uint16_t former = ucm->handshake.ours.op;
 
-	ucm->handshake.ours.op = op;
+	ucm->handshake.ours.op = (uint16_t)op;
 	ucm_send(ucm);
 	ucm->handshake.ours.op = former;
 }

@@ -26,7 +26,8 @@ static void fill(const struct side *s, enum op op, DAT_COUNT count)
 static void expect_all_ended(DAT_EVD_HANDLE evd, DAT_COUNT count)
 {
 	DAT_EVENT event;
-	const DAT_DTO_COMPLETION_EVENT_DATA *completion = &event.event_data.dto_completion_event_data;
+	const DAT_DTO_COMPLETION_EVENT_DATA *completion =
+		&event.event_data.dto_completion_event_data;
 
 	for (DAT_COUNT i = 0; i < count; i++)
 		if (dat_evd_dequeue(evd, &event) != DAT_SUCCESS ||
