@@ -86,7 +86,8 @@ DAT_RETURN ep_post_rdma_read(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_T
 {
 	if (!object_is(ep_handle, DAT_HANDLE_TYPE_EP))
 		return BAD_HANDLE(EP);
-	if (count > ep_ia(ep_handle)->attr.max_iov_segments_per_rdma_read)
+	if (!ia_allows(ep_ia(ep_handle), "the number of segments in a read", count,
+		       ep_ia(ep_handle)->attr.max_iov_segments_per_rdma_read))
 		return BAD_ARGUMENT(2);
 	return transport.post_request(ep_handle,
 				      &REQUEST(OP_READ, count, segments, cookie, flags, remote));

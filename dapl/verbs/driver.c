@@ -23,7 +23,8 @@ static const struct driver drivers[] = {
 	},
 	{
 		.vendor = 0x626d74, /* siw */
-		.quirks = IN_SOFTWARE | SEND_CANCELS | NO_SOLICITED_EVENTS | REFUSES_ONE_OFFSET,
+		.quirks = IN_SOFTWARE | SEND_CANCELS | NO_SOLICITED_EVENTS | REFUSES_ONE_OFFSET |
+			  NO_READY_SIGN,
 		.true_depth = 1 << 15,
 	},
 };

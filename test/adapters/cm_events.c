@@ -3,6 +3,9 @@
  * Events of rdma_cm that the shim makes up or delays. Only a real event makes a channel readable,
  * so when one of ours is due, a spare id resolves a local address. Ours takes that event's place.
  */
+#include <fcntl.h>
+#include <poll.h>
+
 #include "test/adapters/shim.h"
 
 struct event {
@@ -95,11 +98,27 @@ static struct rdma_cm_event *translate(struct rdma_cm_event *real, struct rdma_c
 	return &event->visible;
 }
 
+/*
+ * A timer may have made the call that the next event answers. Only the kernel orders the two, which
+ * TSan cannot see, so this passes through the lock once the event is there.
+ */
+static bool event_is_due(const struct rdma_event_channel *channel)
+{
+	const int timeout = fcntl(channel->fd, F_GETFL) & O_NONBLOCK ? 0 : -1;
+
+	errno = EAGAIN;
+	if (poll(&(struct pollfd){ .fd = channel->fd, .events = POLLIN }, 1, timeout) <= 0)
+		return false;
+
+	LOCK_SCOPE();
+	return true;
+}
+
 EXPORT int rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **event)
 {
 	struct rdma_cm_event *real;
 
-	while (!REAL(rdma_get_cm_event)(channel, &real)) {
+	while (event_is_due(channel) && !REAL(rdma_get_cm_event)(channel, &real)) {
 		struct rdma_cm_id *finished = NULL;
 		struct rdma_cm_event *visible = translate(real, &finished);
 

@@ -21,6 +21,7 @@ static void print_limits(const struct finding *finding)
 		{ "max_dto_per_ep", ia->max_dto_per_ep },
 		{ "max_evd_qlen", ia->max_evd_qlen },
 		{ "max_iov_segments_per_dto", ia->max_iov_segments_per_dto },
+		{ "max_iov_segments_per_rdma_read", ia->max_iov_segments_per_rdma_read },
 		{ "max_message_size", ia->max_message_size },
 		{ "max_rdma_read_per_ep_out", ia->max_rdma_read_per_ep_out },
 		{ "max_lmrs", ia->max_lmrs },

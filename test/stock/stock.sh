@@ -61,6 +61,7 @@ stock_lacks() { # NAME
 	case $1 in
 	dtest-write-immed) denial='DAT_IB_IMMED_DATA +FALSE' ;;
 	dtestx-atomics) denial='DAT_IB_FETCH_AND_ADD +FALSE' ;;
+	dapltest-rdma) denial='max_iov_segments_per_rdma_read +1$' ;;
 	dtestsrq-srq | dtestsrq-many) denial='max_recv_per_srq +0$' ;;
 	*) return 1 ;;
 	esac

@@ -24,6 +24,7 @@ enum {
 #define RESOLVE_TIME_LIMIT (60 * SECONDS)
 /* Ethernet has none: there only the host itself can fail to give its address. */
 #define NEIGHBOUR_TIME_LIMIT (15 * SECONDS)
+#define ACCEPT_PAUSE (20 * MILLISECONDS)
 
 static DAT_RETURN start_listening(struct verbs_sp *vsp)
 {
@@ -329,10 +330,33 @@ static void on_rejected(struct cm_id *cm, const struct cm_event *event)
 		ep_report(ep, EP_REFUSED, "the peer's connection manager refused or gave up");
 }
 
-static void on_ep_event(struct cm_id *cm, const struct cm_event *event)
+static void end_accept_pause(struct timer *timer)
 {
+	struct cm_id *cm = container_of(timer, struct cm_id, timer);
+	struct verbs_ep *vep = cm->connection.vep;
+
+	timer_stop(&cm->connection.via->ia.timers, timer);
+	if (vep && vep->ep.state == DAT_EP_STATE_COMPLETION_PENDING)
+		ep_report(&vep->ep, EP_ESTABLISHED, NULL);
+}
+
+/*
+ * siw reports an accept as soon as its reply has left, and fails a connect if a frame comes close
+ * behind that reply. So a server hears of it after a pause, or with the client's first message.
+ */
+static void on_established(struct cm_id *cm, const struct cm_event *event)
+{
+	struct verbs_ia *via = cm->connection.via;
 	struct ep *ep = &cm->connection.vep->ep;
 
+	if (has_quirk(via, NO_READY_SIGN) && ep->state == DAT_EP_STATE_COMPLETION_PENDING)
+		timer_start(&via->ia.timers, &cm->timer, ACCEPT_PAUSE, end_accept_pause);
+	else
+		ep_report_with_data(ep, EP_ESTABLISHED, event->data);
+}
+
+static void on_ep_event(struct cm_id *cm, const struct cm_event *event)
+{
 	switch (event->type) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 		connection_report_errno(&cm->connection, resolve_route(cm));
@@ -348,7 +372,7 @@ static void on_ep_event(struct cm_id *cm, const struct cm_event *event)
 		on_reply(cm, event);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
-		ep_report_with_data(ep, EP_ESTABLISHED, event->data);
+		on_established(cm, event);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
 		on_rejected(cm, event);
@@ -359,6 +383,8 @@ static void on_ep_event(struct cm_id *cm, const struct cm_event *event)
 					event->status < 0 ? -event->status : EPROTO);
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
+		if (timer_running(&cm->timer))
+			end_accept_pause(&cm->timer);
 		connection_report_disconnect(&cm->connection);
 		break;
 	default:

@@ -26,7 +26,7 @@ struct cm_id {
 	struct rdma_conn_param offer;
 	uint8_t private_data[PRIVATE_DATA_MAX];
 	struct errand errand;
-	struct timer timer; /* the end of resolving, or of an orphan's wait */
+	struct timer timer; /* the end of resolving, of an accept's pause, or of an orphan's wait */
 	struct list orphan;
 	struct qp *orphan_qp;
 };

@@ -25,9 +25,10 @@ CASE(modify, links, PAIR, REQUIRED,
 	pair_transfer(s, WRITE, .length = 1000);
 }
 
-#define COUNT_FIELD(field, mask, value)                                                       \
-	{                                                                                     \
-		ROW(#field), offsetof(DAT_EP_ATTR, field), DAT_EP_FIELD_EP_ATTR_##mask, value \
+#define COUNT_FIELD(field, mask, value, limit)                                                 \
+	{                                                                                      \
+		ROW(#field), offsetof(DAT_EP_ATTR, field), DAT_EP_FIELD_EP_ATTR_##mask, value, \
+			offsetof(DAT_IA_ATTR, limit)                                           \
 	}
 
 static const struct {
@@ -35,13 +36,14 @@ static const struct {
 	size_t offset;
 	DAT_EP_PARAM_MASK mask;
 	DAT_COUNT value;
+	size_t limit_offset;
 } counts[] = {
-	COUNT_FIELD(max_recv_dtos, MAX_RECV_DTOS, 9 * DEPTH),
-	COUNT_FIELD(max_request_dtos, MAX_REQUEST_DTOS, 9 * DEPTH),
-	COUNT_FIELD(max_recv_iov, MAX_RECV_IOV, SEGMENTS + 1),
-	COUNT_FIELD(max_request_iov, MAX_REQUEST_IOV, SEGMENTS + 1),
-	COUNT_FIELD(max_rdma_read_in, MAX_RDMA_READ_IN, 5),
-	COUNT_FIELD(max_rdma_read_out, MAX_RDMA_READ_OUT, 5),
+	COUNT_FIELD(max_recv_dtos, MAX_RECV_DTOS, 9 * DEPTH, max_dto_per_ep),
+	COUNT_FIELD(max_request_dtos, MAX_REQUEST_DTOS, 9 * DEPTH, max_dto_per_ep),
+	COUNT_FIELD(max_recv_iov, MAX_RECV_IOV, SEGMENTS + 1, max_iov_segments_per_dto),
+	COUNT_FIELD(max_request_iov, MAX_REQUEST_IOV, SEGMENTS + 1, max_iov_segments_per_dto),
+	COUNT_FIELD(max_rdma_read_in, MAX_RDMA_READ_IN, 5, max_rdma_read_per_ep_in),
+	COUNT_FIELD(max_rdma_read_out, MAX_RDMA_READ_OUT, 5, max_rdma_read_per_ep_out),
 };
 
 static DAT_COUNT *count_at(DAT_EP_PARAM *param, size_t offset)
@@ -52,6 +54,8 @@ static DAT_COUNT *count_at(DAT_EP_PARAM *param, size_t offset)
 TABLE(modify, masked, counts, SIDE, REQUIRED,
       "Modify reads only the masked field, and a bad value changes nothing.")
 {
+	const DAT_COUNT *limit = (const void *)((const char *)&s->ia_attr + row->limit_offset);
+	const DAT_COUNT value = at_most(row->value, *limit);
 	DAT_EP_PARAM before, asked, after;
 
 	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &before));
@@ -60,10 +64,10 @@ TABLE(modify, masked, counts, SIDE, REQUIRED,
 	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &after));
 	expect_eq(*count_at(&after, row->offset), *count_at(&before, row->offset));
 
-	*count_at(&asked, row->offset) = row->value;
+	*count_at(&asked, row->offset) = value;
 	must(dat_ep_modify(s->ep, row->mask, &asked));
 	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &after));
-	expect_ge(*count_at(&after, row->offset), row->value);
+	expect_ge(*count_at(&after, row->offset), value);
 	expect_same(after.pz_handle, s->pz);
 	expect_same(after.recv_evd_handle, s->recv_evd);
 	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)

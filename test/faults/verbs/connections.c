@@ -149,6 +149,28 @@ CASE(iwarp, post_meets_close, NONE, RELIED_ON,
 	expect_flushed(s, SEND, 0);
 }
 
+CASE(iwarp, server_speaks_first, NONE, RELIED_ON,
+     "A server may send as soon as it is connected, though siw has no sign that the client is ready.")
+{
+	imitate(s, "", "");
+	open_far_end(s, &far);
+	for (int round = 0; round < 40; round++) {
+		post(s, RECV, .length = 8);
+		start_connect(s, s->ep);
+		must(dat_cr_accept(next_request(&far), far.ep, 0, NULL));
+		expect_established(&far);
+		post(&far, SEND, .length = 8);
+		expect_established(s);
+		expect_done(s, RECV, 0, 8);
+		expect_done(&far, SEND, 0, 8);
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+		expect_closed(s);
+		expect_closed(&far);
+		must(dat_ep_reset(s->ep));
+		must(dat_ep_reset(far.ep));
+	}
+}
+
 static const struct {
 	struct row row;
 	const char *profile, *harm;
