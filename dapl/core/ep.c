@@ -31,6 +31,7 @@ void ep_forget_peer(struct ep *ep)
 	ep->remote = (union address){ .v6 = { 0 } };
 	ep->local_qualifier = 0;
 	ep->remote_qualifier = 0;
+	ep->peer_reads = INT32_MAX;
 }
 
 void ep_revoke_rmrs(struct ep *ep)
@@ -68,6 +69,7 @@ DAT_RETURN ep_new(struct ia *ia, const struct ep_links *links, struct srq *srq,
 	ep->requests.lock = transport.one_lock ? &ia->lock : &ep->requests.own_lock;
 	ep->receives.lock = transport.one_lock ? &ia->lock : &ep->receives.own_lock;
 	ep->srq = srq;
+	ep_forget_peer(ep);
 	ep->counts_buffers = srq != NULL;
 	ep->soft_watermark = DAT_WATERMARK_INFINITE;
 	ep->hard_watermark = DAT_WATERMARK_INFINITE;
@@ -184,6 +186,7 @@ DAT_RETURN ep_query(DAT_EP_HANDLE ep_handle, DAT_EP_PARAM_MASK mask, DAT_EP_PARA
 		.srq_handle = ep->srq,
 		.ep_attr = ep->attr,
 	};
+	out->ep_attr.max_rdma_read_out = MIN(ep->attr.max_rdma_read_out, ep->peer_reads);
 	return DAT_SUCCESS;
 }
 
@@ -236,14 +239,24 @@ static bool exceeds(uint32_t buffers, DAT_COUNT watermark)
 	return watermark != DAT_WATERMARK_INFINITE && buffers > (uint32_t)watermark;
 }
 
-void ep_check_watermarks(struct ep *ep, uint32_t buffers)
+static void check_soft_watermark(struct ep *ep, uint32_t buffers)
 {
 	if (exceeds(buffers, ep->soft_watermark)) {
 		ep->soft_watermark = DAT_WATERMARK_INFINITE;
 		ia_post_async(ep_ia(ep), WATERMARK_EVENT, ep, DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
 	}
+}
+
+static void check_hard_watermark(struct ep *ep, uint32_t buffers)
+{
 	if (exceeds(buffers, ep->hard_watermark))
 		ep_fail_later(ep, "the EP held more receive buffers than its hard watermark");
+}
+
+void ep_check_watermarks(struct ep *ep, uint32_t buffers)
+{
+	check_soft_watermark(ep, buffers);
+	check_hard_watermark(ep, buffers);
 }
 
 void ep_arm_watermarks(struct ep *ep, DAT_COUNT soft, DAT_COUNT hard)
@@ -259,11 +272,14 @@ void ep_arm_watermarks(struct ep *ep, DAT_COUNT soft, DAT_COUNT hard)
 	ep->soft_watermark = soft;
 	ep->hard_watermark = hard;
 	ep->counts_buffers = armed || ep->srq;
-	ep_check_watermarks(ep, ep->uncollected + queue_count(&ep->receives));
+
+	const uint32_t buffers = ep->uncollected + queue_count(&ep->receives);
+
+	check_soft_watermark(ep, buffers);
+	/* Without a connection to break, the first message will check. */
+	if (ep_is_connected(ep))
+		check_hard_watermark(ep, buffers);
 	evd_unlock(evd);
-	/* There is no connection to break yet; the first message will check again. */
-	if (ep->state != DAT_EP_STATE_CONNECTED)
-		thread_cancel(ep_ia(ep), &ep->failure_task);
 }
 
 DAT_RETURN ep_set_watermark(DAT_EP_HANDLE ep_handle, DAT_COUNT soft, DAT_COUNT hard)

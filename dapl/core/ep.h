@@ -88,6 +88,7 @@ struct ep {
 	uint64_t *counters_at_reset;
 	union address remote;
 	DAT_CONN_QUAL local_qualifier, remote_qualifier;
+	DAT_COUNT peer_reads; /* that it takes at once, if the transport has been told */
 	struct attempt attempt;
 	struct list lookups; /* of an EP for datagrams */
 	unsigned pending_lookups;
@@ -97,6 +98,11 @@ struct ep {
 	size_t private_data_size;
 	_Alignas(8) uint8_t private_data[PRIVATE_DATA_MAX];
 };
+
+static inline bool ep_is_connected(const struct ep *ep)
+{
+	return ep->state == DAT_EP_STATE_CONNECTED || ep->state == DAT_EP_STATE_DISCONNECT_PENDING;
+}
 
 /* Any may be NULL, though only the provider makes an EP without a PZ. */
 struct ep_links {

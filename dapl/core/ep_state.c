@@ -237,8 +237,7 @@ static DAT_DTO_COMPLETION_STATUS enter_disconnected(struct ep *ep)
 static void transit(struct ep *ep, enum ep_input input, const char *reason)
 {
 	const DAT_EP_STATE former = ep->state;
-	const bool was_connected =
-		former == DAT_EP_STATE_CONNECTED || former == DAT_EP_STATE_DISCONNECT_PENDING;
+	const bool was_connected = ep_is_connected(ep);
 	const struct transition *transition = transition_of(ep, input);
 	DAT_EVENT_NUMBER event = transition->event;
 	struct ia *ia = ep_ia(ep);
@@ -249,6 +248,13 @@ static void transit(struct ep *ep, enum ep_input input, const char *reason)
 	if (transition->next != DAT_EP_STATE_DISCONNECTED) {
 		ep_set_state(ep, transition->next);
 	} else {
+		/* An end that overtakes a failure does not cancel it. */
+		if (thread_cancel(ia, &ep->failure_task) && was_connected && event) {
+			event = DAT_CONNECTION_EVENT_BROKEN;
+			input = EP_FAILED;
+			reason = ep->failure_reason;
+		}
+
 		const DAT_DTO_COMPLETION_STATUS failure = enter_disconnected(ep);
 
 		/* The peer's disconnect may get here before the error that caused it. */

@@ -5,8 +5,6 @@
  */
 #include "dapl/core/process.h"
 
-#include <sched.h>
-
 #include "dapl/core/ia.h"
 
 /* The thread that exits may itself hold a lock, if it does so from a signal handler. */
@@ -17,8 +15,6 @@ static struct list ias = { &ias, &ias };
 
 void process_note_ia(struct ia *ia)
 {
-	if (!transport.ia_forking)
-		return;
 	lock_acquire(&ias_lock);
 	list_append(&ias, &ia->in_process);
 	lock_release(&ias_lock);
@@ -37,49 +33,46 @@ static void before_fork(void)
 
 	lock_acquire(&ias_lock);
 	list_for_each(struct ia, ia, &ias, in_process) {
+		if (!transport.ia_forking)
+			break;
 		lock_acquire(&ia->lock);
 		transport.ia_forking(ia);
 	}
 	slabs_lock();
+	fds_lock();
 	cancellation_restore(cancel_state);
 }
 
 static void after_fork_in_parent(void)
 {
+	fds_unlock();
 	slabs_unlock();
 	list_for_each(struct ia, ia, &ias, in_process)
-		lock_release(&ia->lock);
+		if (transport.ia_forking)
+			lock_release(&ia->lock);
 	lock_release(&ias_lock);
 }
 
 static void after_fork_in_child(void)
 {
-	slabs_forget_objects_in_child();
 	fds_close_in_child();
+	slabs_forget_objects_in_child();
 	providers_renew_lock_in_child();
 	list_init(&ias);
 	ias_lock = (struct lock){ 0 };
-}
-
-static bool lock_by(struct lock *lock, int64_t deadline)
-{
-	for (; !lock_try(lock); sched_yield())
-		if (clock_now() >= deadline)
-			return false;
-	return true;
 }
 
 static __attribute__((destructor)) void before_exit(void)
 {
 	const int64_t deadline = clock_now() + EXIT_LOCK_TIME;
 
-	if (!transport.ia_exiting || !lock_by(&ias_lock, deadline))
+	if (!lock_acquire_by(&ias_lock, deadline))
 		return;
 
 	const int cancel_state = cancellation_disable();
 
 	list_for_each(struct ia, ia, &ias, in_process) {
-		if (!lock_by(&ia->lock, deadline))
+		if (!lock_acquire_by(&ia->lock, deadline))
 			continue;
 		if (object_alive(&ia->obj))
 			transport.ia_exiting(ia);

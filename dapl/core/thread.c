@@ -147,11 +147,14 @@ void thread_defer(struct ia *ia, struct task *task, void (*run)(struct task *tas
 		thread_wake(ia);
 }
 
-void thread_cancel(struct ia *ia, struct task *task)
+bool thread_cancel(struct ia *ia, struct task *task)
 {
 	lock_acquire(&ia->thread.tasks_lock);
+	const bool was_queued = list_linked(&task->link);
+
 	list_remove(&task->link);
 	lock_release(&ia->thread.tasks_lock);
+	return was_queued;
 }
 
 unsigned thread_sleep(struct ia *ia, int other_fd, int64_t timeout)

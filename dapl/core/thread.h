@@ -36,7 +36,8 @@ bool thread_is_caller(const struct ia *ia);
 
 /* A task that is already queued runs once. */
 void thread_defer(struct ia *ia, struct task *task, void (*run)(struct task *task));
-void thread_cancel(struct ia *ia, struct task *task);
+/* True if the task was queued. */
+bool thread_cancel(struct ia *ia, struct task *task);
 void thread_wake(struct ia *ia);
 
 enum woken {

@@ -63,7 +63,7 @@ struct transport {
 	/* Optional: the process is about to fork. With this, no fork happens under the IA's lock.
 	 */
 	void (*ia_forking)(struct ia *ia);
-	/* Optional, with ia_forking: the process exits with the IA open. */
+	/* The process exits with the IA open. */
 	void (*ia_exiting)(struct ia *ia);
 	/* One round of the IA's thread, which sleeps in thread_sleep(). */
 	void (*serve)(struct ia *ia);

@@ -11,6 +11,9 @@
 #define INTERRUPTED DAT_ERROR(DAT_INTERRUPTED_CALL, DAT_SUB_INTERRUPTED)
 #define TIMED_OUT DAT_ERROR(DAT_TIMEOUT_EXPIRED, DAT_NO_SUBTYPE)
 
+/* With no descriptor to be had, nothing can wake a waiter, so it keeps looking. */
+#define NAP_WITHOUT_BELL (1 * MILLISECONDS)
+
 /* What a wait has changed about its thread. */
 struct sleep {
 	struct waiter *waiter;
@@ -170,7 +173,7 @@ static DAT_RETURN waiter_sleep(struct sleep *sleep, int64_t timeout)
 	if (waiter->bell < 0)
 		waiter->bell = take_bell(&waiter->ia->spare_bells);
 	if (waiter->bell < 0)
-		return system_failure(errno, "wait for an event");
+		timeout = MIN(timeout, NAP_WITHOUT_BELL);
 
 	struct pollfd fds[2] = {
 		{ .fd = waiter->bell, .events = POLLIN },

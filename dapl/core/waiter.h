@@ -53,8 +53,8 @@ void waiters_wake(struct waiters *waiters);
 void waiters_abort(struct waiters *waiters);
 
 /*
- * Returns SUCCESS once satisfied, else TIMEOUT_EXPIRED, INTERRUPTED_CALL, ABORT or a lack of
- * resources. The thread may be cancelled meanwhile, which releases waiter->lock.
+ * Returns SUCCESS once satisfied, else TIMEOUT_EXPIRED, INTERRUPTED_CALL or ABORT.
+ * The thread may be cancelled meanwhile, which releases waiter->lock.
  */
 DAT_RETURN waiter_run(struct waiter *waiter, DAT_TIMEOUT timeout);
 

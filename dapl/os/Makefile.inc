@@ -19,6 +19,8 @@ libcore_la_SOURCES += \
 	dapl/os/socket.h \
 	dapl/os/sys.c \
 	dapl/os/sys.h \
+	dapl/os/tasks.c \
+	dapl/os/tasks.h \
 	dapl/os/timer.c \
 	dapl/os/timer.h \
 	dapl/os/words.h

@@ -72,6 +72,19 @@ static bool make_room(struct listener *listener)
 	return true;
 }
 
+/* accept(2) passes on the errors of the one connection, after which the next is worth a try. */
+static bool concerns_one_client(int error)
+{
+	static const int errors[] = { ECONNABORTED, EINTR,	 EPROTO,   ENETDOWN,
+				      ENOPROTOOPT,  EHOSTDOWN,	 ENONET,   EHOSTUNREACH,
+				      EOPNOTSUPP,   ENETUNREACH, ETIMEDOUT };
+
+	for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
+		if (error == errors[i])
+			return true;
+	return false;
+}
+
 static void listener_ready(struct watch *watch, uint32_t events)
 {
 	struct listener *listener = container_of(watch, struct listener, watch);
@@ -87,8 +100,10 @@ static void listener_ready(struct watch *watch, uint32_t events)
 
 		if (fd >= 0) {
 			listener->accept(listener, fd);
-		} else if (errno != ECONNABORTED) {
-			if (errno != EAGAIN) {
+		} else if (!concerns_one_client(errno)) {
+			/* EMFILE comes also when nobody waits. If somebody does, we are called
+			 * again. */
+			if (errno != EAGAIN && !round) {
 				system_failure(errno, "accept a connection yet");
 				take_pause(listener);
 			}

@@ -56,6 +56,13 @@ static ALWAYS_INLINE void loan_leave(struct lock *lock, struct lender *lender, s
 		loan_release_or_lend(lock, lender);
 }
 
+static inline bool loan_is_busy(const struct lock *lock)
+{
+	const struct seat *seat = lock->borrower;
+
+	return seat && seat->busy;
+}
+
 /* For a contender: true if the lock was on loan, and is now the caller's. */
 bool loan_recall(struct lock *lock);
 

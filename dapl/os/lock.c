@@ -45,6 +45,18 @@ void lock_acquire_contended(struct lock *lock)
 	lock->contenders--;
 }
 
+bool lock_acquire_by(struct lock *lock, int64_t deadline)
+{
+	bool acquired;
+
+	lock->contenders++;
+	while (!(acquired = lock_try(lock) || (!loan_is_busy(lock) && loan_recall(lock))) &&
+	       clock_now() < deadline)
+		sched_yield();
+	lock->contenders--;
+	return acquired;
+}
+
 void lock_release_to_sleeper(struct lock *lock)
 {
 	atomic_store_explicit(&lock->state, LOCK_FREE, memory_order_release);

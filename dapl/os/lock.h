@@ -23,6 +23,9 @@ struct lock {
 };
 
 void lock_acquire_contended(struct lock *lock);
+/* False if it cannot by then, as when a signal has interrupted this thread while it had the lock.
+ */
+bool lock_acquire_by(struct lock *lock, int64_t deadline);
 void lock_release_to_sleeper(struct lock *lock);
 void lock_wait_for_contenders(struct lock *lock);
 

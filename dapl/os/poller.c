@@ -10,7 +10,7 @@
 int poller_init(struct poller *poller)
 {
 	poller->batch_count = 0;
-	poller->fd = fd_own(epoll_create1(EPOLL_CLOEXEC));
+	poller->fd = OWN_NEW_FD(epoll_create1(EPOLL_CLOEXEC));
 	return poller->fd < 0 ? errno : 0;
 }
 

@@ -17,12 +17,12 @@
 
 static inline int socket_create(int family, int type)
 {
-	return fd_own(socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+	return OWN_NEW_FD(socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 }
 
 static inline int socket_accept(int fd)
 {
-	return fd_own((int)syscall(SYS_accept4, fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
+	return OWN_NEW_FD((int)syscall(SYS_accept4, fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
 }
 
 static inline int socket_connect(int fd, const struct sockaddr *address, socklen_t size)
@@ -50,6 +50,15 @@ static inline int socket_unacknowledged(int fd)
 	int count = 0;
 
 	ioctl(fd, SIOCOUTQ, &count);
+	return count;
+}
+
+/* Those of them that have not even left. */
+static inline int socket_unsent(int fd)
+{
+	int count = 0;
+
+	ioctl(fd, SIOCOUTQNSD, &count);
 	return count;
 }
 

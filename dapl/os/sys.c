@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "dapl/os/lock.h"
 #include "dat/common/log.h"
 #include "dat/common/tsan.h"
 
@@ -19,11 +20,30 @@
 #define WORD_BITS 64
 
 static _Atomic uint64_t owned_fds[OWNED_FD_LIMIT / WORD_BITS];
+/* Innermost. A fork holds it, so that the child's map says what the child has. */
+static struct lock owned_fds_lock;
+
+void fds_lock(void)
+{
+	lock_acquire(&owned_fds_lock);
+}
+
+void fds_unlock(void)
+{
+	lock_release(&owned_fds_lock);
+}
 
 int fd_own(int fd)
 {
 	if (fd >= 0 && fd < OWNED_FD_LIMIT)
 		owned_fds[fd / WORD_BITS] |= UINT64_C(1) << (fd % WORD_BITS);
+	return fd;
+}
+
+int fd_own_and_unlock(int fd)
+{
+	fd_own(fd);
+	fds_unlock();
 	return fd;
 }
 
@@ -40,16 +60,18 @@ void fd_close(int *fd)
 
 	const int saved_errno = errno;
 
-	/* First, or a child forked meanwhile could close a number that the program has reused. */
+	fds_lock();
 	fd_disown(*fd);
 	tsan_forget_fd(*fd);
 	syscall(SYS_close, *fd);
+	fds_unlock();
 	*fd = -1;
 	errno = saved_errno;
 }
 
 void fds_close_in_child(void)
 {
+	owned_fds_lock = (struct lock){ 0 };
 	for (int word = 0; word < (int)ARRAY_SIZE(owned_fds); word++) {
 		while (owned_fds[word]) {
 			int fd = word * WORD_BITS + __builtin_ctzll(owned_fds[word]);
@@ -68,7 +90,7 @@ int fd_set_nonblocking(int fd)
 
 int bell_create(void)
 {
-	return fd_own(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+	return OWN_NEW_FD(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 }
 
 void bell_ring(int bell)

@@ -71,6 +71,11 @@ static inline void cancellation_restore(int state)
  * parent's connections or ports alive. Returns fd; a negative one passes through.
  */
 int fd_own(int fd);
+/* The same for a call that makes a descriptor, so that no fork comes between the two. */
+#define OWN_NEW_FD(call) fd_own_and_unlock((fds_lock(), (call)))
+void fds_lock(void);
+void fds_unlock(void);
+int fd_own_and_unlock(int fd);
 void fd_disown(int fd);
 /* Closes an owned descriptor, if there is one, and sets *fd to -1. */
 void fd_close(int *fd);

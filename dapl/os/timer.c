@@ -114,7 +114,7 @@ static void timers_ready(struct watch *watch, uint32_t events)
 int timers_init(struct timers *timers, struct poller *poller)
 {
 	*timers = (struct timers){ .watch.ready = timers_ready, .alarm = NEVER };
-	timers->watch.fd = fd_own(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+	timers->watch.fd = OWN_NEW_FD(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
 	if (timers->watch.fd < 0)
 		return errno;
 

@@ -13,9 +13,14 @@ libsoft_la_SOURCES = \
 	dapl/soft/burst.h \
 	dapl/soft/fault.c \
 	dapl/soft/fault.h \
+	dapl/soft/flow.c \
+	dapl/soft/flow.h \
+	dapl/soft/fragment.h \
 	dapl/soft/inbound.c \
 	dapl/soft/keys.c \
 	dapl/soft/keys.h \
+	dapl/soft/life.c \
+	dapl/soft/life.h \
 	dapl/soft/link.c \
 	dapl/soft/link.h \
 	dapl/soft/mapping.c \
@@ -24,6 +29,8 @@ libsoft_la_SOURCES = \
 	dapl/soft/post.c \
 	dapl/soft/progress.c \
 	dapl/soft/progress.h \
+	dapl/soft/reserve.c \
+	dapl/soft/reserve.h \
 	dapl/soft/route.c \
 	dapl/soft/small.h \
 	dapl/soft/soft.h \

@@ -71,6 +71,7 @@ DAT_RETURN adapter_open(struct ia *ia, const struct parameters *parameters)
 		return ret;
 	ia->addressing = &ip_addressing;
 	describe(ia);
+	sia->page_map = page_map_open();
 	shm_ia_init(sia);
 	/* Only shared memory is quick enough for loans to matter. */
 	sia->lender.willing = sia->options.shared_memory && barriers_enrol();
@@ -83,7 +84,7 @@ DAT_RETURN adapter_open(struct ia *ia, const struct parameters *parameters)
 
 	if (progress_error)
 		error = progress_error;
-	if (!tcp_ia_init(&sia->tcp) || !keys_init(&sia->keys))
+	if (!tcp_ia_init(&sia->tcp) || !keys_init(&sia->keys) || !reserve_init(&sia->reserve))
 		error = ENOMEM;
 	if (!error)
 		return DAT_SUCCESS;
@@ -100,4 +101,6 @@ void adapter_close(struct ia *ia)
 	nested_poller_fini(&sia->handshakes, &ia->poller);
 	progress_fini(&sia->progress);
 	keys_fini(&sia->keys);
+	reserve_fini(&sia->reserve);
+	fd_close(&sia->page_map);
 }

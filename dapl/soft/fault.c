@@ -16,6 +16,7 @@ const char *fault_describe(enum fault fault)
 			"the peer's read or atomic named memory that lacks the privilege",
 		[FAULT_FETCH_BOUNDS] = "the peer's read or atomic was outside the range of its key",
 		[FAULT_TOO_LONG] = "a message was longer than its receive; post larger receives",
+		[FAULT_NO_RECEIVE] = "no receive was posted for a message",
 		[FAULT_INVALIDATE] =
 			"the peer tried to invalidate a key that is not an RMR's of this EP",
 		[FAULT_MISALIGNED] = "the peer's atomic was not on an aligned 64-bit word",
@@ -31,7 +32,12 @@ const char *fault_describe(enum fault fault)
 			"the peer sent an untagged frame of an unknown DDP version",
 		[FAULT_RDMAP_VERSION] = "the peer sent a frame of an unknown RDMAP version",
 		[FAULT_CRC] = "a frame failed its CRC; suspect the network or an adapter",
-		[FAULT_LOCAL_BUFFER] = "a posted buffer's LMR was freed, or its memory unmapped",
+		[FAULT_IMMEDIATE] = "the peer's immediate data does not match the write before it",
+		[FAULT_NO_READY_SIGN] =
+			"the peer takes neither an empty write nor an empty read as the sign to begin",
+		[FAULT_HANDSHAKE] = "this end could not finish the handshake",
+		[FAULT_LOCAL_BUFFER] =
+			"a buffer's LMR was freed, or its memory is gone: unmapped, or of a file that is cut short or on a full disk",
 		[FAULT_NO_MEMORY] = "out of memory",
 		[FAULT_REMOTE_ACCESS] =
 			"the peer refused the key, range or rights of an RDMA operation",

@@ -18,6 +18,7 @@ enum fault {
 	FAULT_FETCH_BOUNDS,
 	/* The peer asked for something else that cannot be done. */
 	FAULT_TOO_LONG,
+	FAULT_NO_RECEIVE,
 	FAULT_INVALIDATE,
 	FAULT_MISALIGNED,
 	FAULT_TOO_MANY_FETCHES,
@@ -32,9 +33,12 @@ enum fault {
 	FAULT_UNTAGGED_VERSION,
 	FAULT_RDMAP_VERSION,
 	FAULT_CRC,
+	FAULT_IMMEDIATE,
+	FAULT_NO_READY_SIGN,
 	/* This end. */
 	FAULT_LOCAL_BUFFER,
 	FAULT_NO_MEMORY,
+	FAULT_HANDSHAKE,
 	/* The peer has reported a fault, or is gone. */
 	FAULT_REMOTE_ACCESS,
 	FAULT_REMOTE_RECEIVE,

@@ -3,12 +3,11 @@
  * Acting on the peer's fragments, none of which is trusted. A message that finds no receive is
  * held, and with it all that follows but responses.
  */
-#include <stdlib.h>
-
 #include "dapl/soft/soft.h"
 
-/* Past this a link stops reading. More is held while a response may be stuck behind it. */
-#define HELD_MAX ((size_t)1 << 20)
+/* A sender goes past its window by one fragment, and by receipts. */
+#define WINDOW_SLACK ((size_t)128 << 10)
+/* For a peer that has no window, while a response may be stuck behind what is held. */
 #define HELD_MAX_WHILE_FETCHING ((size_t)64 << 20)
 
 struct held {
@@ -17,11 +16,6 @@ struct held {
 	char payload[];
 };
 
-static bool is_response(const struct fragment *fragment)
-{
-	return fragment->verb >= VERB_READ_RESPONSE;
-}
-
 static bool refused(struct link *link, enum fault fault, const struct fragment *fragment)
 {
 	if (unlikely(fault))
@@ -29,13 +23,25 @@ static bool refused(struct link *link, enum fault fault, const struct fragment *
 	return fault;
 }
 
-/* False if the fragment needs a receive, and there is none. */
-static bool find_receive(struct link *link, const struct fragment *fragment)
+static bool is_atomic(const struct fragment *fragment)
+{
+	return fragment->verb == VERB_FETCH_ADD || fragment->verb == VERB_COMPARE_SWAP;
+}
+
+/* RFC 7306: an earlier read must not see what an atomic does. */
+static bool must_follow_reads(const struct link *link, const struct fragment *fragment)
+{
+	return is_atomic(fragment) && outbound_owes_read(link) && !link_is_mute(link);
+}
+
+/* If the fragment needs a receive, this finds one. */
+static bool can_act(struct link *link, const struct fragment *fragment)
 {
 	const struct ep *ep = link->ep;
 
-	return (fragment->verb != VERB_SEND && fragment->verb != VERB_IMMEDIATE) ||
-	       queue_count(&ep->receives) || (ep->srq && shared_queue_take(link));
+	if (fragment->verb != VERB_SEND && fragment->verb != VERB_IMMEDIATE)
+		return !must_follow_reads(link, fragment);
+	return queue_count(&ep->receives) || (ep->srq && shared_queue_take(link));
 }
 
 static enum fault check_remote(const struct link *link, const struct fragment *fragment,
@@ -73,19 +79,13 @@ static enum fault admit_send(const struct link *link, const struct fragment *fra
 		       : FAULT_NONE;
 }
 
-/* The fetch or write that the next response is for, or NULL for the marker of a drain. */
-static struct work *fetch_in_turn(const struct link *link)
+static bool response_fits(struct link *link, const struct fragment *fragment)
 {
-	const struct work_queue *requests = &link->ep->requests;
+	const struct work *work = outbound_in_turn(link);
+	const bool has_probed = !link->flow.paced && link->cursor.ends;
 
-	return queue_head(requests) != link->sent ? queue_oldest(requests) : NULL;
-}
-
-static bool response_fits(const struct link *link, const struct fragment *fragment)
-{
-	const struct work *work = fetch_in_turn(link);
-
-	if (link->answered == link->cursor.fetches || (!work && !link->cursor.marked))
+	if (link->answered == link->cursor.fetches ||
+	    (!work && !link->awaits_ready_answer && !has_probed))
 		return false;
 	if (fragment->verb == VERB_ATOMIC_RESPONSE)
 		return work && op_traits[work->op].atomic && fragment->atomic.id == link->answered;
@@ -102,14 +102,30 @@ static bool response_fits(const struct link *link, const struct fragment *fragme
 	return fragment->last ? fragment->length == rest : fragment->length <= rest;
 }
 
-static enum fault admit(const struct link *link, const struct fragment *fragment)
+/* The receive reports the length of the write, which the peer may not choose for itself. */
+static enum fault admit_immediate(const struct link *link, const struct fragment *fragment)
 {
-	if (fragment->verb == VERB_SEND)
-		return admit_send(link, fragment);
-	if (fragment->verb == VERB_IMMEDIATE && link->message_offset)
+	if (link->message_offset)
 		return FAULT_OFFSET;
-	return is_response(fragment) && !response_fits(link, fragment) ? FAULT_RESPONSE
-								       : FAULT_NONE;
+	return link->in_write || (fragment->immediate.written &&
+				  fragment->immediate.written != link->written)
+		       ? FAULT_IMMEDIATE
+		       : FAULT_NONE;
+}
+
+static enum fault admit(struct link *link, const struct fragment *fragment)
+{
+	switch (fragment->verb) {
+	case VERB_SEND:
+		return admit_send(link, fragment);
+	case VERB_IMMEDIATE:
+		return admit_immediate(link, fragment);
+	case VERB_READ_RESPONSE:
+	case VERB_ATOMIC_RESPONSE:
+		return response_fits(link, fragment) ? FAULT_NONE : FAULT_RESPONSE;
+	default:
+		return FAULT_NONE;
+	}
 }
 
 static enum fault locate_in_work(const struct link *link, const struct pz *pz, struct work *work,
@@ -131,15 +147,18 @@ static enum fault locate(const struct link *link, const struct fragment *fragmen
 		return locate_in_work(link, receive_zone(ep), queue_oldest(&ep->receives),
 				      link->message_offset + offset, length, out);
 	if (fragment->verb == VERB_READ_RESPONSE)
-		return locate_in_work(link, ep->pz, fetch_in_turn(link),
+		return locate_in_work(link, ep->pz, queue_oldest(&ep->requests),
 				      link->response_offset + offset, length, out);
 
+	struct region *region;
 	const enum fault fault = check_remote(link, fragment, DAT_MEM_PRIV_REMOTE_WRITE_FLAG,
-					      fragment->length, &out->region);
+					      fragment->length, &region);
 
-	if (!fault)
-		span_set(out, region_at(out->region, fragment->address + offset), length);
-	return fault;
+	if (fault)
+		return fault;
+	return span_of_region(out, region, fragment->address + offset, length, true)
+		       ? FAULT_NONE
+		       : FAULT_LOCAL_BUFFER;
 }
 
 static void finish_send(struct link *link, const struct fragment *fragment)
@@ -206,6 +225,8 @@ static enum fault serve_atomic(struct link *link, const struct fragment *fragmen
 
 	if ((uintptr_t)memory % sizeof(uint64_t))
 		return FAULT_MISALIGNED;
+	if (!region_is_backed(region, memory, sizeof(uint64_t), true))
+		return FAULT_LOCAL_BUFFER;
 
 	/* Other IAs, and the consumer's own threads, may be at the same word. */
 	_Atomic uint64_t *word = (void *)memory;
@@ -220,7 +241,7 @@ static enum fault serve_atomic(struct link *link, const struct fragment *fragmen
 
 static enum fault finish_response(struct link *link, const struct fragment *fragment)
 {
-	struct work *work = fetch_in_turn(link);
+	struct work *work = outbound_in_turn(link);
 
 	if (fragment->verb == VERB_ATOMIC_RESPONSE) {
 		struct span result;
@@ -230,39 +251,29 @@ static enum fault finish_response(struct link *link, const struct fragment *frag
 		span_place(&result, &fragment->atomic.operand, sizeof(uint64_t));
 	}
 	link->response_offset = fragment->last ? 0 : link->response_offset + fragment->length;
-	if (!fragment->last)
-		return FAULT_NONE;
-	link->answered++;
-	if (work) {
-		request_complete(link->ep, work);
-		outbound_settle(link);
-	} else {
-		link->ops->finish(link);
-	}
+	if (fragment->last)
+		outbound_answered(link, work);
 	return FAULT_NONE;
 }
 
-/* Places the last of the payload, and does what the fragment asks. */
-static enum fault finish(struct link *link, const struct fragment *fragment, const void *tail,
-			 uint32_t tail_size)
+static void finish_write(struct link *link, const struct fragment *fragment)
 {
-	if (tail_size) {
-		struct span span;
-		const enum fault fault =
-			locate(link, fragment, fragment->length - tail_size, tail_size, &span);
+	link->written = fragment->length + (link->in_write ? link->written : 0);
+	link->in_write = !fragment->last;
+	progress_note_write(&link->sia->progress);
+}
 
-		if (fault)
-			return fault;
-		span_place(&span, tail, tail_size);
-	}
+static enum fault act_on(struct link *link, const struct fragment *fragment)
+{
 	switch (fragment->verb) {
 	case VERB_SEND:
 		finish_send(link, fragment);
 		return FAULT_NONE;
 	case VERB_WRITE:
-		progress_note_write(&link->sia->progress);
+		finish_write(link, fragment);
 		return FAULT_NONE;
 	case VERB_IMMEDIATE:
+		link->written = 0;
 		receive_complete(link->ep, queue_oldest(&link->ep->receives),
 				 (struct arrival){ OP_RECEIVE_WRITE_IMMEDIATE,
 						   fragment->immediate.written,
@@ -273,27 +284,67 @@ static enum fault finish(struct link *link, const struct fragment *fragment, con
 	case VERB_FETCH_ADD:
 	case VERB_COMPARE_SWAP:
 		return serve_atomic(link, fragment);
+	case VERB_NOTICE:
+		flow_hear(link, fragment);
+		return FAULT_NONE;
 	default:
 		return finish_response(link, fragment);
 	}
 }
 
-static size_t held_size(const struct fragment *fragment)
+/* Places the last of the payload, and does what the fragment asks. */
+static enum fault finish(struct link *link, const struct fragment *fragment, const void *tail,
+			 uint32_t tail_size)
 {
-	return sizeof(struct held) + fragment->length;
+	enum fault fault = FAULT_NONE;
+
+	if (tail_size) {
+		struct span span;
+
+		fault = locate(link, fragment, fragment->length - tail_size, tail_size, &span);
+		if (!fault)
+			span_place(&span, tail, tail_size);
+	}
+	if (!fault)
+		fault = act_on(link, fragment);
+	if (!fault)
+		link->flow.acted += flow_cost(fragment);
+	return fault;
 }
 
+/* A peer that has a window holds its share of the IA's pool whether it uses it or not. */
+static void count_held(struct link *link, const struct fragment *fragment, int sign)
+{
+	const size_t size = (size_t)sign * (sizeof(struct held) + fragment->length);
+
+	link->held_size += size;
+	link->flow.held += (uint64_t)sign * flow_cost(fragment);
+	if (!link->flow.paced)
+		link->sia->holding += size;
+}
+
+static void release(struct link *link, struct held *held)
+{
+	count_held(link, &held->fragment, -1);
+	list_remove(&held->link);
+	reserve_free(&link->sia->reserve, held);
+}
+
+/* An empty write does nothing, so it has no need to keep its place. */
 bool inbound_would_hold(struct link *link, const struct fragment *fragment)
 {
-	return !is_response(fragment) && !(list_empty(&link->held) && find_receive(link, fragment));
+	return is_request(fragment) && (fragment->verb != VERB_WRITE || fragment->length) &&
+	       !(list_empty(&link->held) && can_act(link, fragment));
 }
 
 bool inbound_begin(struct link *link, const struct fragment *fragment)
 {
+	if (unlikely(!link->extended) && (fragment->verb == VERB_IMMEDIATE || is_atomic(fragment)))
+		return !refused(link, FAULT_OPCODE, fragment);
 	if (!inbound_would_hold(link, fragment))
 		return !refused(link, admit(link, fragment), fragment);
 
-	link->filling = malloc(held_size(fragment));
+	link->filling = reserve_alloc(&link->sia->reserve, sizeof(struct held) + fragment->length);
 	if (link->filling)
 		link->filling->fragment = *fragment;
 	return !refused(link, link->filling ? FAULT_NONE : FAULT_NO_MEMORY, NULL);
@@ -313,15 +364,15 @@ static void replay(struct link *link)
 	list_for_each(struct held, held, &link->held, link) {
 		const struct fragment *fragment = &held->fragment;
 
-		if (link->fault || !find_receive(link, fragment) ||
+		if (link->fault || !can_act(link, fragment) ||
 		    refused(link, admit(link, fragment), fragment) ||
 		    refused(link, finish(link, fragment, held->payload, fragment->length),
 			    fragment))
-			return;
-		link->held_size -= held_size(fragment);
-		list_remove(&held->link);
-		free(held);
+			break;
+		release(link, held);
 	}
+	flow_review(link);
+	life_review(link);
 }
 
 bool inbound_end(struct link *link, const struct fragment *fragment, const void *tail,
@@ -334,7 +385,7 @@ bool inbound_end(struct link *link, const struct fragment *fragment, const void 
 	if (tail_size)
 		memcpy(held->payload + fragment->length - tail_size, tail, tail_size);
 	link->filling = NULL;
-	link->held_size += held_size(fragment);
+	count_held(link, fragment, 1);
 	list_append(&link->held, &held->link);
 	/* Its receive may have been posted while it came in. */
 	replay(link);
@@ -350,22 +401,38 @@ bool inbound_deliver(struct link *link, const struct fragment *fragment, const v
 void inbound_replay(struct link *link)
 {
 	replay(link);
-	if (link->end && !link->fault)
-		link_prolong(link);
 	link->ops->resume(link);
 	link->ops->transmit(link);
 }
 
+static void replay_now(struct task *task)
+{
+	inbound_replay(container_of(task, struct link, replay_task));
+}
+
+void inbound_replay_later(struct link *link)
+{
+	const struct fragment *first = &list_first(&link->held, struct held, link)->fragment;
+
+	if (is_atomic(first) && !must_follow_reads(link, first) && !link->fault)
+		thread_defer(&link->sia->ia, &link->replay_task, replay_now);
+}
+
 bool inbound_is_full(const struct link *link)
 {
-	return link->held_size >=
-	       (link->cursor.fetches != link->answered ? HELD_MAX_WHILE_FETCHING : HELD_MAX);
+	const bool is_fetching = link->cursor.fetches != link->answered;
+
+	if (link->flow.paced)
+		return link->held_size >= link->flow.window + WINDOW_SLACK;
+	return link->held_size >= (is_fetching ? HELD_MAX_WHILE_FETCHING : WINDOW_MAX) ||
+	       (link->held_size && link->sia->holding >= HOLDING_POOL);
 }
 
 void inbound_discard(struct link *link)
 {
 	list_for_each(struct held, held, &link->held, link)
-		free(held);
-	free(link->filling);
+		release(link, held);
+	reserve_free(&link->sia->reserve, link->filling);
 	list_remove(&link->starved);
+	thread_cancel(&link->sia->ia, &link->replay_task);
 }

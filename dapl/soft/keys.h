@@ -11,6 +11,8 @@
 
 /* Beside the privileges: the key is an LMR's, and so may stand in a triplet. */
 #define RIGHT_LOCAL 0x10000U
+/* And no shared file is behind it, which could shrink, or find its disk full. */
+#define RIGHT_STABLE 0x20000U
 #define RIGHTS_LOCAL_WRITE (RIGHT_LOCAL | DAT_MEM_PRIV_LOCAL_WRITE_FLAG)
 
 struct region {
@@ -70,6 +72,16 @@ static ALWAYS_INLINE char *region_at(const struct region *region, uint64_t addre
 	/* The consumer may have told its peer, by a way of its own, that the memory is ready. */
 	tsan_acquire(region->memory);
 	return region->memory + (address - region->base);
+}
+
+/* mapping.c: false if touching that memory would raise SIGBUS. */
+bool memory_is_backed(char *memory, uint64_t length, bool for_writing);
+
+static ALWAYS_INLINE bool region_is_backed(const struct region *region, char *memory,
+					   uint32_t length, bool for_writing)
+{
+	return likely(region->rights & RIGHT_STABLE) ||
+	       memory_is_backed(memory, length, for_writing);
 }
 
 /* The region of one of the consumer's own segments, or NULL if it may not be used so. */

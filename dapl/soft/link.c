@@ -1,18 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The life of a link, whatever its kind. */
-#include <stdlib.h>
-
+/* Making, failing and closing a link, whatever its carrier. */
 #include "dapl/soft/soft.h"
-#include "dat/common/log.h"
-
-/* For responses to leave before a refusal, and for late receives once the peer has gone. */
-#define GRACE (1 * SECONDS)
 
 void link_init(struct link *link, const struct link_ops *ops, struct soft_ia *sia)
 {
 	link->ops = ops;
 	link->sia = sia;
 	list_init(&link->held);
+	flow_init(&link->flow);
 }
 
 void link_attach(struct link *link, struct ep *ep)
@@ -26,6 +21,7 @@ void link_attach(struct link *link, struct ep *ep)
 
 void link_establish(struct link *link, int error, struct private_data data)
 {
+	link->established = true;
 	if (error)
 		ep_report(link->ep, EP_FAILED, strerror(error));
 	else
@@ -64,8 +60,15 @@ void link_drain(struct ep *ep)
 {
 	struct link *link = soft_ep(ep)->link;
 
-	link->draining = true;
+	life_apply(link, LIFE_DRAIN);
+	life_review(link);
 	link->ops->transmit(link);
+}
+
+static void say_goodbye(struct link *link)
+{
+	if (link->established && !link->fault)
+		link->ops->say_goodbye(link);
 }
 
 void link_close(struct ep *ep)
@@ -74,35 +77,37 @@ void link_close(struct ep *ep)
 
 	if (!link)
 		return;
+	link->life.state = LIFE_ENDED;
+	say_goodbye(link);
 	soft_ep(ep)->link = NULL;
 	link->ep = NULL;
-	timer_stop(&link->sia->ia.timers, &link->end_timer);
+	timer_stop(&link->sia->ia.timers, &link->life.timer);
 	progress_forget(&link->sia->progress, link);
+	/* A peer that takes no notices has to be told in some other way. */
+	if (!link->fault && !link->flow.paced && !list_empty(&link->held))
+		link->fault = FAULT_NO_RECEIVE;
 	inbound_discard(link);
-	free(link->responses);
+	flow_close(link);
+	reserve_free(&link->sia->reserve, link->responses);
 	link->ops->close(link);
+}
+
+/* The links stay as they are: other threads, and later destructors, may go on using them. */
+void links_exiting(struct ia *ia)
+{
+	list_for_each(struct soft_ep, sep, &ia->objects[DAT_HANDLE_TYPE_EP], ep.obj.link)
+		if (sep->link)
+			say_goodbye(sep->link);
+	tcp_finish_sending(soft_ia(ia));
 }
 
 void link_fail(struct link *link, enum fault fault)
 {
 	if (!link->fault)
 		link->fault = fault;
-	link->mute = true;
-	ep_fail_later(link->ep, fault_describe(link->fault));
-}
-
-static void grace_ended(struct timer *timer)
-{
-	struct link *link = container_of(timer, struct link, end_timer);
-
-	if (link->fault) {
-		link_fail(link, link->fault);
-		return;
-	}
-	if (link->held_size)
-		log_warn("%s: %s has gone, leaving messages for which no receive was posted",
-			 ia_name(&link->sia->ia), address_describe(&link->ep->remote).text);
-	ep_report(link->ep, link->end, link->end_reason);
+	if (link->life.state == LIFE_ENDED)
+		ep_fail_later(link->ep, fault_describe(link->fault));
+	life_apply(link, LIFE_FAULT);
 }
 
 void link_refuse(struct link *link, enum fault fault, const struct fragment *culprit)
@@ -113,11 +118,11 @@ void link_refuse(struct link *link, enum fault fault, const struct fragment *cul
 	link->has_culprit = culprit != NULL;
 	if (culprit)
 		link->culprit = *culprit;
-	if (!outbound_owes(link)) {
+	if (link_is_mute(link) || !outbound_owes(link)) {
 		link_fail(link, fault);
 		return;
 	}
-	timer_start(&link->sia->ia.timers, &link->end_timer, GRACE, grace_ended);
+	life_apply(link, LIFE_BAD_REQUEST);
 	link->ops->transmit(link);
 }
 
@@ -125,42 +130,12 @@ void link_hear_refusal(struct link *link, enum fault fault)
 {
 	const struct work_queue *requests = &link->ep->requests;
 	struct work *work = queue_oldest(requests);
-	const enum stage stage = link->cursor.stage;
-	const bool has_begun = queue_head(requests) != link->cursor.request ||
-			       stage == STAGE_REQUEST || stage == STAGE_RECEIPT;
+	const bool has_begun =
+		queue_head(requests) != link->cursor.request || link->cursor.stage != STAGE_BETWEEN;
 
 	if (has_begun && fault == FAULT_REMOTE_ACCESS && op_traits[work->op].remote)
 		work->failure = DAT_DTO_ERR_REMOTE_ACCESS;
 	else if (has_begun && fault == FAULT_REMOTE_RECEIVE && work->op == OP_SEND)
 		work->failure = DAT_DTO_ERR_REMOTE_RESPONDER;
 	link_fail(link, fault);
-}
-
-void link_end(struct link *link, enum ep_input input, const char *lasting_reason)
-{
-	/* Programs count on hearing of what their peer established before what it then ended. */
-	while (poller_dispatch(&link->sia->handshakes.poller) == POLLER_BATCH)
-		;
-	if (link->fault) {
-		ep_report(link->ep, EP_FAILED, fault_describe(link->fault));
-	} else if (list_empty(&link->held)) {
-		ep_report(link->ep, input, lasting_reason);
-	} else {
-		link->mute = true;
-		link_end_after_grace(link, input, lasting_reason);
-	}
-}
-
-void link_end_after_grace(struct link *link, enum ep_input input, const char *lasting_reason)
-{
-	link->end = input;
-	link->end_reason = lasting_reason;
-	link_prolong(link);
-}
-
-void link_prolong(struct link *link)
-{
-	const bool is_done = link->mute && list_empty(&link->held);
-
-	timer_start(&link->sia->ia.timers, &link->end_timer, is_done ? 0 : GRACE, grace_ended);
 }

@@ -8,46 +8,9 @@
 #define DAPL_SOFT_LINK_H
 
 #include "dapl/soft/fault.h"
+#include "dapl/soft/flow.h"
+#include "dapl/soft/life.h"
 #include "dapl/soft/span.h"
-
-enum verb {
-	VERB_SEND,
-	VERB_WRITE,
-	VERB_IMMEDIATE, /* follows its write, and uses up a receive */
-	VERB_READ,
-	VERB_FETCH_ADD,
-	VERB_COMPARE_SWAP,
-	VERB_READ_RESPONSE,
-	VERB_ATOMIC_RESPONSE,
-	VERBS,
-};
-
-/* A message, or a part of one, without its payload. */
-struct fragment {
-	enum verb verb;
-	bool last, solicited, invalidates;
-	uint32_t length; /* of the payload */
-	uint32_t key;
-	uint32_t sequence; /* for a link that numbers its messages */
-	uint64_t address;  /* in a send, the offset in the message */
-	union {
-		struct {
-			uint32_t length, sink_key;
-			uint64_t sink_address;
-		} read;
-		struct {
-			uint32_t data, written;
-		} immediate;
-		/* The masks are RFC 7306's. A response has the original value as its operand. */
-		struct {
-			uint32_t id;
-			uint64_t operand, operand_mask, compare, compare_mask;
-		} atomic;
-	};
-};
-
-/* What responses to our reads are addressed to. It is in no table: nothing else can use it. */
-#define SINK_KEY 1U
 
 /* What the peer is owed for a read or an atomic. */
 struct response {
@@ -63,22 +26,26 @@ enum stage {
 	STAGE_REQUEST,
 	STAGE_IMMEDIATE,
 	STAGE_RECEIPT, /* the empty read that follows a write */
-	STAGE_RESPONSE,
 };
 
 /* How far the output has come. A link runs a copy ahead, and keeps as much as it could send. */
 struct cursor {
-	uint32_t request, response; /* the next of each */
-	uint32_t offset;	    /* in the message under way */
-	uint32_t fetches;	    /* reads, atomics and receipts asked for so far */
-	enum stage stage;
+	uint32_t request, response;	  /* the next of each */
+	uint32_t offset, response_offset; /* in those */
+	uint32_t fetches;		  /* reads, atomics and receipts asked for so far */
+	uint32_t posted_fetches;	  /* those of them that the consumer posted */
+	enum stage stage;		  /* of the request */
 	bool favours_request;
-	bool marked; /* the empty read that ends a drain has gone */
+	uint8_t ends; /* it follows life.ends */
+	struct flow_cursor flow;
 };
 
 struct link;
 
 struct link_ops {
+	/* Once the peer's process has ended, an answer to it may destroy what it has sent. */
+	bool answers_can_reset;
+
 	/* Sends what it can of outbound_next(). */
 	void (*transmit)(struct link *link);
 	/* Optional: sends a whole message or, given remote, a write, if it can at once. */
@@ -86,14 +53,16 @@ struct link_ops {
 		     uint32_t length);
 	/* For a link that heeds more_follows: nothing does after all. */
 	void (*uncork)(struct link *link);
-	/* Takes in what has come; false if nothing moved. A socket's may end the connection. */
+	/* Takes in what has come; false if nothing moved. */
 	bool (*receive)(struct link *link);
 	/* For a link in memory: has the peer ring. True if only a barrier makes sure of that. */
 	bool (*arm)(struct link *link, bool while_polling);
-	/* There is room to hold more input. */
+	/* Some of what was held has been acted on. */
 	void (*resume)(struct link *link);
-	/* The peer has acted on every request: disconnect, and report EP_CLOSED once it has too. */
+	/* For a peer that takes no notices: we have no more to send. */
 	void (*finish)(struct link *link);
+	/* Takes in what has come, and tells the peer how far we are. A close or an exit follows. */
+	void (*say_goodbye)(struct link *link);
 	/* As in struct transport. After reject or close, the link frees itself. */
 	void (*accept)(struct link *link, struct ep *ep, struct private_data data);
 	void (*reject)(struct link *link, struct private_data data);
@@ -104,36 +73,47 @@ struct link {
 	const struct link_ops *ops;
 	struct soft_ia *sia;
 	struct ep *ep; /* NULL before an accept and after a close */
-	bool extended; /* the peer is like us: it knows immediate data and atomics */
+	bool established;
+	bool extended;	/* the peer is Dapple: it knows immediate data, atomics and receipts */
+	bool may_probe; /* with an empty read that the consumer has not posted */
 	uint32_t fetch_limit, response_limit;
+	struct life life;
+	struct flow flow;
 
 	/* Output. */
 	struct cursor cursor;
-	uint32_t sent;	   /* the requests before this position have wholly left */
-	uint32_t answered; /* fetches so far */
-	bool draining, more_follows;
+	uint32_t sent;			    /* the requests before this position have wholly left */
+	uint32_t answered, posted_answered; /* of the cursor's two counts of fetches */
+	bool awaits_ready_answer;	    /* to the empty read that began the connection */
+	bool more_follows;
 	struct response *responses;
 	uint32_t responses_size, responses_tail;
+	uint32_t reads_end; /* the position after the last response that reads memory */
 
 	/* Input. */
 	uint32_t message_offset, response_offset;
+	uint32_t written; /* by the last request, if that was a write */
+	bool in_write;
 	struct list held;
 	size_t held_size;
 	struct held *filling; /* where the fragment under way goes, if it is being held */
 	struct list starved;  /* on its SRQ, while it waits for a buffer */
+	struct task replay_task;
 
 	struct list active; /* see active.h */
 	uint32_t moved_at;
 
 	/* After a fault there is no more input, and no new request is started. */
 	enum fault fault;
-	bool mute; /* nor is anything else sent */
 	bool has_culprit;
 	struct fragment culprit;
-	struct timer end_timer;
-	enum ep_input end; /* what to report when that expires, if the peer has gone */
-	const char *end_reason;
 };
+
+/* Whether nothing more is sent. */
+static ALWAYS_INLINE bool link_is_mute(const struct link *link)
+{
+	return link->life.state >= LIFE_DELIVERING;
+}
 
 /* link.c */
 void link_init(struct link *link, const struct link_ops *ops, struct soft_ia *sia);
@@ -146,12 +126,6 @@ void link_fail(struct link *link, enum fault fault) COLD;
 void link_refuse(struct link *link, enum fault fault, const struct fragment *culprit) COLD;
 /* The peer has reported a fault: fails the request that it is likely to mean. */
 void link_hear_refusal(struct link *link, enum fault fault) COLD;
-/* The peer will send no more. Ends the connection, now or once what is held has had its time. */
-void link_end(struct link *link, enum ep_input input, const char *lasting_reason);
-/* The same for a link that is full, and so has yet to read the rest. */
-void link_end_after_grace(struct link *link, enum ep_input input, const char *lasting_reason);
-/* The consumer is still taking what a departed peer has left. */
-void link_prolong(struct link *link);
 
 /* outbound.c */
 /* Advances the cursor by one fragment with at most this much payload. False if none is ready. */
@@ -161,8 +135,12 @@ bool outbound_next(struct link *link, struct cursor *cursor, uint32_t limit,
 void outbound_sent(struct link *link);
 /* Completes the requests that have left and need no answer. */
 void outbound_settle(struct link *link);
-/* The peer has closed and refused nothing: the writes that have left do without their receipts. */
-void outbound_waive_receipts(struct link *link);
+/* For a response: the request that it answers, or NULL for a read of the link's own. */
+struct work *outbound_in_turn(struct link *link);
+/* That response is all here. */
+void outbound_answered(struct link *link, const struct work *work);
+/* No response will come any more: completes what the peer is known to have acted on. */
+void outbound_settle_confirmed(struct link *link);
 /* The next request, if it is the oldest and has not begun. */
 const struct work *outbound_alone(const struct link *link);
 /* Passes over that request as done, but for so many bytes at its end. */
@@ -183,11 +161,18 @@ static inline bool outbound_owes(const struct link *link)
 	return link->cursor.response != link->responses_tail;
 }
 
+static inline bool outbound_owes_read(const struct link *link)
+{
+	return link->reads_end - link->cursor.response - 1 <
+	       link->responses_tail - link->cursor.response;
+}
+
 /* In working order, with nothing to send and no answer to wait for. */
 static ALWAYS_INLINE bool outbound_is_idle(const struct link *link)
 {
 	return likely(!queue_count(&link->ep->requests) && !outbound_owes(link) &&
-		      !link->draining && !link->fault && !link->mute);
+		      link->life.state == LIFE_OPEN &&
+		      !flow_owes_notice(&link->flow, &link->cursor.flow));
 }
 
 /*
@@ -203,6 +188,8 @@ bool inbound_end(struct link *link, const struct fragment *fragment, const void 
 bool inbound_would_hold(struct link *link, const struct fragment *fragment);
 /* A receive has been posted: acts on what was held for it. */
 void inbound_replay(struct link *link);
+/* The responses that an atomic had to wait for have left. */
+void inbound_replay_later(struct link *link);
 /* Whether the link should stop taking input, until it is resumed. */
 bool inbound_is_full(const struct link *link);
 void inbound_discard(struct link *link);

@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
  * Whether memory is there to be registered. A device finds that out by pinning it. Unchecked, a
- * peer's write to a read-only page would be a crash.
+ * peer's write to a read-only page, or past the end of a file, would be a crash.
  */
 #include <errno.h>
-#include <inttypes.h>
+#include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "dapl/os/maps.h"
 #include "dapl/soft/soft.h"
 
 #ifndef MADV_POPULATE_READ
@@ -21,33 +20,11 @@
 
 /* Up to here, faulting the pages in is quicker than reading the list of mappings. */
 #define POPULATE_MAX ((uint64_t)256 << 10)
+#define SMALLEST_PAGE 4096
+#define PAGE_OF_FILE_OR_SHARED (UINT64_C(1) << 61)
 
 #define NOT_MAPPED "not mapped"
-
-static const char *check_listed(FILE *maps, uintptr_t next, uintptr_t end, bool for_writing)
-{
-	const char *trouble = NULL;
-	char *line = NULL;
-	size_t size = 0;
-
-	while (!trouble && next < end && getline(&line, &size, maps) > 0) {
-		char *rest;
-		const uintptr_t start = strtoumax(line, &rest, 16);
-		const uintptr_t stop = strtoumax(rest + 1, &rest, 16);
-
-		if (stop <= next)
-			continue;
-		if (start > next)
-			trouble = NOT_MAPPED;
-		else if (rest[1] != 'r' && rest[2] != 'w')
-			trouble = "not readable";
-		else if (for_writing && rest[2] != 'w')
-			trouble = "read-only; ask for no write privilege";
-		next = stop;
-	}
-	free(line);
-	return !trouble && next < end ? NOT_MAPPED : trouble;
-}
+#define NOT_BACKED "past the end of their file, or on a disk that is full"
 
 /* An emulator may agree to any advice, and do nothing. */
 static bool advice_is_heeded(void)
@@ -59,26 +36,109 @@ static bool advice_is_heeded(void)
 	return heeded;
 }
 
-const char *mapping_check(char *memory, uint64_t length, bool for_writing)
+/* Returns 0, EFAULT where a touch would raise SIGBUS, or another errno. */
+static int populate(char *memory, uint64_t length, bool for_writing)
 {
 	const size_t lead = (uintptr_t)memory % (size_t)getpagesize();
 
-	if (length <= POPULATE_MAX && advice_is_heeded() &&
-	    !madvise(memory - lead, lead + length,
-		     for_writing ? MADV_POPULATE_WRITE : MADV_POPULATE_READ))
+	if (!advice_is_heeded())
+		return EINVAL;
+	return madvise(memory - lead, lead + length,
+		       for_writing ? MADV_POPULATE_WRITE : MADV_POPULATE_READ)
+		       ? errno
+		       : 0;
+}
+
+/* EINVAL is a kernel or a mapping that cannot tell. */
+bool memory_is_backed(char *memory, uint64_t length, bool for_writing)
+{
+	const int error = length ? populate(memory, length, for_writing) : 0;
+
+	return !error || error == EINVAL;
+}
+
+int page_map_open(void)
+{
+	return OWN_NEW_FD(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
+}
+
+/* For a few pages, all present. */
+static bool is_private_memory(int page_map, const char *memory, uint64_t length)
+{
+	const size_t page = (size_t)getpagesize(), first = (uintptr_t)memory / page;
+	const size_t count = ((uintptr_t)memory + length - 1) / page - first + 1;
+	uint64_t entries[POPULATE_MAX / SMALLEST_PAGE + 1], flags = 0;
+
+	if (pread(page_map, entries, count * sizeof(*entries), (off_t)(first * sizeof(*entries))) !=
+	    (ssize_t)(count * sizeof(*entries)))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		flags |= entries[i];
+	return !(flags & PAGE_OF_FILE_OR_SHARED);
+}
+
+struct survey {
+	uintptr_t next, end;
+	bool for_writing, stable;
+	const char *trouble;
+};
+
+/* The kernel lists these as files, but they have a fixed size and no disk. */
+static bool is_anonymous(const struct mapping *mapping)
+{
+	static const char *const names[] = { "/dev/zero", "/SYSV", "/anon_hugepage" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strncmp(mapping->name, names[i], strlen(names[i])))
+			return true;
+	return !mapping->has_file;
+}
+
+static bool check_mapping(const struct mapping *mapping, void *context)
+{
+	struct survey *survey = context;
+	char *last_byte = (char *)MIN(mapping->end, survey->end) - 1;
+
+	if (mapping->end <= survey->next)
+		return true;
+	if (mapping->start > survey->next)
+		survey->trouble = NOT_MAPPED;
+	else if (!mapping->readable && !mapping->writable)
+		survey->trouble = "not readable";
+	else if (survey->for_writing && !mapping->writable)
+		survey->trouble = "read-only; ask for no write privilege";
+	else if (!is_anonymous(mapping) && !memory_is_backed(last_byte, 1, false))
+		survey->trouble = NOT_BACKED;
+	if (mapping->shared && !is_anonymous(mapping))
+		survey->stable = false;
+	survey->next = mapping->end;
+	return !survey->trouble && survey->next < survey->end;
+}
+
+static bool is_mapped(char *memory, uint64_t length)
+{
+	const size_t lead = (uintptr_t)memory % (size_t)getpagesize();
+
+	return !syscall(SYS_msync, memory - lead, lead + length, MS_ASYNC) || errno != ENOMEM;
+}
+
+const char *mapping_check(const struct soft_ia *sia, char *memory, uint64_t length,
+			  bool for_writing, bool *stable)
+{
+	const int error = length <= POPULATE_MAX ? populate(memory, length, for_writing) : EINVAL;
+	struct survey survey = { (uintptr_t)memory, (uintptr_t)memory + length, for_writing, true,
+				 NULL };
+
+	*stable = !error && is_private_memory(sia->page_map, memory, length);
+	if (*stable)
 		return NULL;
-
-	/* "c": no cancellation point, as the IA's lock is held. */
-	FILE *maps = fopen("/proc/thread-self/maps", "rce");
-
-	if (!maps)
-		return syscall(SYS_msync, memory - lead, lead + length, MS_ASYNC) && errno == ENOMEM
-			       ? NOT_MAPPED
-			       : NULL;
-
-	const char *trouble =
-		check_listed(maps, (uintptr_t)memory, (uintptr_t)memory + length, for_writing);
-
-	fclose(maps);
-	return trouble;
+	if (mappings_visit(check_mapping, &survey))
+		*stable = survey.stable;
+	else if (is_mapped(memory, length))
+		survey.next = survey.end;
+	if (survey.trouble)
+		return survey.trouble;
+	if (survey.next < survey.end)
+		return NOT_MAPPED;
+	return error == EFAULT ? NOT_BACKED : NULL;
 }

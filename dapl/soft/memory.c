@@ -21,7 +21,9 @@ static struct region *rmr_region(struct rmr *rmr)
 DAT_RETURN memory_register(struct lmr *lmr)
 {
 	struct region *region = lmr_region(lmr);
-	const char *trouble = mapping_check(lmr->memory, lmr->length, lmr_is_writable(lmr));
+	bool stable;
+	const char *trouble = mapping_check(soft_ia(lmr->obj.ia), lmr->memory, lmr->length,
+					    lmr_is_writable(lmr), &stable);
 
 	if (trouble) {
 		log_error("%s: cannot register %llu bytes at %p: some of them are %s",
@@ -30,8 +32,9 @@ DAT_RETURN memory_register(struct lmr *lmr)
 		return BAD_ARGUMENT(3);
 	}
 	*region = (struct region){
-		.rights =
-			lmr->privileges | (lmr_is_writable(lmr) ? RIGHTS_LOCAL_WRITE : RIGHT_LOCAL),
+		.rights = lmr->privileges |
+			  (lmr_is_writable(lmr) ? RIGHTS_LOCAL_WRITE : RIGHT_LOCAL) |
+			  (stable ? RIGHT_STABLE : 0),
 		.pz = lmr->pz,
 		.base = lmr->base,
 		.length = lmr->length,
@@ -72,7 +75,8 @@ DAT_RETURN window_bind(struct ep *ep, struct rmr *rmr, struct window *window, st
 	rmr_revoke(rmr);
 	if (window->lmr) {
 		*region = (struct region){
-			.rights = window->privileges & PRIVILEGES_REMOTE,
+			.rights = (window->privileges & PRIVILEGES_REMOTE) |
+				  (lmr_region(window->lmr)->rights & RIGHT_STABLE),
 			.pz = rmr->pz,
 			.ep = window->ep,
 			.base = window_base(window),

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* From an EP's requests, and the responses that it owes, to fragments. */
-#include <stdlib.h>
-
 #include "dapl/soft/soft.h"
 
 #define FENCES (DAT_COMPLETION_BARRIER_FENCE_FLAG | DAT_COMPLETION_LMR_INVALIDATE_FENCE_FLAG)
@@ -18,13 +16,13 @@ static struct response *response_at(const struct link *link, uint32_t position)
 static bool responses_grow(struct link *link)
 {
 	const uint32_t size = MAX(2 * link->responses_size, FIRST_RESPONSES);
-	struct response *grown = malloc(size * sizeof(*grown));
+	struct response *grown = reserve_alloc(&link->sia->reserve, size * sizeof(*grown));
 
 	if (!grown)
 		return false;
 	for (uint32_t at = link->cursor.response; at != link->responses_tail; at++)
 		grown[at & (size - 1)] = *response_at(link, at);
-	free(link->responses);
+	reserve_free(&link->sia->reserve, link->responses);
 	link->responses = grown;
 	link->responses_size = size;
 	return true;
@@ -39,6 +37,8 @@ enum fault outbound_owe(struct link *link, const struct response *response)
 	if (owed == link->responses_size && !responses_grow(link))
 		return FAULT_NO_MEMORY;
 	*response_at(link, link->responses_tail++) = *response;
+	if (response->length)
+		link->reads_end = link->responses_tail;
 	return FAULT_NONE;
 }
 
@@ -61,8 +61,8 @@ static bool next_response(struct link *link, struct cursor *cursor, uint32_t lim
 	} else {
 		fragment->verb = VERB_READ_RESPONSE;
 		fragment->key = response->sink_key;
-		fragment->address = response->sink_address + cursor->offset;
-		cut(fragment, response->length - cursor->offset, limit);
+		fragment->address = response->sink_address + cursor->response_offset;
+		cut(fragment, response->length - cursor->response_offset, limit);
 	}
 	if (fragment->length) {
 		struct region *region = keys_find(&link->sia->keys, response->key);
@@ -74,12 +74,13 @@ static bool next_response(struct link *link, struct cursor *cursor, uint32_t lim
 			link_fail(link, fault_of_denial(denial, false));
 			return false;
 		}
-		span_set(payload, region_at(region, response->address + cursor->offset),
-			 fragment->length);
-		payload->region = region;
+		if (!span_of_region(payload, region, response->address + cursor->response_offset,
+				    fragment->length, false)) {
+			link_fail(link, FAULT_LOCAL_BUFFER);
+			return false;
+		}
 	}
-	cursor->stage = fragment->last ? STAGE_BETWEEN : STAGE_RESPONSE;
-	cursor->offset = fragment->last ? 0 : cursor->offset + fragment->length;
+	cursor->response_offset = fragment->last ? 0 : cursor->response_offset + fragment->length;
 	cursor->response += fragment->last;
 	cursor->favours_request = true;
 	return true;
@@ -126,8 +127,17 @@ static void describe_transfer(const struct work *work, uint32_t offset, uint32_t
 	} else {
 		fragment->verb = VERB_WRITE;
 		fragment->address = work->remote_address + offset;
-		fragment->key = work->key;
+		/* An empty write's key goes unchecked, and must not look like a notice's. */
+		fragment->key = work->length ? work->key : SINK_KEY;
 	}
+}
+
+/* For a receive or, if it is an atomic, for the responses to earlier reads. */
+static bool may_wait_at_peer(const struct fragment *fragment)
+{
+	return fragment->verb == VERB_SEND
+		       ? !fragment->address
+		       : fragment->verb != VERB_WRITE && fragment->verb != VERB_READ;
 }
 
 static bool next_request(struct link *link, struct cursor *cursor, uint32_t limit,
@@ -145,6 +155,7 @@ static bool next_request(struct link *link, struct cursor *cursor, uint32_t limi
 		describe_empty_read(cursor, fragment);
 	} else if (op_traits[work->op].fetches) {
 		describe_fetch(work, cursor, fragment);
+		cursor->posted_fetches++;
 	} else {
 		describe_transfer(work, cursor->offset, limit, fragment);
 		if (!span_of_work(payload, &link->sia->keys, link->ep->pz, RIGHT_LOCAL, work,
@@ -160,6 +171,7 @@ static bool next_request(struct link *link, struct cursor *cursor, uint32_t limi
 		else if (needs_receipt(link, work->op, work->flags))
 			following = STAGE_RECEIPT;
 	}
+	flow_emit(&link->flow, &cursor->flow, flow_cost(fragment), may_wait_at_peer(fragment));
 	cursor->stage = following;
 	cursor->offset = fragment->last ? 0 : cursor->offset + fragment->length;
 	cursor->request += following == STAGE_BETWEEN;
@@ -180,10 +192,17 @@ static bool request_is_ready(const struct link *link, struct cursor *cursor)
 	/* Receipts are not the consumer's to budget for. */
 	const uint32_t limit = link->extended ? FETCHES_MAX : link->fetch_limit;
 
+	if (unlikely(link->life.state == LIFE_YIELDING))
+		return false;
+	if (cursor->stage != STAGE_BETWEEN)
+		return true;
 	for (; !link->fault && cursor->request != queue_tail(requests); cursor->request++) {
 		const struct work *work = queue_at(requests, cursor->request);
 
 		if (fetching && (work->flags & FENCES))
+			return false;
+		if (op_traits[work->op].fetches &&
+		    cursor->posted_fetches - link->posted_answered >= link->fetch_limit)
 			return false;
 		if (work->op != OP_BIND)
 			return !needs_answer(link, work) || fetching < limit;
@@ -191,82 +210,173 @@ static bool request_is_ready(const struct link *link, struct cursor *cursor)
 	return false;
 }
 
-static bool next_marker(const struct link *link, struct cursor *cursor, struct fragment *fragment)
+/* To a peer that takes no notices, an empty read: its answer shows that all else has arrived. */
+static bool next_end(const struct link *link, struct cursor *cursor, struct fragment *fragment)
 {
-	if (!link->draining || cursor->marked || link->fault || !link->fetch_limit ||
-	    cursor->request != queue_tail(&link->ep->requests) || cursor->fetches != link->answered)
+	if (likely(cursor->ends == link->life.ends) || link->fault ||
+	    (link->life.state != LIFE_YIELDING && queue_count(&link->ep->requests)))
 		return false;
-	describe_empty_read(cursor, fragment);
-	cursor->marked = true;
+	if (link->flow.paced)
+		*fragment = notice_of(NOTICE_END, link->flow.completed);
+	else if (link->may_probe && cursor->fetches == link->answered)
+		describe_empty_read(cursor, fragment);
+	else
+		return false;
+	cursor->ends = link->life.ends;
 	return true;
 }
 
-/* Messages are never interleaved. Requests and responses take turns. */
+/*
+ * Requests and responses take turns. Messages are interleaved only towards a peer that takes
+ * notices: by those, and by responses while a request waits for the window.
+ */
 bool outbound_next(struct link *link, struct cursor *cursor, uint32_t limit,
 		   struct fragment *fragment, struct span *payload)
 {
-	if (link->mute)
+	if (link_is_mute(link))
 		return false;
 	*fragment = (struct fragment){ .last = true };
 	payload->count = 0;
-	if (cursor->stage == STAGE_RESPONSE)
+	if (unlikely(flow_owes_notice(&link->flow, &cursor->flow))) {
+		*fragment = flow_next_notice(&link->flow, &cursor->flow);
+		return true;
+	}
+	if (cursor->response_offset)
 		return next_response(link, cursor, limit, fragment, payload);
-	if (cursor->stage != STAGE_BETWEEN)
-		return next_request(link, cursor, limit, fragment, payload);
 
 	const bool owes = cursor->response != link->responses_tail;
 
-	if ((!owes || cursor->favours_request) && request_is_ready(link, cursor))
-		return next_request(link, cursor, limit, fragment, payload);
-	if (owes)
-		return next_response(link, cursor, limit, fragment, payload);
-	return next_marker(link, cursor, fragment);
+	if ((!owes || cursor->favours_request || cursor->stage != STAGE_BETWEEN) &&
+	    request_is_ready(link, cursor)) {
+		const enum flow_verdict verdict = flow_admit(&link->flow, &cursor->flow);
+
+		if (likely(verdict == FLOW_GO))
+			return next_request(link, cursor, limit, fragment, payload);
+		if (verdict == FLOW_ASK) {
+			*fragment = flow_next_ask(&link->flow, &cursor->flow);
+			return true;
+		}
+	}
+	return owes ? next_response(link, cursor, limit, fragment, payload)
+		    : next_end(link, cursor, fragment);
 }
 
-static void settle(struct link *link, bool awaits_receipts)
+/* The position at which the oldest request ends: the sum of flow_cost() over its fragments. */
+static uint64_t end_of_oldest(const struct link *link, const struct work *work)
 {
-	struct ep *ep = link->ep;
+	const uint64_t start = link->flow.completed;
+	const uint64_t payload =
+		op_traits[work->op].fetches ? 0 : work->length - link->flow.bypassed;
 
-	while (queue_head(&ep->requests) != link->sent) {
-		const struct work *work = queue_oldest(&ep->requests);
+	if (work->op == OP_SEND)
+		return start + payload + MESSAGE_CHARGE;
+	return start + payload + (work->length ? MESSAGE_CHARGE : 0) +
+	       (work->op == OP_WRITE_IMMEDIATE ? MESSAGE_CHARGE : 0);
+}
 
-		if ((awaits_receipts ? needs_answer(link, work) : op_traits[work->op].fetches) ||
-		    work->failure != DAT_DTO_ERR_FLUSHED)
+static void complete_oldest(struct link *link, const struct work *work, uint64_t end)
+{
+	link->flow.completed = end;
+	link->flow.bypassed = 0;
+	request_complete(link->ep, work);
+}
+
+/* The position up to which a request that needs no answer completes by having left. */
+static uint64_t settling_limit(const struct link *link)
+{
+	const struct flow *flow = &link->flow;
+
+	/* The peer has been told how much it must deliver. */
+	if (unlikely(flow->paced && link->life.state >= LIFE_YIELDING))
+		return flow->confirmed;
+	/* If the consumer exited now, the report would destroy what is behind our ask. */
+	if (link->ops->answers_can_reset && flow_is_asking(flow, &link->cursor.flow))
+		return MAX(link->cursor.flow.asked_at, flow->confirmed);
+	return UINT64_MAX;
+}
+
+static void settle_up_to(struct link *link, uint64_t limit)
+{
+	const struct work_queue *requests = &link->ep->requests;
+
+	while (queue_head(requests) != link->sent) {
+		const struct work *work = queue_oldest(requests);
+		const uint64_t end = end_of_oldest(link, work);
+
+		if (needs_answer(link, work) || work->failure != DAT_DTO_ERR_FLUSHED || end > limit)
 			return;
-		request_complete(ep, work);
+		complete_oldest(link, work, end);
 	}
 }
 
 void outbound_settle(struct link *link)
 {
-	settle(link, true);
+	if (likely(!link_is_mute(link)))
+		settle_up_to(link, settling_limit(link));
 }
 
-/* A target may see the last byte and exit at once. That must not fail the write. */
-void outbound_waive_receipts(struct link *link)
+void outbound_settle_confirmed(struct link *link)
 {
-	if (!link->fault)
-		settle(link, false);
+	const struct work_queue *requests = &link->ep->requests;
+
+	while (queue_count(requests)) {
+		const struct work *work = queue_oldest(requests);
+		const uint64_t end = end_of_oldest(link, work);
+
+		if (op_traits[work->op].fetches || work->failure != DAT_DTO_ERR_FLUSHED ||
+		    end > link->flow.confirmed)
+			return;
+		complete_oldest(link, work, end);
+	}
+}
+
+struct work *outbound_in_turn(struct link *link)
+{
+	const struct work_queue *requests = &link->ep->requests;
+
+	if (link->awaits_ready_answer || link->answered == link->cursor.fetches)
+		return NULL;
+	/* The peer has acted on all that came before. */
+	settle_up_to(link, UINT64_MAX);
+	return queue_head(requests) != link->sent ? queue_oldest(requests) : NULL;
+}
+
+void outbound_answered(struct link *link, const struct work *work)
+{
+	link->answered++;
+	if (link->awaits_ready_answer) {
+		link->awaits_ready_answer = false;
+	} else if (work) {
+		link->posted_answered += op_traits[work->op].fetches;
+		complete_oldest(link, work, end_of_oldest(link, work));
+		flow_confirm(link, link->flow.completed);
+	} else {
+		link->life.probe_answered = true;
+	}
+	outbound_settle(link);
+	if (unlikely(link->life.state != LIFE_OPEN))
+		life_review(link);
 }
 
 void outbound_sent(struct link *link)
 {
 	link->sent = link->cursor.request;
 	outbound_settle(link);
+	if (unlikely(link->held_size))
+		inbound_replay_later(link);
 	if (unlikely(link->fault) && !outbound_owes(link))
 		link_fail(link, link->fault);
-	/* A peer that takes no reads gets no marker. */
-	else if (unlikely(link->draining) && !link->fetch_limit &&
-		 !queue_count(&link->ep->requests))
-		link->ops->finish(link);
+	else if (unlikely(link->life.state != LIFE_OPEN || link->life.peer == PEER_IS_DONE))
+		life_review(link);
 }
 
 const struct work *outbound_alone(const struct link *link)
 {
 	const struct work_queue *requests = &link->ep->requests;
 
-	if (link->fault || link->mute || link->cursor.stage != STAGE_BETWEEN ||
-	    !queue_count(requests) || link->cursor.request != queue_head(requests))
+	if (link->life.state > LIFE_DRAINING || link->cursor.stage != STAGE_BETWEEN ||
+	    link->cursor.response_offset || !queue_count(requests) ||
+	    link->cursor.request != queue_head(requests))
 		return NULL;
 	return queue_oldest(requests);
 }
@@ -278,8 +388,9 @@ void outbound_skip(struct link *link, uint32_t left)
 	if (left) {
 		link->cursor.stage = STAGE_REQUEST;
 		link->cursor.offset = work->length - left;
+		link->flow.bypassed = link->cursor.offset;
 		return;
 	}
 	link->sent = ++link->cursor.request;
-	request_complete(link->ep, work);
+	complete_oldest(link, work, link->flow.completed);
 }

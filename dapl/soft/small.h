@@ -11,17 +11,26 @@ static ALWAYS_INLINE bool small_request(struct ep *ep, const struct request *req
 	struct link *link = soft_ep(ep)->link;
 
 	if (unlikely(!ep->requests.open_depth) || !link->ops->push || !outbound_is_idle(link) ||
-	    needs_receipt(link, request->op, request->flags))
+	    needs_receipt(link, request->op, request->flags) ||
+	    flow_admit(&link->flow, &link->cursor.flow) != FLOW_GO)
 		return false;
 
 	const uint32_t length = request->segments->segment_length;
-	const struct region *region =
-		segment_region(&link->sia->keys, ep->pz, RIGHT_LOCAL, request->segments);
+	const struct region *region = segment_region(&link->sia->keys, ep->pz,
+						     RIGHT_LOCAL | RIGHT_STABLE, request->segments);
 
 	if (unlikely(!region) ||
 	    !link->ops->push(link, request->remote,
 			     region_at(region, request->segments->virtual_address), length))
 		return false;
+
+	const uint64_t cost = flow_cost(
+		&(struct fragment){ .verb = request->op == OP_SEND ? VERB_SEND : VERB_WRITE,
+				    .last = true,
+				    .length = length });
+
+	flow_emit(&link->flow, &link->cursor.flow, cost, request->op == OP_SEND);
+	link->flow.completed += cost;
 	traffic_add(&ep->posted, request->op, length);
 	if (!(request->flags & DAT_COMPLETION_SUPPRESS_FLAG)) {
 		dto_event(ep->requests.evd, ep, &(struct work){ .cookie = request->cookie },
@@ -41,12 +50,14 @@ static ALWAYS_INLINE bool small_message(struct link *link, const char *payload, 
 		     !work->count || length > work->segments->segment_length))
 		return false;
 
-	const struct region *region = segment_region(&link->sia->keys, receive_zone(ep),
-						     RIGHTS_LOCAL_WRITE, work->segments);
+	const struct region *region =
+		segment_region(&link->sia->keys, receive_zone(ep),
+			       RIGHTS_LOCAL_WRITE | RIGHT_STABLE, work->segments);
 
 	if (unlikely(!region))
 		return false;
 	place(region_at(region, work->segments->virtual_address), payload, length);
+	link->flow.acted += length + MESSAGE_CHARGE;
 	receive_complete(ep, work, (struct arrival){ .op = OP_RECEIVE, .length = length });
 	return true;
 }

@@ -10,6 +10,7 @@
 #include "dapl/core/srq.h"
 #include "dapl/soft/link.h"
 #include "dapl/soft/progress.h"
+#include "dapl/soft/reserve.h"
 #include "dapl/soft/shm/shm.h"
 #include "dapl/soft/tcp/tcp.h"
 
@@ -46,6 +47,9 @@ struct soft_ia {
 	struct soft_options options;
 	struct tcp_ia tcp;
 	struct shm_ia shm;
+	size_t holding; /* of HOLDING_POOL */
+	int page_map;	/* of this process, or -1 */
+	struct reserve reserve;
 };
 
 struct soft_lmr {
@@ -125,8 +129,12 @@ DAT_RETURN memory_deregister(struct lmr *lmr);
 DAT_RETURN window_bind(struct ep *ep, struct rmr *rmr, struct window *window, struct work *work);
 void window_revoke(struct rmr *rmr);
 
-/* mapping.c: returns what is wrong with the memory, or NULL. */
-const char *mapping_check(char *memory, uint64_t length, bool for_writing);
+/* mapping.c */
+int page_map_open(void);
+/* Returns what is wrong with the memory, or NULL. Memory is stable unless a shared file backs it.
+ */
+const char *mapping_check(const struct soft_ia *sia, char *memory, uint64_t length,
+			  bool for_writing, bool *stable);
 
 /* link.c */
 DAT_RETURN link_connect(struct ep *ep, struct private_data data);
@@ -134,6 +142,7 @@ DAT_RETURN link_accept(struct ep *ep, void *request, struct private_data data);
 void link_reject(struct ia *ia, void *request, const struct private_data *data);
 void link_drain(struct ep *ep);
 void link_close(struct ep *ep);
+void links_exiting(struct ia *ia);
 
 /* post.c */
 DAT_RETURN post_send(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,

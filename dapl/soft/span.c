@@ -16,9 +16,13 @@ bool span_of_work(struct span *span, const struct keys *keys, const struct pz *p
 		span->region = segment_region(keys, pz, rights, segment);
 		if (!span->region)
 			return false;
-		span->parts[span->count++] =
-			(struct iovec){ region_at(span->region, segment->virtual_address + offset),
-					part };
+
+		char *memory = region_at(span->region, segment->virtual_address + offset);
+
+		if (!region_is_backed(span->region, memory, part,
+				      rights & DAT_MEM_PRIV_LOCAL_WRITE_FLAG))
+			return false;
+		span->parts[span->count++] = (struct iovec){ memory, part };
 		length -= part;
 		offset = 0;
 	}

@@ -23,7 +23,18 @@ static inline void span_set(struct span *span, void *memory, size_t length)
 	span->parts[0] = (struct iovec){ memory, length };
 }
 
-/* Finds a stretch of a work's buffer. False if a segment on the way has lost its key. */
+/* For a stretch that has been checked. False if it has lost its memory. */
+static inline bool span_of_region(struct span *span, struct region *region, uint64_t address,
+				  uint32_t length, bool for_writing)
+{
+	char *memory = region_at(region, address);
+
+	span->region = region;
+	span_set(span, memory, length);
+	return region_is_backed(region, memory, length, for_writing);
+}
+
+/* Finds a stretch of a work's buffer. False if a segment on the way has lost its key or memory. */
 bool span_of_work(struct span *span, const struct keys *keys, const struct pz *pz, unsigned rights,
 		  const struct work *work, uint32_t offset, uint32_t length);
 void span_gather(const struct span *span, void *to);

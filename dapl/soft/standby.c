@@ -12,7 +12,7 @@
 
 int standby_init(struct standby *standby)
 {
-	standby->alarm = fd_own(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+	standby->alarm = OWN_NEW_FD(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
 	return standby->alarm < 0 ? errno : 0;
 }
 

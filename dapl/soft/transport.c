@@ -59,6 +59,7 @@ const struct transport transport = {
 
 	.ia_open = adapter_open,
 	.ia_close = adapter_close,
+	.ia_exiting = links_exiting,
 	.serve = progress_serve,
 
 	.lmr_init = memory_register,

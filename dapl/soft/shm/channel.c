@@ -78,60 +78,52 @@ static enum fault as_heard(enum fault fault)
 	return fault == FAULT_TOO_LONG ? FAULT_REMOTE_RECEIVE : FAULT_REMOTE_OTHER;
 }
 
-/* The peer will start nothing more. This may free the channel. */
+/* The peer has closed or died. Either way the segment says how far it had come. */
 static void conclude(struct channel *channel)
 {
 	struct link *link = &channel->link;
+	const bool has_closed = channel->peer->closed;
 	const enum fault fault = channel->peer->fault;
 
 	ring_drain(channel);
-	if (!fault)
-		outbound_waive_receipts(link);
-
-	/* Programs exit with idle connections. As on the other transports, that is a disconnect. */
-	const bool was_orderly = channel->peer->phase != PHASE_OPEN ||
-				 (!link->message_offset && !queue_count(&link->ep->requests));
-
+	flow_confirm(link, channel->peer->acted);
 	if (fault && fault < FAULT_REMOTE_ACCESS) {
 		/* What is on offer has begun, and so may be what was refused. */
 		if (channel_is_offering(channel))
 			link->cursor = channel->past_offer;
 		link_hear_refusal(link, as_heard(fault));
+	} else if (has_closed) {
+		const struct fragment goodbye = notice_of(NOTICE_GOODBYE, channel->peer->completed);
+
+		life_hear(link, &goodbye);
 	}
 	socket_unwatch(&channel->socket);
+	life_peer_gone(link, NULL);
 	progress_forget(&link->sia->progress, link);
-	link_end(link, was_orderly ? EP_CLOSED : EP_FAILED,
-		 was_orderly ? NULL : fault_describe(FAULT_CUT));
 }
 
 static void bell_ready(struct watch *watch, uint32_t events)
 {
 	struct channel *channel = channel_watched(watch);
-	const enum phase phase = channel->peer->phase;
 
 	(void)events;
 	clear_bell(channel);
-	/* One that is draining itself goes on, as a finished peer still serves it. */
-	if (channel->peer_gone || phase == PHASE_CLOSED ||
-	    (phase == PHASE_FINISHED &&
-	     (!channel->link.draining || channel->own->phase == PHASE_FINISHED)))
+	if (channel->peer_gone || channel->peer->closed)
 		conclude(channel);
 	else
 		active_add(&channel->link.sia->progress.active, &channel->link);
 }
 
-static void finish(struct link *link)
-{
-	struct channel *channel = channel_of(link);
-
-	channel->own->phase = PHASE_FINISHED;
-	ring_bell(channel);
-}
-
 static void resume(struct link *link)
 {
-	if (!link->end)
+	channel_tell_acted(channel_of(link));
+	if (!link_is_mute(link))
 		progress_activate(link);
+}
+
+static void say_goodbye(struct link *link)
+{
+	ring_drain(channel_of(link));
 }
 
 static void peer_has_let_go(struct watch *watch, uint32_t events)
@@ -149,9 +141,10 @@ static void close_channel(struct link *link)
 {
 	struct channel *channel = channel_of(link);
 
-	if (channel->established) {
+	if (link->established) {
 		channel->own->fault = link->fault;
-		channel->own->phase = PHASE_CLOSED;
+		channel->own->completed = link->flow.completed;
+		channel->own->closed = true;
 		if (!direct_close(channel)) {
 			ring_bell(channel);
 			socket_watch(&channel->socket, &link->sia->ia.poller, EPOLLIN,
@@ -168,7 +161,7 @@ static const struct link_ops channel_ops = {
 	.receive = ring_receive,
 	.arm = arm,
 	.resume = resume,
-	.finish = finish,
+	.say_goodbye = say_goodbye,
 	.accept = channel_accept,
 	.reject = channel_reject,
 	.close = close_channel,
@@ -176,7 +169,7 @@ static const struct link_ops channel_ops = {
 
 struct channel *channel_new(struct soft_ia *sia, int fd, pid_t peer_pid)
 {
-	struct channel *channel = calloc(1, sizeof(*channel));
+	struct channel *channel = direct_prepare(&sia->shm) ? calloc(1, sizeof(*channel)) : NULL;
 
 	if (!channel) {
 		fd_close(&fd);
@@ -186,7 +179,8 @@ struct channel *channel_new(struct soft_ia *sia, int fd, pid_t peer_pid)
 	channel->link.extended = true;
 	channel->link.response_limit = FETCHES_MAX;
 	channel->socket.watch.fd = fd;
-	channel->peer_pid = sia->options.shared_memory == SHM_RINGS_ONLY ? 0 : peer_pid;
+	channel->peer_pid = peer_pid;
+	channel->may_copy = peer_pid && sia->options.shared_memory != SHM_RINGS_ONLY;
 	return channel;
 }
 
@@ -201,14 +195,17 @@ void channel_use_segment(struct channel *channel, struct segment *segment, bool 
 	channel->in_data = segment->data[is_active];
 	channel->room = (struct position){ CELLS, DATA_SIZE };
 	channel->own->issues_barriers = channel->link.sia->lender.willing;
-	channel->own->takes_offers = channel->peer_pid != 0;
+	channel->own->takes_offers = channel->may_copy;
 	channel->own->places_tails = channel->link.sia->shm.places_tails;
 	channel->own->interest = INTEREST_INPUT;
+	channel->own->canary = (uintptr_t)channel->link.sia->shm.canary;
+	flow_open(&channel->link);
+	channel->own->window = channel->link.flow.window;
 }
 
 int channel_start(struct channel *channel)
 {
-	channel->established = true;
+	flow_set_peer_window(&channel->link.flow, channel->peer->window);
 	return socket_watch(&channel->socket, &channel->link.sia->progress.traffic, EPOLLIN,
 			    bell_ready);
 }
@@ -221,6 +218,7 @@ void channel_free(struct channel *channel)
 	shutdown(channel_fd(channel), SHUT_RDWR);
 	socket_close(&channel->socket);
 	segment_unmap(channel->segment);
+	flow_close(&channel->link);
 	free(channel);
 }
 
@@ -234,4 +232,5 @@ void shm_ia_fini(struct soft_ia *sia)
 {
 	list_for_each(struct channel, channel, &sia->shm.granting, granting)
 		channel_free(channel);
+	direct_fini(&sia->shm);
 }

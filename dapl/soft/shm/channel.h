@@ -45,14 +45,14 @@ struct channel {
 	uint32_t pulled; /* of the peer's offer */
 
 	/* Cross-memory calls. */
-	pid_t peer_pid; /* 0 if they are not to be used */
-	int64_t alive_until;
+	pid_t peer_pid; /* 0 if it is in another namespace */
+	bool may_copy;
 	struct list granting;
 
 	struct segment *segment;
 	struct socket socket;
 	struct pending pending;
-	bool established, peer_gone;
+	bool peer_gone;
 };
 
 static inline struct channel *channel_of(struct link *link)
@@ -108,6 +108,12 @@ bool ring_push(struct link *link, const DAT_RMR_TRIPLET *remote, const void *pay
 bool ring_receive(struct link *link);
 /* Takes in all that is left, even past the limit on what is held. */
 void ring_drain(struct channel *channel);
+
+static ALWAYS_INLINE void channel_tell_acted(struct channel *channel)
+{
+	atomic_store_explicit(&channel->own->acted, channel->link.flow.acted, memory_order_release);
+}
+
 void ring_tell_taken(struct channel *channel);
 
 /* offer.c */
@@ -123,9 +129,14 @@ bool offer_take(struct channel *channel, const struct fragment *fragment,
 		const struct terms *terms);
 
 /* direct.c */
+/* False if the IA has no canary, and can get none. */
+bool direct_prepare(struct shm_ia *shm);
+void direct_fini(struct shm_ia *shm);
+/* Says where a copy will go, and with which key of the peer's. Then check that the key lives. */
+void direct_begin(struct channel *channel, uint32_t key, struct iovec remote);
 /* One cross-memory call, for all of the local span. */
-bool direct_copy(struct channel *channel, bool writes, const struct span *local,
-		 const struct iovec *remote);
+bool direct_copy(struct channel *channel, bool writes, const struct span *local);
+void direct_end(struct channel *channel);
 /* The peer may copy to or from this region, so freeing it must now wait for that. */
 void direct_lend(struct channel *channel, struct region *region);
 /* Whether a cross-memory call stores a tail last and, unless twice will do, once. */
@@ -134,7 +145,7 @@ bool direct_may_write_tails(bool twice_will_do);
 bool direct_transfer(struct channel *channel);
 /* The peer's write or read with this key was in order. */
 void direct_grant(struct channel *channel, uint32_t key);
-/* Withdraws every grant. False if the peer is stuck in the middle of a copy. */
+/* Withdraws every grant. False if the peer is stuck inside a cross-memory call. */
 bool direct_close(struct channel *channel);
 
 #endif

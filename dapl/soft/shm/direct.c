@@ -3,20 +3,29 @@
  * Writes and reads by process_vm_writev() and process_vm_readv(), for a peer that is not polling.
  * The target lets the initiator do the checks, by granting it each key that it has used rightly.
  * The initiator says which key it is copying with, and a key is not freed under it.
+ *
+ * A pid may come to mean another program, by an exec or by being given out again. So each call
+ * first touches the canary, a page at a random address that only the intended program has. The
+ * kernel stops at the first fault, and keeps to one address space for the whole call.
  */
 #include <errno.h>
 #include <sched.h>
+#include <sys/mman.h>
+#include <sys/random.h>
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
+#include "dapl/os/tasks.h"
 #include "dapl/soft/shm/channel.h"
 #include "dat/common/log.h"
 
-/* How long a free or a disconnect waits for a peer that has been stopped in a copy. */
+/* By then a peer that is not blocked inside its call has left it, or has yet to enter it. */
 #define COPY_PATIENCE (2 * SECONDS)
-/* A process id is not given out again this soon after its owner was seen alive. */
-#define LEASE (50 * MICROSECONDS)
+#define LOOK_INTERVAL (10 * MILLISECONDS)
+/* The kernel places no mapping in this part of a 64-bit address space by itself. */
+#define CANARY_LOWEST UINT64_C(0x200000000000)
+#define CANARY_SPREAD UINT64_C(0x1fffffff0000)
 
 enum {
 	/* The IA's lock is held for the length of a call. */
@@ -58,23 +67,41 @@ void direct_grant(struct channel *channel, uint32_t key)
 	grant->key = key;
 }
 
-/* Waits until the peer is not copying with that key or, given 0, with any. */
+/*
+ * Waits until the peer can no longer copy with that key or, given 0, with any. A call that it has
+ * yet to make will find its reach shut, and a thread is never stopped inside one.
+ */
 static bool await_copy(const struct channel *channel, uint32_t key)
 {
-	int64_t deadline = 0;
+	const struct ia *ia = &channel->link.sia->ia;
+	int64_t deadline = 0, next_look = 0;
 
 	for (uint32_t in_use; (in_use = channel->peer->copying) && (in_use == key || !key);) {
+		const int64_t now = clock_now();
+
+		if (!deadline) {
+			channel->peer->reach[1].iov_len = 0;
+			full_fence();
+			deadline = now + COPY_PATIENCE;
+			next_look = now + LOOK_INTERVAL;
+		}
 		if (channel_peer_has_gone(channel))
 			break;
-		if (!deadline)
-			deadline = clock_now() + COPY_PATIENCE;
-		if (clock_now() > deadline) {
+		sched_yield();
+		if (now < next_look)
+			continue;
+		next_look = now + LOOK_INTERVAL;
+
+		const enum task_activity activity = tasks_activity(channel->peer_pid);
+
+		if (activity == TASKS_STOPPED || (activity == TASKS_OTHER && now > deadline))
+			break;
+		if (now > deadline && !ia->closing) {
 			log_error(
-				"%s: a peer on this host is stopped in the middle of a copy to or from registered memory; continue it or end it",
-				ia_name(&channel->link.sia->ia));
+				"%s: a peer on this host is blocked inside a copy to or from registered memory, perhaps by a page fault",
+				ia_name(ia));
 			return false;
 		}
-		sched_yield();
 	}
 	return true;
 }
@@ -102,40 +129,66 @@ bool direct_close(struct channel *channel)
 		channel->own->grants[i].key = 0;
 	channel->offered.iov_len = 0;
 	channel->own->offer.key = 0;
-	channel->peer->offer.landing.iov_len = 0;
-	full_fence();
 	return await_copy(channel, 0);
 }
 
-static bool peer_is_alive(struct channel *channel)
+bool direct_prepare(struct shm_ia *shm)
 {
-	const int64_t now = clock_now();
+	uint64_t random = (uint64_t)clock_now() * UINT64_C(0x9e3779b97f4a7c15);
 
-	if (now < channel->alive_until)
+	if (shm->canary)
 		return true;
-	if (channel_peer_has_gone(channel))
+	syscall(SYS_getrandom, &random, sizeof(random), GRND_NONBLOCK);
+
+	void *page = mmap((void *)(uintptr_t)(CANARY_LOWEST + (random & CANARY_SPREAD)), 1,
+			  PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (page == MAP_FAILED)
 		return false;
-	channel->alive_until = now + LEASE;
+	madvise(page, 1, MADV_DONTFORK);
+	shm->canary = page;
 	return true;
 }
 
-bool direct_copy(struct channel *channel, bool writes, const struct span *local,
-		 const struct iovec *remote)
+void direct_fini(struct shm_ia *shm)
 {
-	size_t length = 0;
+	if (shm->canary)
+		munmap(shm->canary, 1);
+}
 
-	if (!peer_is_alive(channel))
-		return false;
-	for (unsigned i = 0; i < local->count; i++)
+void direct_begin(struct channel *channel, uint32_t key, struct iovec remote)
+{
+	channel->own->reach[0] = (struct iovec){ (void *)(uintptr_t)channel->peer->canary, 1 };
+	channel->own->reach[1] = remote;
+	channel->own->copying = key;
+}
+
+void direct_end(struct channel *channel)
+{
+	atomic_store_explicit(&channel->own->copying, 0, memory_order_release);
+}
+
+bool direct_copy(struct channel *channel, bool writes, const struct span *local)
+{
+	struct iovec parts[ARRAY_SIZE(local->parts) + 1];
+	char for_canary = 0;
+	size_t length = 1;
+
+	parts[0] = (struct iovec){ &for_canary, 1 };
+	for (unsigned i = 0; i < local->count; i++) {
+		parts[i + 1] = local->parts[i];
 		length += local->parts[i].iov_len;
+	}
 
+	/* The kernel takes whole words, and a narrower argument may have anything above it. */
 	const long copied = syscall(writes ? SYS_process_vm_writev : SYS_process_vm_readv,
-				    channel->peer_pid, local->parts, local->count, remote, 1, 0);
+				    (long)channel->peer_pid, parts, local->count + 1UL,
+				    channel->own->reach, 2UL, 0UL);
 
 	if (copied < 0 && errno != EFAULT && errno != ENOMEM) {
 		log_info("%s: cross-memory calls fail (%s); using the rings instead",
 			 ia_name(&channel->link.sia->ia), strerror(errno));
-		channel->peer_pid = 0;
+		channel->may_copy = false;
 		channel->own->takes_offers = false;
 	}
 	return (size_t)copied == length;
@@ -173,8 +226,7 @@ static bool set_tail_apart(struct span *span)
 	return span->count == 1 || span->parts[span->count - 1].iov_len == TAIL_SIZE;
 }
 
-static bool read_and_place_tail(struct channel *channel, struct span *local,
-				const struct iovec *remote)
+static bool read_and_place_tail(struct channel *channel, struct span *local)
 {
 	struct iovec *last = &local->parts[local->count - 1];
 	char *const destination = last->iov_base;
@@ -182,7 +234,7 @@ static bool read_and_place_tail(struct channel *channel, struct span *local,
 
 	last->iov_base = tail;
 
-	const bool copied = direct_copy(channel, false, local, remote);
+	const bool copied = direct_copy(channel, false, local);
 
 	last->iov_base = destination;
 	if (copied)
@@ -190,19 +242,17 @@ static bool read_and_place_tail(struct channel *channel, struct span *local,
 	return copied;
 }
 
-static bool copy_work(struct channel *channel, const struct work *work, const struct iovec *remote)
+static bool copy_work(struct channel *channel, const struct work *work, uint32_t length)
 {
 	const struct link *link = &channel->link;
 	const bool writes = work->op == OP_WRITE;
 	struct span local;
 
 	if (!span_of_work(&local, &link->sia->keys, link->ep->pz,
-			  writes ? RIGHT_LOCAL : RIGHTS_LOCAL_WRITE, work, 0,
-			  (uint32_t)remote->iov_len) ||
-	    (remote->iov_len == work->length && !set_tail_apart(&local)))
+			  writes ? RIGHT_LOCAL : RIGHTS_LOCAL_WRITE, work, 0, length) ||
+	    (length == work->length && !set_tail_apart(&local)))
 		return false;
-	return writes ? direct_copy(channel, true, &local, remote)
-		      : read_and_place_tail(channel, &local, remote);
+	return writes ? direct_copy(channel, true, &local) : read_and_place_tail(channel, &local);
 }
 
 static bool copy_if_granted(struct channel *channel, const struct work *work, uint32_t length)
@@ -213,16 +263,18 @@ static bool copy_if_granted(struct channel *channel, const struct work *work, ui
 
 	if (!work->key || grant->key != work->key)
 		return false;
-	channel->own->copying = work->key;
 
 	const uint64_t base = grant->base, memory = grant->memory;
 	const struct iovec remote = { (void *)(uintptr_t)(memory + (work->remote_address - base)),
 				      length };
+
+	direct_begin(channel, work->key, remote);
+
 	const bool copied = (grant->rights & right) &&
 			    range_within(work->remote_address, work->length, base, grant->length) &&
-			    grant->key == work->key && copy_work(channel, work, &remote);
+			    grant->key == work->key && copy_work(channel, work, length);
 
-	atomic_store_explicit(&channel->own->copying, 0, memory_order_release);
+	direct_end(channel);
 	return copied;
 }
 
@@ -237,7 +289,7 @@ static bool peer_would_be_slower(const struct channel *channel, uint32_t length)
 bool direct_transfer(struct channel *channel)
 {
 	struct link *link = &channel->link;
-	const struct work *work = channel->peer_pid ? outbound_alone(link) : NULL;
+	const struct work *work = channel->may_copy ? outbound_alone(link) : NULL;
 
 	if (!work || (work->op != OP_WRITE && work->op != OP_READ) ||
 	    work->length - 1 >= DIRECT_MAX || !peer_would_be_slower(channel, work->length) ||

@@ -2,13 +2,15 @@
 /* Setting up a channel: a request that brings the segment, and a reply, on a local socket. */
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/un.h>
 
 #include "dapl/soft/shm/channel.h"
 #include "dat/common/log.h"
 
 /* Ends of different layouts or word sizes never meet, and so use TCP. */
-#define LAYOUT_VERSION 1
+#define LAYOUT_VERSION 2
+#define USUAL_OVERFLOW_UID 65534
 
 struct message {
 	union address address; /* of the requester's IA */
@@ -36,13 +38,41 @@ static socklen_t name_of(const union address *address, struct sockaddr_un *out)
 	return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
 }
 
+static unsigned long long read_number(const char *path, int position)
+{
+	FILE *file = fopen(path, "rce");
+	char line[64] = "", *at = line;
+	unsigned long long number = 0;
+
+	if (file && fgets(line, sizeof(line), file))
+		while (position-- >= 0)
+			number = strtoull(at, &at, 10);
+	if (file)
+		fclose(file);
+	return number;
+}
+
+/* In a user namespace, all who have no id there are shown with the same one. */
+static bool names_one_user(uid_t uid)
+{
+	static _Atomic uid_t overflow_uid;
+
+	if (!overflow_uid) {
+		const uid_t setting = (uid_t)read_number("/proc/sys/kernel/overflowuid", 0);
+
+		overflow_uid = setting ? setting : USUAL_OVERFLOW_UID;
+	}
+	return uid != overflow_uid || read_number("/proc/self/uid_map", 2) == UINT32_MAX;
+}
+
 /* Takes over the socket. Anyone can use any abstract name, so this checks who has. */
 static struct channel *channel_if_same_user(struct soft_ia *sia, int fd)
 {
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
 
-	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid())
+	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid() &&
+	    names_one_user(peer.uid))
 		return channel_new(sia, fd, peer.pid);
 	fd_close(&fd);
 	return NULL;
@@ -82,12 +112,16 @@ static int receive_message(const struct channel *channel, struct message *messag
 		.msg_control = fd ? &room : NULL,
 		.msg_controllen = fd ? CMSG_LEN(sizeof(*fd)) : 0,
 	};
+
+	fds_lock();
+
 	const ssize_t count = socket_receive_message(channel_fd(channel), &header);
 
 	if (fd)
 		*fd = room.header.cmsg_type == SCM_RIGHTS
 			      ? fd_own(*(int *)(void *)CMSG_DATA(&room.header))
 			      : -1;
+	fds_unlock();
 	if (count <= 0)
 		return count ? errno : ECONNRESET;
 	if (count != sizeof(*message) || (header.msg_flags & MSG_TRUNC) ||
@@ -103,6 +137,16 @@ static void establish(struct channel *channel, struct private_data data)
 
 /* The active side. */
 
+/* Whatever has kept the listener from sharing memory, it only closes. */
+static void turn_to_tcp(struct ep *ep)
+{
+	log_info("%s: %s does not share memory; using TCP", ia_name(ep_ia(ep)),
+		 address_describe(&ep->remote).text);
+	link_close(ep);
+	if (tcp_connect(ep) != DAT_SUCCESS)
+		ep_report(ep, EP_REFUSED, NO_ANSWER);
+}
+
 static void reply_ready(struct watch *watch, uint32_t events)
 {
 	struct channel *channel = channel_watched(watch);
@@ -113,7 +157,7 @@ static void reply_ready(struct watch *watch, uint32_t events)
 	if (error == EAGAIN)
 		return;
 	if (error)
-		ep_report(channel->link.ep, EP_REFUSED, NO_ANSWER);
+		turn_to_tcp(channel->link.ep);
 	else if (reply.accepted)
 		establish(channel, (struct private_data){ reply.data, reply.size });
 	else
@@ -215,9 +259,8 @@ static void request_ready(struct watch *watch, uint32_t events)
 	    !socket_watch(&channel->socket, &sp->obj.ia->poller, EPOLLIN, request_ready))
 		return;
 	if (error) {
-		if (error == EMFILE || error == ENOMEM)
-			system_failure(error, "take a request for qualifier %llu",
-				       (unsigned long long)sp->qualifier);
+		log_info("%s: cannot share memory with a client of qualifier %llu: %s",
+			 ia_name(sp->obj.ia), (unsigned long long)sp->qualifier, strerror(error));
 		channel_free(channel);
 		return;
 	}

@@ -50,11 +50,10 @@ static void help(struct channel *channel, struct offer *offer)
 	struct span rest;
 
 	span_set(&rest, (char *)channel->offered.iov_base + half, body_of(length) - half);
-	channel->own->copying = offer->landing_key;
+	direct_begin(channel, offer->landing_key, offer->landing);
 	if (atomic_compare_exchange_strong(&offer->state, &invited, OFFER_HELPING))
-		offer->state = direct_copy(channel, true, &rest, &offer->landing) ? OFFER_HELPED
-										  : OFFER_UNHELPED;
-	channel->own->copying = 0;
+		offer->state = direct_copy(channel, true, &rest) ? OFFER_HELPED : OFFER_UNHELPED;
+	direct_end(channel);
 	channel_notify(channel, INTEREST_INPUT);
 	progress_expect_more(channel->link.sia);
 }
@@ -64,13 +63,15 @@ void offer_tend(struct channel *channel)
 	struct offer *offer = &channel->own->offer;
 	const enum offer_state state = offer->state;
 
-	if (state == OFFER_INVITED && offer->key && channel->peer_pid) {
+	if (state == OFFER_INVITED && offer->key && channel->may_copy) {
 		help(channel, offer);
 	} else if (state == OFFER_TAKEN || state == OFFER_DECLINED) {
 		channel->offered.iov_len = 0;
 		channel->declined = state == OFFER_DECLINED;
-		if (state == OFFER_TAKEN)
+		if (state == OFFER_TAKEN) {
 			channel->link.cursor = channel->past_offer;
+			flow_confirm(&channel->link, channel->peer->acted);
+		}
 		outbound_sent(&channel->link);
 	}
 }
@@ -108,14 +109,14 @@ static bool pull(struct channel *channel, const struct terms *terms, const struc
 
 	if (sink->count == 1)
 		span_set(&part, (char *)sink->parts[0].iov_base + offset, length);
-	channel->own->copying = terms->key;
+	direct_begin(channel, terms->key, source);
 
 	/* Pairs with shm_revoke(). The second look is for a sender that has lost patience. */
 	const bool copied = offer->key == terms->key &&
-			    direct_copy(channel, false, sink->count == 1 ? &part : sink, &source) &&
+			    direct_copy(channel, false, sink->count == 1 ? &part : sink) &&
 			    offer->key == terms->key;
 
-	channel->own->copying = 0;
+	direct_end(channel);
 	return copied;
 }
 
@@ -154,7 +155,7 @@ bool offer_take(struct channel *channel, const struct fragment *fragment, const 
 
 	if (offer->state == OFFER_HELPING)
 		return false;
-	if (fragment->length < OFFER_MIN || !channel->peer_pid ||
+	if (fragment->length < OFFER_MIN || !channel->may_copy ||
 	    inbound_would_hold(link, fragment))
 		return give_verdict(channel, OFFER_DECLINED);
 	if (!inbound_begin(link, fragment) || !inbound_locate(link, fragment, 0, body, &sink))
@@ -172,7 +173,7 @@ bool offer_take(struct channel *channel, const struct fragment *fragment, const 
 	if (!(state == OFFER_HELPED && pulled) &&
 	    !pull(channel, terms, &sink, pulled, body - pulled))
 		return give_verdict(channel, OFFER_DECLINED);
-	give_verdict(channel, OFFER_TAKEN);
 	inbound_end(link, fragment, terms->tail, TAIL_SIZE);
-	return true;
+	channel_tell_acted(channel);
+	return give_verdict(channel, OFFER_TAKEN);
 }

@@ -140,13 +140,18 @@ static bool put_next(struct channel *channel)
 		ahead = link->cursor;
 		is_ready = outbound_next(link, &ahead, CHUNK, &fragment, &payload);
 	}
+
+	const bool has_passed_binds = ahead.request != link->cursor.request;
+
 	link->cursor = ahead;
-	if (!is_ready)
-		return false;
+	if (!is_ready) {
+		outbound_sent(link);
+		return has_passed_binds;
+	}
 	put(channel, &fragment, &payload);
-	if (fragment.last)
+	if (fragment.last && fragment.verb != VERB_NOTICE)
 		channel->declined = false;
-	else
+	else if (!fragment.last)
 		progress_expect_more(link->sia);
 	outbound_sent(link);
 	return true;
@@ -175,13 +180,9 @@ void ring_transmit(struct link *link)
 {
 	struct channel *channel = channel_of(link);
 	const bool was_blocked = channel->blocked;
-	const uint32_t fetches = link->cursor.fetches;
 
-	channel->blocked = fill(channel) && !link->mute;
-	outbound_sent(link);
-	/* A new read raises the limit on what is held, so input may go on. */
-	if ((channel->blocked && !was_blocked) ||
-	    (link->held_size && link->cursor.fetches != fetches))
+	channel->blocked = fill(channel) && !link_is_mute(link);
+	if (channel->blocked && !was_blocked)
 		progress_activate(link);
 }
 
@@ -308,6 +309,7 @@ static NOINLINE bool take_and_give(struct channel *channel, const struct cell *c
 			__builtin_prefetch(
 				&channel->in_cells[(channel->got.cell + CELLS_AHEAD) % CELLS]);
 	}
+	channel_tell_acted(channel);
 	/* The peer seldom looks, so this is put off until there is nothing better to do. */
 	if (channel->got.cell - channel->cells_told > (count ? CELLS_PER_TURN - 1 : 0))
 		ring_tell_taken(channel);
@@ -335,4 +337,5 @@ void ring_drain(struct channel *channel)
 	while (count < CELLS && !channel->link.fault && (cell = next_cell(channel)) &&
 	       take(channel, cell))
 		count++;
+	channel_tell_acted(channel);
 }

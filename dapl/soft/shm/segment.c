@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,8 +39,14 @@ struct segment *segment_map(int fd)
 struct segment *segment_create(int *fd)
 {
 	struct segment *segment = NULL;
+	struct rlimit file_size;
 
-	*fd = fd_own(memfd_create("dapple", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+	/* Past ulimit -f, ftruncate() would raise SIGXFSZ. */
+	if (!getrlimit(RLIMIT_FSIZE, &file_size) && file_size.rlim_cur < sizeof(*segment)) {
+		errno = EFBIG;
+		return NULL;
+	}
+	*fd = OWN_NEW_FD(memfd_create("dapple", MFD_CLOEXEC | MFD_ALLOW_SEALING));
 	if (*fd >= 0 && !ftruncate(*fd, sizeof(*segment)) && !fcntl(*fd, F_ADD_SEALS, SEALS))
 		segment = segment_map(*fd);
 	if (!segment)

@@ -66,8 +66,7 @@ struct offer {
 	_Atomic uint32_t state;
 	_Atomic uint32_t key; /* of the payload; 0 once it is withdrawn */
 	uint32_t landing_key;
-	struct iovec
-		landing; /* the kernel reads it here, so it can be shut until the last moment */
+	struct iovec landing;
 };
 
 /* What an end wants its bell rung for. */
@@ -77,17 +76,14 @@ enum interest {
 	INTEREST_WHILE_POLLING = 4, /* it is awake, so it will take its share of a large copy */
 };
 
-enum phase {
-	PHASE_OPEN,
-	PHASE_FINISHED, /* it has no more requests, and waits for the other to close */
-	PHASE_CLOSED,
-};
-
 struct end {
 	/* Seldom written. The peer clears the interest when it rings. */
 	_Alignas(APART) _Atomic uint32_t interest;
 	_Atomic uint32_t unfenced; /* it looks at the peer's interest without a fence */
-	_Atomic uint32_t phase, fault;
+	_Atomic uint32_t closed, fault;
+	_Atomic uint32_t window;	  /* at the start */
+	_Atomic uint64_t completed;	  /* at the close */
+	_Atomic uint64_t canary;	  /* see direct.c */
 	_Atomic uint32_t issues_barriers; /* so the peer may go unfenced */
 	_Atomic uint32_t takes_offers;
 	_Atomic uint32_t places_tails; /* so a direct write leaves its tail to the ring */
@@ -95,8 +91,11 @@ struct end {
 	/* How much of the peer's rings it has taken, and how many cells it has acted on. */
 	_Alignas(APART) _Atomic uint32_t cells_taken;
 	_Atomic uint32_t data_taken, cells_settled;
+	_Atomic uint64_t acted; /* as in struct flow; it outlives a process that is killed */
 
 	_Alignas(APART) _Atomic uint32_t copying; /* with this key of the peer's */
+	struct iovec
+		reach[2]; /* the kernel reads these here, so the peer can shut them until then */
 	_Alignas(APART) struct offer offer;
 	_Alignas(APART) struct grant grants[GRANTS];
 };

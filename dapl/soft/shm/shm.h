@@ -11,6 +11,7 @@ struct soft_ia;
 struct shm_ia {
 	struct list granting; /* links whose peers may copy to or from our memory themselves */
 	bool places_tails;
+	void *canary; /* see direct.c; NULL until it is needed */
 };
 
 void shm_ia_init(struct soft_ia *sia);

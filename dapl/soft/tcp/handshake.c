@@ -6,6 +6,9 @@
 #include "dapl/soft/tcp/stream.h"
 #include "dat/common/log.h"
 
+/* MPA has the initiator send first. One that has no such rule has settled in by now. */
+#define FIRST_FRAME_TIME (200 * MILLISECONDS)
+
 enum reading {
 	READING_ON,
 	READING_DONE,
@@ -65,7 +68,7 @@ static enum reading parse_start(const struct stream *stream, struct terms *terms
 
 	*terms = (struct terms){ .revision = start->revision, .flags = start->flags };
 	*data = (struct private_data){ depths, be16toh(start->private_data_size) };
-	if (terms->revision > MPA_REVISION)
+	if (!terms->revision || terms->revision > MPA_REVISION)
 		return READING_NONSENSE;
 	if (!is_enhanced(terms) || ((terms->flags & MPA_REJECT) && !data->size))
 		return READING_DONE;
@@ -125,13 +128,26 @@ static void agree(struct stream *stream, const struct terms *ours, const struct 
 	stream->with_crc = (ours->flags | theirs->flags) & MPA_CRC;
 	link->extended = peer_takes == MPA_DEPTH_OF_EXTENDED;
 	link->response_limit = MAX(ours->in & MPA_DEPTH_MASK, FETCHES_MAX);
-	if (is_enhanced(theirs))
+	if (is_enhanced(theirs)) {
 		link->fetch_limit = MIN(link->fetch_limit, peer_takes);
+		link->ep->peer_reads = (DAT_COUNT)peer_takes;
+	}
+	link->may_probe = link->extended || (link->fetch_limit && link->ep->attr.max_rdma_read_out);
+}
+
+static void terminate(struct stream *stream, enum fault fault)
+{
+	stream->link.fault = fault;
+	stream_send_terminate(stream);
 }
 
 static void establish(struct stream *stream, struct private_data data)
 {
-	link_establish(&stream->link, stream_start(stream), data);
+	const int error = stream_start(stream);
+
+	if (error)
+		stream->link.fault = FAULT_HANDSHAKE;
+	link_establish(&stream->link, error, data);
 }
 
 /* The active side. */
@@ -142,9 +158,64 @@ static const char *reply_objection(const struct terms *reply, struct private_dat
 		return "the peer needs MPA markers, which are not supported";
 	if (data.size > PRIVATE_DATA_MAX)
 		return "the peer's private data is longer than max_private_data_size";
-	if ((reply->in & MPA_IN_PEER_TO_PEER) && !(reply->out & MPA_OUT_READY_BY_WRITE))
-		return "the peer does not take an empty write as the sign to begin";
 	return NULL;
+}
+
+/* Tells the responder that it may send. False if it takes no sign that we can give. */
+static bool send_ready_sign(struct stream *stream, const struct terms *reply)
+{
+	struct link *link = &stream->link;
+	const unsigned depth = reply->out & MPA_DEPTH_MASK;
+
+	if (link->extended && (depth & ~(unsigned)MPA_WINDOW_MASK) == MPA_DEPTH_OF_PACED) {
+		flow_open(link);
+		flow_set_peer_window(&link->flow, (uint64_t)(depth & MPA_WINDOW_MASK) * WINDOW_MIN);
+		stream_send_own(stream, notice_of(NOTICE_WINDOW, link->flow.window));
+	} else if (!(reply->in & MPA_IN_PEER_TO_PEER) || (reply->out & MPA_OUT_READY_BY_WRITE)) {
+		/* Its key goes unchecked, but some adapters refuse 0. */
+		stream_send_own(stream, (struct fragment){ VERB_WRITE, true, .key = SINK_KEY });
+	} else if (reply->out & MPA_OUT_READY_BY_READ) {
+		link->awaits_ready_answer = true;
+		link->cursor.fetches++;
+		stream_send_own(stream, (struct fragment){ VERB_READ, true, .key = SINK_KEY,
+							   .read.sink_key = SINK_KEY });
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static void take_acceptance(struct stream *stream, const struct terms *reply,
+			    struct private_data data)
+{
+	const char *objection = reply_objection(reply, data);
+
+	agree(stream, &stream->request, reply);
+	if (!objection && send_ready_sign(stream, reply)) {
+		establish(stream, data);
+		return;
+	}
+	terminate(stream, objection ? FAULT_HANDSHAKE : FAULT_NO_READY_SIGN);
+	ep_report(stream->link.ep, EP_REFUSED,
+		  objection ? objection : fault_describe(FAULT_NO_READY_SIGN));
+}
+
+static DAT_RETURN dial(struct ep *ep, uint8_t revision);
+
+/* RFC 6581: a responder that knows only revision 1 closes on seeing another. */
+static void take_close(struct stream *stream)
+{
+	struct ep *ep = stream->link.ep;
+
+	if (stream->carried || stream->request.revision != MPA_REVISION) {
+		ep_report(ep, EP_REFUSED, NO_ANSWER);
+		return;
+	}
+	log_info("%s: %s has closed without an answer; trying MPA's revision 1", ia_name(ep_ia(ep)),
+		 address_describe(&ep->remote).text);
+	link_close(ep);
+	if (dial(ep, 1) != DAT_SUCCESS)
+		ep_report(ep, EP_REFUSED, NO_ANSWER);
 }
 
 static void reply_ready(struct watch *watch, uint32_t events)
@@ -158,7 +229,7 @@ static void reply_ready(struct watch *watch, uint32_t events)
 
 	(void)events;
 	if (reading == READING_CLOSED)
-		ep_report(ep, EP_REFUSED, NO_ANSWER);
+		take_close(stream);
 	if (reading == READING_SILENCE)
 		ep_report(ep, EP_UNREACHABLE, failure_describe(DAT_DTO_ERR_TRANSPORT));
 	if (reading == READING_NONSENSE)
@@ -166,19 +237,12 @@ static void reply_ready(struct watch *watch, uint32_t events)
 	if (reading != READING_DONE)
 		return;
 
-	const char *objection = reply_objection(&reply, data);
-
 	/* A report may free the stream. */
 	data.bytes = memcpy(kept, data.bytes, data.size);
-	if (reply.flags & MPA_REJECT) {
+	if (reply.flags & MPA_REJECT)
 		ep_report_rejection(ep, data);
-	} else if (objection) {
-		ep_report(ep, EP_REFUSED, objection);
-	} else {
-		agree(stream, &stream->request, &reply);
-		stream_send_empty_write(stream);
-		establish(stream, data);
-	}
+	else
+		take_acceptance(stream, &reply, data);
 }
 
 /* Notes the EP's own port. With nobody listening, a connect to that very port reaches itself. */
@@ -226,7 +290,7 @@ static void connect_ready(struct watch *watch, uint32_t events)
 		report_connect_error(ep, error);
 }
 
-DAT_RETURN tcp_connect(struct ep *ep)
+static DAT_RETURN dial(struct ep *ep, uint8_t revision)
 {
 	const union address *local = &ep_ia(ep)->address;
 	struct stream *stream =
@@ -239,10 +303,11 @@ DAT_RETURN tcp_connect(struct ep *ep)
 
 	link_attach(&stream->link, ep);
 	stream->request = (struct terms){
-		.revision = MPA_REVISION,
-		.flags = MPA_ENHANCED | crc_wish(stream),
+		.revision = revision,
+		.flags = (revision == MPA_REVISION ? MPA_ENHANCED : 0) | crc_wish(stream),
 		.in = MPA_IN_PEER_TO_PEER | MPA_DEPTH_OF_EXTENDED,
-		.out = (uint16_t)(MPA_OUT_READY_BY_WRITE | stream->link.fetch_limit),
+		.out = (uint16_t)(MPA_OUT_READY_BY_WRITE | MPA_OUT_READY_BY_READ |
+				  stream->link.fetch_limit),
 	};
 	/* The port that this gets must not keep a service point from listening there. */
 	socket_set(fd, SOL_SOCKET, SO_REUSEADDR, true);
@@ -254,6 +319,11 @@ DAT_RETURN tcp_connect(struct ep *ep)
 	else
 		connect_ready(&stream->socket.watch, 0);
 	return DAT_SUCCESS;
+}
+
+DAT_RETURN tcp_connect(struct ep *ep)
+{
+	return dial(ep, MPA_REVISION);
 }
 
 /* The passive side. */
@@ -306,6 +376,30 @@ static void first_frame_ready(struct watch *watch, uint32_t events)
 		ep_report(stream->link.ep, EP_FAILED, REQUESTER_GONE);
 }
 
+/* The ORD of the reply. */
+static uint16_t reads_to_offer(struct stream *stream)
+{
+	const struct terms *request = &stream->request;
+	struct link *link = &stream->link;
+
+	if (link->extended && (request->in & MPA_IN_PEER_TO_PEER) &&
+	    (request->out & MPA_OUT_READY_BY_WRITE) && (request->out & MPA_OUT_READY_BY_READ)) {
+		flow_open(link);
+		return (uint16_t)(MPA_DEPTH_OF_PACED | link->flow.window / WINDOW_MIN);
+	}
+	if ((request->in & MPA_DEPTH_MASK) == MPA_DEPTH_LEFT_TO_CONSUMER)
+		return MPA_DEPTH_LEFT_TO_CONSUMER;
+	return (uint16_t)link->fetch_limit;
+}
+
+static void stop_awaiting_first_frame(struct timer *timer)
+{
+	struct stream *stream = container_of(timer, struct stream, timer);
+
+	stream->awaits_first_frame = false;
+	stream_transmit(&stream->link);
+}
+
 void stream_accept(struct link *link, struct ep *ep, struct private_data data)
 {
 	struct stream *stream = stream_of(link);
@@ -313,13 +407,15 @@ void stream_accept(struct link *link, struct ep *ep, struct private_data data)
 		reply_to(&stream->request, (stream->request.flags & MPA_CRC) | crc_wish(stream));
 
 	agree(stream, &reply, &stream->request);
-	reply.out |= (uint16_t)link->fetch_limit;
-	stream->gagged = !(reply.in & MPA_IN_PEER_TO_PEER);
+	reply.out |= reads_to_offer(stream);
+	stream->awaits_first_frame = true;
 	if (!peek(stream) || send_start(stream, MPA_REPLY_KEY, &reply, data)) {
 		ep_report(ep, EP_FAILED, REQUESTER_GONE);
 		return;
 	}
-	if (stream->gagged) {
+	if (!(reply.in & MPA_IN_PEER_TO_PEER)) {
+		timer_start(&stream_ia(stream)->timers, &stream->timer, FIRST_FRAME_TIME,
+			    stop_awaiting_first_frame);
 		establish(stream, (struct private_data){ 0 });
 		return;
 	}

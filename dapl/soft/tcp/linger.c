@@ -11,6 +11,8 @@
 
 /* Without any progress, and at the close of the IA. */
 #define LINGER_TIME (2 * SECONDS)
+#define EXIT_TIME (250 * MILLISECONDS)
+#define EXIT_PAUSE_US 200
 #define DISCARD_SIZE ((size_t)64 << 20)
 
 static int undelivered(const struct stream *stream)
@@ -19,14 +21,17 @@ static int undelivered(const struct stream *stream)
 	       (int)(stream->spill.size - stream->spill.done);
 }
 
+/* With MSG_TRUNC nothing is copied to the buffer. */
 static void discard_input(struct stream *stream)
 {
-	if (stream->input_ended)
-		return;
+	ssize_t count = INPUT_SIZE;
 
-	const ssize_t count = socket_receive(stream_fd(stream), NULL, DISCARD_SIZE, MSG_TRUNC);
-
-	stream->input_ended = !count || (count < 0 && errno != EAGAIN);
+	for (size_t left = DISCARD_SIZE; left && !stream->input_ended && count == INPUT_SIZE;
+	     left -= INPUT_SIZE) {
+		count = socket_receive(stream_fd(stream), stream->link.sia->tcp.input, INPUT_SIZE,
+				       MSG_TRUNC);
+		stream->input_ended = !count || (count < 0 && errno != EAGAIN);
+	}
 }
 
 static void linger_expired(struct timer *timer)
@@ -62,14 +67,53 @@ static void linger_ready(struct watch *watch, uint32_t events)
 		stream_free(stream);
 }
 
+void stream_say_goodbye(struct link *link)
+{
+	struct stream *stream = stream_of(link);
+
+	stream_read(stream);
+	if (!link->flow.paced || link->fault)
+		return;
+	stream_send_own(stream, notice_of(NOTICE_ACTED, link->flow.acted));
+	stream_send_own(stream, notice_of(NOTICE_GOODBYE, link->flow.completed));
+	if (stream->resets_at_death && !stream->error)
+		stream_reset_at_death(stream, false);
+}
+
+/* An exit resets a socket that has unread input. That drops what has not left. */
+static bool has_unsent(struct stream *stream)
+{
+	return !stream->error && !stream->input_ended &&
+	       (!stream_flush(stream) || socket_unsent(stream_fd(stream)) > stream->output_ended);
+}
+
+void tcp_finish_sending(struct soft_ia *sia)
+{
+	const int64_t deadline = clock_now() + EXIT_TIME;
+
+	list_for_each(struct soft_ep, sep, &sia->ia.objects[DAT_HANDLE_TYPE_EP], ep.obj.link) {
+		if (!sep->link || !sep->link->established || sep->link->ops != &stream_ops)
+			continue;
+		while (has_unsent(stream_of(sep->link)) && clock_now() < deadline)
+			usleep(EXIT_PAUSE_US);
+	}
+	list_for_each(struct stream, stream, &sia->tcp.lingering, lingering) {
+		while (has_unsent(stream) && clock_now() < deadline)
+			usleep(EXIT_PAUSE_US);
+		discard_input(stream);
+	}
+}
+
 void stream_close(struct link *link)
 {
 	struct stream *stream = stream_of(link);
 
-	if (!stream->established) {
+	if (!link->established) {
 		stream_free(stream);
 		return;
 	}
+	if (stream->resets_at_death && !stream->error)
+		stream_reset_at_death(stream, false);
 	stream_send_terminate(stream);
 	stream->undelivered = undelivered(stream);
 	list_append(&link->sia->tcp.lingering, &stream->lingering);

@@ -23,12 +23,19 @@ static bool header_is_sound(struct stream *stream, const uint8_t *frame, size_t 
 	const enum fault fault =
 		header_decode(frame, available, &stream->received, fragment, header_size);
 
-	if (likely(!fault))
+	if (likely(!fault)) {
+		if (stream->link.flow.paced)
+			notice_decode(fragment);
 		return true;
-	if (fault >= FAULT_REMOTE_ACCESS)
+	}
+	if (fault >= FAULT_REMOTE_ACCESS) {
 		link_hear_refusal(&stream->link, fault);
-	else
-		link_refuse(&stream->link, fault, fault == FAULT_SEQUENCE ? fragment : NULL);
+		return false;
+	}
+	/* No more is parsed, so the carry is free. */
+	stream->quoted = MIN(available, HEADER_MAX);
+	memcpy(stream->carry, frame, stream->quoted);
+	link_refuse(&stream->link, fault, NULL);
 	return false;
 }
 
@@ -62,8 +69,9 @@ static size_t parse_new_frame(struct stream *stream, const uint8_t *bytes, size_
 		const size_t covered = size - CRC_SIZE;
 
 		if (crc_is_sound(stream, 0, bytes, covered, covered) &&
-		    header_is_sound(stream, bytes, available, &open->fragment, &header_size))
-			inbound_deliver(&stream->link, &open->fragment, bytes + header_size);
+		    header_is_sound(stream, bytes, available, &open->fragment, &header_size) &&
+		    inbound_deliver(&stream->link, &open->fragment, bytes + header_size))
+			stream->awaits_first_frame = false;
 		stream->expects_bulk = size >= BULK_MIN;
 		return size;
 	}
@@ -100,8 +108,9 @@ static size_t parse_tail(struct stream *stream, const uint8_t *bytes, size_t ava
 
 	if (available < size)
 		return 0;
-	if (crc_is_sound(stream, open->crc, bytes, TAIL_SIZE, open->size))
-		inbound_end(&stream->link, &open->fragment, bytes, TAIL_SIZE);
+	if (crc_is_sound(stream, open->crc, bytes, TAIL_SIZE, open->size) &&
+	    inbound_end(&stream->link, &open->fragment, bytes, TAIL_SIZE))
+		stream->awaits_first_frame = false;
 	open->size = 0;
 	return size;
 }
@@ -120,6 +129,8 @@ static void parse(struct stream *stream, const uint8_t *bytes, size_t available)
 		else
 			taken = parse_tail(stream, bytes, available);
 	}
+	if (unlikely(stream->link.fault))
+		return;
 	stream->carried = available;
 	if (available)
 		memcpy(stream->carry, bytes, available);
@@ -192,7 +203,6 @@ bool stream_read(struct stream *stream)
 		came = true;
 	}
 	if (came) {
-		stream->gagged = false;
 		progress_note_traffic(&stream->link.sia->progress, &stream->link);
 		stream_transmit(&stream->link);
 	}

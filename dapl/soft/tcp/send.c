@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Framing the link's fragments, and sending many of them with each system call. */
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 
 #include "dapl/soft/tcp/crc32c.h"
@@ -16,6 +17,7 @@
 #define TURN_SIZE ((size_t)4 << 20)
 
 enum {
+	SEGMENT_MIN = 536,
 	BATCH_FRAMES = 512,
 	BATCH_PARTS = 512,
 	BATCH_OWN_BYTES = 320 << 10,
@@ -146,7 +148,8 @@ static size_t batch_send(struct batch *batch, struct stream *stream)
 static uint8_t *spill_extend(struct stream *stream, size_t size)
 {
 	struct spill *spill = &stream->spill;
-	uint8_t *bytes = realloc(spill->bytes, spill->size + size);
+	struct reserve *reserve = &stream->link.sia->reserve;
+	uint8_t *bytes = reserve_alloc(reserve, spill->size + size);
 
 	if (!bytes) {
 		stream_note_error(stream, ENOMEM);
@@ -154,6 +157,9 @@ static uint8_t *spill_extend(struct stream *stream, size_t size)
 			link_fail(&stream->link, FAULT_NO_MEMORY);
 		return NULL;
 	}
+	if (spill->size)
+		memcpy(bytes, spill->bytes, spill->size);
+	reserve_free(reserve, spill->bytes);
 	spill->bytes = bytes;
 	spill->size += size;
 	return bytes + spill->size - size;
@@ -187,7 +193,7 @@ bool stream_flush(struct stream *stream)
 			size);
 	if (spill->done != spill->size)
 		return false;
-	free(spill->bytes);
+	reserve_free(&stream->link.sia->reserve, spill->bytes);
 	*spill = (struct spill){ 0 };
 	return true;
 }
@@ -216,6 +222,19 @@ static void keep_what_went(struct stream *stream, const struct batch *batch, siz
 	}
 }
 
+void stream_fit_frames(struct stream *stream)
+{
+	stream->payload_max = PAYLOAD_MAX;
+	if (stream->link.extended)
+		return;
+
+	const int segment = socket_get(stream_fd(stream), IPPROTO_TCP, TCP_MAXSEG);
+	const size_t room =
+		(size_t)MAX(segment, SEGMENT_MIN) - sizeof(struct untagged_header) - CRC_SIZE;
+
+	stream->payload_max = MIN((uint32_t)room & ~3U, PAYLOAD_MAX);
+}
+
 static void send_batches(struct stream *stream)
 {
 	struct batch *batch = stream->link.sia->tcp.batch;
@@ -225,13 +244,16 @@ static void send_batches(struct stream *stream)
 		const bool more = batch_fill(batch, stream, &ahead);
 		const size_t sent = batch_send(batch, stream);
 
+		if (batch->size > SEGMENT_MIN)
+			stream_fit_frames(stream);
 		if (sent != batch->size) {
 			keep_what_went(stream, batch, sent);
 			return;
 		}
 		advance_to(stream, &ahead);
 		outbound_sent(&stream->link);
-		if (!more)
+		/* The last completion of a drain makes its end due. */
+		if (!more && likely(stream->link.life.state == LIFE_OPEN || !ahead.end))
 			return;
 	}
 	stream->blocked = true;
@@ -241,7 +263,7 @@ void stream_transmit(struct link *link)
 {
 	struct stream *stream = stream_of(link);
 
-	if (!stream->blocked && !stream->gagged && !stream->output_ended) {
+	if (!stream->blocked && !stream->awaits_first_frame && !stream->output_ended) {
 		if (unlikely(stream->spill.size) && stream_flush(stream))
 			outbound_sent(link);
 		if (likely(!stream->spill.size))
@@ -268,10 +290,8 @@ static void send_own_frame(struct stream *stream, uint8_t *frame, size_t size)
 	}
 }
 
-void stream_send_empty_write(struct stream *stream)
+void stream_send_own(struct stream *stream, struct fragment fragment)
 {
-	/* Its key goes unchecked, but some adapters refuse 0. */
-	const struct fragment fragment = { .verb = VERB_WRITE, .last = true, .key = SINK_KEY };
 	uint8_t frame[HEADER_MAX + TRAILER_MAX];
 
 	send_own_frame(stream, frame, header_encode(frame, &fragment, &stream->sent));
@@ -280,9 +300,10 @@ void stream_send_empty_write(struct stream *stream)
 void stream_send_terminate(struct stream *stream)
 {
 	const struct link *link = &stream->link;
-	uint8_t frame[TERMINATE_MAX + TRAILER_MAX];
+	uint8_t frame[TERMINATE_MAX + TRAILER_MAX], header[HEADER_MAX];
+	const uint8_t *culprit = link->has_culprit ? header : stream->carry;
+	const size_t size =
+		link->has_culprit ? header_recreate(header, &link->culprit) : stream->quoted;
 
-	send_own_frame(
-		stream, frame,
-		terminate_encode(frame, link->fault, link->has_culprit ? &link->culprit : NULL));
+	send_own_frame(stream, frame, terminate_encode(frame, link->fault, culprit, size));
 }

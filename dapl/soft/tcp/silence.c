@@ -5,6 +5,7 @@
  * receive posted, so after the handshake a timer of our own takes that part.
  */
 #include <errno.h>
+#include <limits.h>
 #include <netinet/tcp.h>
 
 #include "dapl/soft/tcp/stream.h"
@@ -14,6 +15,7 @@
 #define TCP_RTO_MAX_MS 44
 #endif
 #define RTO_MAX_CEILING_MS 120000
+#define WATCHDOG_PERIOD_MAX (1 * SECONDS)
 
 /* The rest of the peer timeout is left for the timers' slack. */
 static int silence_limit_ms(const struct stream *stream)
@@ -55,19 +57,30 @@ static bool peer_is_silent(const struct stream *stream)
 		       (uint32_t)silence_limit_ms(stream);
 }
 
+/* Or tcp_retries2 could end it before peer_timeout does. This also stops the keepalive's count. */
+static void outlast_retries(struct stream *stream, bool outlasts)
+{
+	if (outlasts != stream->outlasts_retries)
+		socket_set(stream_fd(stream), IPPROTO_TCP, TCP_USER_TIMEOUT,
+			   outlasts ? INT_MAX : 0);
+	stream->outlasts_retries = outlasts;
+}
+
 static void watchdog_expired(struct timer *timer)
 {
 	struct stream *stream = container_of(timer, struct stream, watchdog);
+	const bool has_unacknowledged =
+		stream->link.ep && !stream->error && socket_unacknowledged(stream_fd(stream));
 
-	if (!stream->link.ep || stream->error || !socket_unacknowledged(stream_fd(stream)))
+	outlast_retries(stream, has_unacknowledged);
+	if (!has_unacknowledged)
 		return;
 	if (!peer_is_silent(stream)) {
 		silence_start_watchdog(stream);
 		return;
 	}
 	/* What has been flushed must not arrive when the network is back. */
-	setsockopt(stream_fd(stream), SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = true },
-		   sizeof(struct linger));
+	stream_reset_at_death(stream, true);
 	stream_abandon(stream, ETIMEDOUT);
 }
 
@@ -75,6 +88,6 @@ void silence_start_watchdog(struct stream *stream)
 {
 	struct ia *ia = stream_ia(stream);
 
-	timer_start(&ia->timers, &stream->watchdog, ia->peer_timeout * SECONDS / 10,
-		    watchdog_expired);
+	timer_start(&ia->timers, &stream->watchdog,
+		    MIN(ia->peer_timeout * SECONDS / 10, WATCHDOG_PERIOD_MAX), watchdog_expired);
 }

@@ -6,10 +6,6 @@
 #include <netinet/tcp.h>
 #include <stdlib.h>
 
-/* MPA has the initiator send first. One that has no such rule has settled in by now. */
-#define GAG_TIME (200 * MILLISECONDS)
-#define PROBE_INTERVAL (500 * MILLISECONDS)
-
 bool tcp_ia_init(struct tcp_ia *shared)
 {
 	list_init(&shared->lingering);
@@ -36,37 +32,55 @@ void stream_note_error(struct stream *stream, int error)
 	stream->blocked = false;
 }
 
-static void describe_end(const struct stream *stream, enum ep_input *input, const char **reason)
+void stream_reset_at_death(struct stream *stream, bool resets)
 {
-	const bool is_cut = stream->input_ended && (stream->carried || stream->open.size);
-
-	/* When both ends disconnect, an adapter that has closed answers our marker with a reset. */
-	const bool crossed = stream->error == ECONNRESET && stream->link.draining &&
-			     !queue_count(&stream->link.ep->requests);
-
-	*input = (stream->error && !crossed) || is_cut ? EP_FAILED : EP_CLOSED;
-	*reason = NULL;
-	if (stream->error && stream->error != ECONNRESET)
-		*reason = failure_describe(DAT_DTO_ERR_TRANSPORT);
-	else if (*input == EP_FAILED)
-		*reason = fault_describe(FAULT_CUT);
+	stream->resets_at_death = resets;
+	setsockopt(stream_fd(stream), SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = resets },
+		   sizeof(struct linger));
 }
 
-/* The last thing that a caller does with the stream. One that is draining still sends the rest. */
+/* Why the end of the input was no orderly one, or NULL. */
+static const char *failure_at_end(const struct stream *stream)
+{
+	const struct link *link = &stream->link;
+	/* When both ends disconnect, an adapter that has closed answers our probe with a reset. */
+	const bool crossed = !link->extended && link->life.state != LIFE_OPEN &&
+			     !queue_count(&link->ep->requests);
+
+	if (stream->error && stream->error != ECONNRESET)
+		return failure_describe(DAT_DTO_ERR_TRANSPORT);
+	if (stream->carried || stream->open.size ||
+	    (stream->error && !crossed && !life_heard_goodbye(link)))
+		return fault_describe(FAULT_CUT);
+	return NULL;
+}
+
+/*
+ * A process that dies with input unread or held sends a reset. So a plain FIN shows that all which
+ * it has acknowledged was taken in, though not that it was placed: too little for a write, or for a
+ * graceful disconnect.
+ */
+static bool fin_confirms_sends(const struct stream *stream)
+{
+	const struct link *link = &stream->link;
+
+	return link->life.state == LIFE_OPEN && !link->life.peer_said_goodbye && !stream->error &&
+	       !socket_unacknowledged(stream_fd(stream));
+}
+
+/* A peer that takes no notices shuts down its half first, and still gets the rest of a drain. */
 static void conclude(struct stream *stream)
 {
 	struct link *link = &stream->link;
-	const char *reason;
-	enum ep_input input;
 
 	stream_update(stream);
-	if (likely(!stream->input_ended) || (link->draining && stream->blocked))
+	if (likely(!stream->input_ended) ||
+	    (!link->flow.paced && link->life.state == LIFE_DRAINING && stream->blocked))
 		return;
 	progress_forget(&link->sia->progress, link);
-	describe_end(stream, &input, &reason);
-	if (input == EP_CLOSED)
-		outbound_waive_receipts(link);
-	link_end(link, input, reason);
+	if (fin_confirms_sends(stream))
+		flow_confirm(link, link->flow.completed);
+	life_peer_gone(link, failure_at_end(stream));
 }
 
 void stream_abandon(struct stream *stream, int error)
@@ -98,43 +112,18 @@ static void stream_ready(struct watch *watch, uint32_t events)
 		conclude(stream);
 		return;
 	}
-	if (inbound_is_full(&stream->link) && (events & (EPOLLRDHUP | EPOLLERR | EPOLLHUP)) &&
-	    !stream->hung_up) {
-		const char *reason;
-		enum ep_input input;
-
-		stream->hung_up = true;
-		if (events & EPOLLERR)
-			stream_note_error(stream, socket_get(watch->fd, SOL_SOCKET, SO_ERROR));
-		describe_end(stream, &input, &reason);
-		link_end_after_grace(&stream->link, input, reason);
-	}
+	stream->hung_up |= (events & (EPOLLRDHUP | EPOLLERR | EPOLLHUP)) != 0;
 	receive(&stream->link);
-}
-
-/* A peer's close waits behind the data that we are not reading. Its kernel answers this. */
-static void probe(struct timer *timer)
-{
-	struct stream *stream = container_of(timer, struct stream, timer);
-
-	if (inbound_is_full(&stream->link) && !stream->blocked &&
-	    stream->link.cursor.stage == STAGE_BETWEEN)
-		stream_send_empty_write(stream);
-	stream_update(stream);
 }
 
 static int watch_traffic(struct stream *stream)
 {
 	uint32_t events = stream->blocked ? EPOLLOUT : 0;
 
-	if (likely(stream_wants_input(stream))) {
+	if (likely(stream_wants_input(stream)))
 		events |= EPOLLIN;
-	} else if (!stream->input_ended && !stream->link.fault && !stream->hung_up) {
+	else if (!stream->input_ended && !stream->link.fault)
 		events |= EPOLLRDHUP;
-		if (!timer_running(&stream->timer))
-			timer_start(&stream_ia(stream)->timers, &stream->timer, PROBE_INTERVAL,
-				    probe);
-	}
 	if (likely(events == stream->socket.events && stream->socket.watch.ready == stream_ready))
 		return 0;
 	return socket_watch(&stream->socket, &stream->link.sia->progress.traffic, events,
@@ -143,6 +132,11 @@ static int watch_traffic(struct stream *stream)
 
 void stream_update(struct stream *stream)
 {
+	const bool holds = stream->link.held_size != 0;
+
+	/* See fin_confirms_sends(). */
+	if (unlikely(holds != stream->resets_at_death) && !stream->error)
+		stream_reset_at_death(stream, holds);
 	if (watch_traffic(stream))
 		link_fail(&stream->link, FAULT_NO_MEMORY);
 }
@@ -163,44 +157,22 @@ static void finish(struct link *link)
 	stream_of(link)->finishing = true;
 }
 
-static void ungag(struct timer *timer)
-{
-	struct stream *stream = container_of(timer, struct stream, timer);
-
-	stream->gagged = false;
-	stream_transmit(&stream->link);
-}
-
-/* An adapter wants each frame within one TCP segment. A peer like us does not care. */
-static uint32_t largest_payload(const struct stream *stream)
-{
-	enum {
-		SEGMENT_MIN = 536
-	};
-	const int segment = socket_get(stream_fd(stream), IPPROTO_TCP, TCP_MAXSEG);
-	const size_t room =
-		(size_t)MAX(segment, SEGMENT_MIN) - sizeof(struct untagged_header) - CRC_SIZE;
-
-	return stream->link.extended ? PAYLOAD_MAX : MIN((uint32_t)room & ~3U, PAYLOAD_MAX);
-}
-
 int stream_start(struct stream *stream)
 {
-	stream->established = true;
 	stream->carried = 0;
-	stream->payload_max = largest_payload(stream);
+	stream_fit_frames(stream);
 	silence_guard_traffic(stream);
-	if (stream->gagged)
-		timer_start(&stream_ia(stream)->timers, &stream->timer, GAG_TIME, ungag);
 	return watch_traffic(stream);
 }
 
-static const struct link_ops stream_ops = {
+const struct link_ops stream_ops = {
+	.answers_can_reset = true,
 	.transmit = stream_transmit,
 	.uncork = uncork,
 	.receive = receive,
 	.resume = resume,
 	.finish = finish,
+	.say_goodbye = stream_say_goodbye,
 	.accept = stream_accept,
 	.reject = stream_reject,
 	.close = stream_close,
@@ -228,6 +200,7 @@ void stream_free(struct stream *stream)
 	timer_stop(&stream_ia(stream)->timers, &stream->watchdog);
 	list_remove(&stream->lingering);
 	socket_close(&stream->socket);
-	free(stream->spill.bytes);
+	flow_close(&stream->link);
+	reserve_free(&stream->link.sia->reserve, stream->spill.bytes);
 	free(stream);
 }

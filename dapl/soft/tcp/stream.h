@@ -35,12 +35,14 @@ struct stream {
 	struct link link;
 	struct socket socket;
 	struct timer timer, watchdog;
-	bool established, with_crc;
-	int error; /* the first that the socket gave */
+	bool with_crc;
+	bool resets_at_death;  /* SO_LINGER is 0 */
+	bool outlasts_retries; /* TCP_USER_TIMEOUT is at its largest */
+	int error;	       /* the first that the socket gave */
 
 	/* Output. */
-	bool gagged;  /* the initiator must speak first */
-	bool blocked; /* the socket is full */
+	bool awaits_first_frame; /* the initiator must speak first */
+	bool blocked;		 /* the socket is full */
 	bool finishing, output_ended;
 	uint32_t payload_max;
 	struct sequences sent;
@@ -53,6 +55,7 @@ struct stream {
 	struct open_frame open;
 	size_t carried; /* bytes that wait for more before they can be parsed */
 	uint8_t carry[CARRY_SIZE];
+	size_t quoted; /* after a bad header, that is in the carry */
 
 	/* Before and after the connection. */
 	struct pending pending;
@@ -60,6 +63,8 @@ struct stream {
 	struct list lingering;
 	int undelivered;
 };
+
+extern const struct link_ops stream_ops;
 
 static inline struct stream *stream_of(struct link *link)
 {
@@ -88,8 +93,9 @@ void stream_free(struct stream *stream);
 int stream_start(struct stream *stream);
 /* Has the poller look for what the stream now waits for. */
 void stream_update(struct stream *stream);
+void stream_reset_at_death(struct stream *stream, bool resets);
 void stream_note_error(struct stream *stream, int error);
-/* Ends the connection as if the socket had given this error. This may free the stream. */
+/* Ends the connection as if the socket had given this error. */
 void stream_abandon(struct stream *stream, int error);
 
 /* silence.c */
@@ -105,8 +111,10 @@ void stream_reject(struct link *link, struct private_data data);
 /* send.c */
 struct batch *batch_new(void);
 void stream_transmit(struct link *link);
-/* Sends a frame of the stream's own, after the one under way. */
-void stream_send_empty_write(struct stream *stream);
+/* An adapter wants each frame within one TCP segment, whose size may change. */
+void stream_fit_frames(struct stream *stream);
+/* These send a frame of the stream's own, after the one under way. The first has no payload. */
+void stream_send_own(struct stream *stream, struct fragment fragment);
 void stream_send_terminate(struct stream *stream);
 /* True once there is nothing left of the spill. */
 bool stream_flush(struct stream *stream);
@@ -116,10 +124,13 @@ bool stream_read(struct stream *stream);
 
 static inline bool stream_wants_input(const struct stream *stream)
 {
-	return !stream->input_ended && !stream->link.fault && !inbound_is_full(&stream->link);
+	/* What a peer that has closed has left is in our kernel, and takes no more room here. */
+	return !stream->input_ended && !stream->link.fault &&
+	       (!inbound_is_full(&stream->link) || stream->hung_up);
 }
 
 /* linger.c */
+void stream_say_goodbye(struct link *link);
 void stream_close(struct link *link);
 void streams_finish_lingering(struct soft_ia *sia);
 

@@ -19,5 +19,7 @@ void tcp_ia_fini(struct soft_ia *sia);
 /* Returns 0 or an errno, and sets the port if that is 0. */
 int tcp_listen(struct listener *listener, struct sp *sp, union address *local);
 DAT_RETURN tcp_connect(struct ep *ep);
+/* Before an exit: waits a moment for what the sockets still have to send. */
+void tcp_finish_sending(struct soft_ia *sia);
 
 #endif

@@ -45,7 +45,7 @@ enum terminate_contents {
 	HAS_READ_BODY = 0x20,
 };
 
-/* The codes of RFC 5040 section 4.8, RFC 5041 section 7.2 and RFC 5044 section 8. */
+/* The codes of RFC 5040 section 4.8, RFC 5041 section 7.2, and section 8 of RFC 5044 and 6581. */
 static const struct terminate_body terminates[FAULT_REMOTE_ACCESS] = {
 	[FAULT_WRITE_KEY] = { .kind = DDP_TAGGED_BUFFER, .code = 0x00 },
 	[FAULT_WRITE_ZONE] = { .kind = DDP_TAGGED_BUFFER, .code = 0x02 },
@@ -56,6 +56,7 @@ static const struct terminate_body terminates[FAULT_REMOTE_ACCESS] = {
 	[FAULT_FETCH_RIGHTS] = { .kind = RDMAP_PROTECTION, .code = 0x02 },
 	[FAULT_FETCH_BOUNDS] = { .kind = RDMAP_PROTECTION, .code = 0x01 },
 	[FAULT_TOO_LONG] = { .kind = DDP_UNTAGGED_BUFFER, .code = 0x05 },
+	[FAULT_NO_RECEIVE] = { .kind = DDP_UNTAGGED_BUFFER, .code = 0x02 },
 	[FAULT_INVALIDATE] = { .kind = RDMAP_PROTECTION, .code = 0x09 },
 	[FAULT_MISALIGNED] = { .kind = RDMAP_OPERATION, .code = 0x07 },
 	[FAULT_TOO_MANY_FETCHES] = { .kind = DDP_UNTAGGED_BUFFER, .code = 0x02 },
@@ -69,6 +70,9 @@ static const struct terminate_body terminates[FAULT_REMOTE_ACCESS] = {
 	[FAULT_UNTAGGED_VERSION] = { .kind = DDP_UNTAGGED_BUFFER, .code = 0x06 },
 	[FAULT_RDMAP_VERSION] = { .kind = RDMAP_OPERATION, .code = 0x05 },
 	[FAULT_CRC] = { .kind = MPA_ERROR, .code = 0x02 },
+	[FAULT_IMMEDIATE] = { .kind = RDMAP_OPERATION, .code = 0x07 },
+	[FAULT_NO_READY_SIGN] = { .kind = MPA_ERROR, .code = 0x07 },
+	[FAULT_HANDSHAKE] = { .kind = MPA_ERROR, .code = 0x05 },
 	[FAULT_LOCAL_BUFFER] = { .kind = RDMAP_LOCAL },
 	[FAULT_NO_MEMORY] = { .kind = RDMAP_LOCAL },
 };
@@ -77,6 +81,7 @@ static enum opcode opcode_of(const struct fragment *fragment)
 {
 	static const enum opcode plain[VERBS] = {
 		[VERB_WRITE] = OPCODE_WRITE,
+		[VERB_NOTICE] = OPCODE_WRITE,
 		[VERB_READ] = OPCODE_READ,
 		[VERB_FETCH_ADD] = OPCODE_ATOMIC,
 		[VERB_COMPARE_SWAP] = OPCODE_ATOMIC,
@@ -189,9 +194,11 @@ size_t header_encode(uint8_t out[HEADER_MAX], const struct fragment *fragment,
 	const struct frame_start start = start_of(opcode, size + fragment->length, fragment->last);
 
 	if (rule->queue == QUEUE_NONE) {
+		const uint32_t stag =
+			fragment->key + (fragment->verb == VERB_NOTICE ? NOTICE_STAG : 0);
+
 		*(struct tagged_header *)out =
-			(struct tagged_header){ start, htobe32(fragment->key),
-						htobe64(fragment->address) };
+			(struct tagged_header){ start, htobe32(stag), htobe64(fragment->address) };
 		return size;
 	}
 	*(struct untagged_header *)out = (struct untagged_header){
@@ -279,23 +286,37 @@ enum fault header_decode(const uint8_t *frame, size_t available, struct sequence
 	return FAULT_NONE;
 }
 
-/* Repeats the header as it came, but for its reserved fields. */
-static size_t quote(uint8_t *out, const struct fragment *culprit, uint8_t *contents)
+size_t header_recreate(uint8_t out[HEADER_MAX], const struct fragment *fragment)
 {
-	const struct opcode_rule *rule = &rules[opcode_of(culprit)];
 	struct sequences sequences;
 
 	for (enum ddp_queue queue = 0; queue < QUEUES; queue++)
-		sequences.finished[queue] = culprit->sequence - 1;
-
-	const size_t size = header_encode(out, culprit, &sequences);
-
-	*contents = HAS_LENGTH | HAS_DDP_HEADER | (culprit->verb == VERB_READ ? HAS_READ_BODY : 0);
-	return culprit->verb == VERB_READ ? size : size - rule->body_size;
+		sequences.finished[queue] = fragment->sequence - 1;
+	return header_encode(out, fragment, &sequences);
 }
 
-size_t terminate_encode(uint8_t out[TERMINATE_MAX], enum fault fault,
-			const struct fragment *culprit)
+/* The DDP header, and a read's own, each only if the frame has all of it. */
+static size_t quote(uint8_t *out, const uint8_t *frame, size_t available, uint8_t *contents)
+{
+	const struct frame_start *start = (const void *)frame;
+	const bool tagged = start->ddp & DDP_TAGGED;
+	size_t size = tagged ? sizeof(struct tagged_header) : sizeof(struct untagged_header);
+
+	available = MIN(available, LENGTH_SIZE + be16toh(start->length));
+	if (available < size)
+		return 0;
+	*contents = HAS_LENGTH | HAS_DDP_HEADER;
+	if (!tagged && (start->rdmap & RDMAP_OPCODE_MASK) == OPCODE_READ &&
+	    available >= size + sizeof(struct read_body)) {
+		*contents |= HAS_READ_BODY;
+		size += sizeof(struct read_body);
+	}
+	memcpy(out, frame, size);
+	return size;
+}
+
+size_t terminate_encode(uint8_t out[TERMINATE_MAX], enum fault fault, const uint8_t *culprit,
+			size_t culprit_size)
 {
 	struct terminate_body *body = (void *)(out + sizeof(struct untagged_header));
 	size_t size = sizeof(struct untagged_header) + sizeof(*body);
@@ -303,8 +324,8 @@ size_t terminate_encode(uint8_t out[TERMINATE_MAX], enum fault fault,
 	if (!fault || fault >= ARRAY_SIZE(terminates))
 		return 0;
 	*body = terminates[fault];
-	if (culprit && body->kind != RDMAP_LOCAL)
-		size += quote(out + size, culprit, &body->contents);
+	if (culprit_size && body->kind != RDMAP_LOCAL)
+		size += quote(out + size, culprit, culprit_size, &body->contents);
 	*(struct untagged_header *)out = (struct untagged_header){
 		.start = start_of(OPCODE_TERMINATE, size, true),
 		.queue = htobe32(QUEUE_TERMINATE),

@@ -41,6 +41,13 @@ enum {
 	 * it offers to take this many reads. No adapter does, nor can one echo it.
 	 */
 	MPA_DEPTH_OF_EXTENDED = 0x3da7,
+	/*
+	 * Such an initiator also takes notices if it offers a read as its first frame. A responder
+	 * that does says so by this ORD, plus its window in units of WINDOW_MIN.
+	 */
+	MPA_DEPTH_OF_PACED = 0x3d00,
+	MPA_WINDOW_MASK = 0x3f,
+	MPA_DEPTH_LEFT_TO_CONSUMER = 0x3fff,
 };
 
 /* A frame is a header, a payload, padding to a multiple of four, and a CRC. */
@@ -140,8 +147,10 @@ struct terminate_body {
 #define TRAILER_MAX (3 + CRC_SIZE)
 #define HEADER_MAX (sizeof(struct untagged_header) + sizeof(struct atomic_body))
 #define TERMINATE_MAX (sizeof(struct untagged_header) + sizeof(struct terminate_body) + HEADER_MAX)
-/* The most that fits in any frame, in whole cache lines. */
-#define PAYLOAD_MAX 65472U
+/* The most that keeps any frame within RFC 5044's 64,768 bytes, in whole cache lines. */
+#define PAYLOAD_MAX 64704U
+/* A notice is an empty write, whose STag is this plus its kind. */
+#define NOTICE_STAG 0xda9e0000U
 
 struct sequences {
 	uint32_t finished[QUEUES];
@@ -169,9 +178,21 @@ size_t header_encode(uint8_t out[HEADER_MAX], const struct fragment *fragment,
  */
 enum fault header_decode(const uint8_t *frame, size_t available, struct sequences *sequences,
 			 struct fragment *fragment, size_t *header_size);
-/* Writes a Terminate up to its padding, and returns its size; 0 if the fault has none. */
-size_t terminate_encode(uint8_t out[TERMINATE_MAX], enum fault fault,
-			const struct fragment *culprit);
+/* The header of a fragment that has come, but for its reserved fields. Returns its size. */
+size_t header_recreate(uint8_t out[HEADER_MAX], const struct fragment *fragment);
+/*
+ * Writes a Terminate up to its padding, and returns its size; 0 if the fault has none. It quotes
+ * what it can from the start of the frame at fault.
+ */
+size_t terminate_encode(uint8_t out[TERMINATE_MAX], enum fault fault, const uint8_t *culprit,
+			size_t culprit_size);
+
+static inline void notice_decode(struct fragment *fragment)
+{
+	if (!fragment->length && fragment->verb == VERB_WRITE &&
+	    fragment->key - NOTICE_STAG < NOTICES)
+		*fragment = notice_of(fragment->key - NOTICE_STAG, fragment->address);
+}
 
 /* For a frame with this size and CRC so far. The first returns the trailer's size. */
 size_t trailer_encode(uint8_t out[TRAILER_MAX], size_t size, bool with_crc, uint32_t crc);
