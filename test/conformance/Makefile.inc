@@ -51,8 +51,10 @@ datconform_SOURCES = \
 	test/conformance/cases/connection.c \
 	test/conformance/cases/counters.c \
 	test/conformance/cases/datagram.c \
+	test/conformance/cases/ending.c \
 	test/conformance/cases/ep.c \
 	test/conformance/cases/evd.c \
+	test/conformance/cases/file.c \
 	test/conformance/cases/flags.c \
 	test/conformance/cases/ia.c \
 	test/conformance/cases/listen.c \

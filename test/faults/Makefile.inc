@@ -6,9 +6,17 @@ test_faults_faults_SOURCES = \
 	test/faults/capture.c \
 	test/faults/crowd.c \
 	test/faults/early.c \
+	test/faults/endings/cases.c \
+	test/faults/endings/end.c \
+	test/faults/endings/oracle.c \
+	test/faults/endings/plot.c \
+	test/faults/endings/plot.h \
 	test/faults/faults.c \
 	test/faults/faults.h \
 	test/faults/flag.c \
+	test/faults/held.c \
+	test/faults/late_copy.c \
+	test/faults/limits.c \
 	test/faults/messages.c \
 	test/faults/network.c \
 	test/faults/peer.c \

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "test/faults/faults.h"
 
+#include <errno.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 
 /* Freed objects rest before they are used again, and malloc keeps a little. */
@@ -13,6 +17,31 @@ uint64_t fault_count(const char *variable, uint64_t usual)
 	return text ? strtoull(text, NULL, 10) : usual;
 }
 
+uint64_t soak_time(void)
+{
+	return fault_count("FAULTS_SECONDS", 3) * SECOND;
+}
+
+void soak_report(uint64_t count, const char *things, uint64_t bytes)
+{
+	const char *path = getenv("FAULTS_REPORT");
+	FILE *out = path ? fopen(path, "ae") : NULL;
+
+	if (!out)
+		return;
+	fprintf(out, "%s: %llu %s, %llu MiB verified\n", settings.ia_name,
+		(unsigned long long)count, things, (unsigned long long)(bytes / MIB));
+	fclose(out);
+}
+
+uint64_t mix(uint64_t value)
+{
+	uint64_t mixed;
+
+	pattern_fill(&mixed, sizeof(mixed), value);
+	return mixed;
+}
+
 void fault_command(const char *variable)
 {
 	const char *command = getenv(variable);
@@ -20,6 +49,31 @@ void fault_command(const char *variable)
 	if (!command)
 		role_skip("%s is not set", variable);
 	expect_eq(system(command), 0);
+}
+
+void enter_own_network(void)
+{
+	if (unshare(CLONE_NEWNET))
+		role_skip("no network namespace can be made: %s", strerror(errno));
+	set_loopback(true);
+}
+
+void set_loopback(bool up)
+{
+	const int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq request = { .ifr_name = "lo", .ifr_flags = up ? IFF_UP : 0 };
+
+	expect_eq(ioctl(fd, SIOCSIFFLAGS, &request), 0);
+	close(fd);
+}
+
+/* There the active end has no port. */
+bool is_in_shared_memory(DAT_EP_HANDLE ep)
+{
+	DAT_EP_PARAM param;
+
+	must(dat_ep_query(ep, DAT_EP_FIELD_ALL, &param));
+	return !param.local_port_qual || !param.remote_port_qual;
 }
 
 void stop_self(uint64_t microseconds, int signal_number)

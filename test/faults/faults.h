@@ -20,8 +20,22 @@
 /* The number in a variable, or else the usual one. */
 uint64_t fault_count(const char *variable, uint64_t usual);
 
+uint64_t soak_time(void);
+/* Adds a line to FAULTS_REPORT, if that is set. */
+void soak_report(uint64_t count, const char *things, uint64_t bytes);
+
+/* A random number that follows from the value. */
+uint64_t mix(uint64_t value);
+
 /* Runs the shell command in a variable. The case is skipped if there is none. */
 void fault_command(const char *variable);
+
+/* Moves this thread to a new network that has only loopback, or skips the case. */
+void enter_own_network(void);
+void set_loopback(bool up);
+
+/* For a connected EP of the software provider. */
+bool is_in_shared_memory(DAT_EP_HANDLE ep);
 
 /* Stops this whole process. After that time it gets the signal: SIGCONT or SIGKILL. */
 void stop_self(uint64_t microseconds, int signal_number);

@@ -97,6 +97,18 @@ CASE(silence, ends_connecting, PAIR, RELIED_ON,
 	change_network(s, "FAULTS_MEND");
 }
 
+CASE(outage, outlasts_tcp_retries, PAIR, RELIED_ON,
+     "An outage within the peer timeout ends nothing, however soon tcp_retries2 would give up.")
+{
+	connect_across(s);
+	change_network(s, "FAULTS_CUT");
+	post(s, s->active ? SEND : RECV, .length = PIECE);
+	sleep(5);
+	change_network(s, "FAULTS_MEND");
+	expect_done(s, s->active ? SEND : RECV, 0, PIECE);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+}
+
 CASE(patience, stopped_peer, CONNECTED, RELIED_ON,
      "A peer that is stopped for longer than the peer timeout, with data waiting, is not silent.")
 {

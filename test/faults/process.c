@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Forks, long lives, and threads that pull an EP from under each other. */
 #include <sched.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "test/faults/faults.h"
 
@@ -61,6 +63,43 @@ TABLE(fork, child, children, CONNECTED, RELIED_ON,
 	}
 	expect_quiet(s->conn_evd);
 	peer_sync(s);
+}
+
+static int link_of_case;
+
+static bool is_providers_socket(int fd)
+{
+	struct stat status;
+
+	return fd > STDERR_FILENO && fd != link_of_case && !fstat(fd, &status) &&
+	       S_ISSOCK(status.st_mode);
+}
+
+static atomic_bool has_connected_all;
+
+static void connect_or_fork(struct side *s, uintptr_t index)
+{
+	for (int i = 0; !index && i < 300; i++)
+		cycle_connection(s);
+	has_connected_all |= !index;
+	while (!has_connected_all) {
+		const pid_t child = fork();
+		int sockets = 0;
+
+		for (int fd = 0; !child && fd < 64; fd++)
+			sockets += is_providers_socket(fd);
+		if (!child)
+			_exit(sockets);
+		expect_eq(waitpid(child, &sockets, 0), child);
+		expect_eq(sockets, 0);
+	}
+}
+
+CASE(child, keeps_no_socket, PAIR, RELIED_ON,
+     "A child has no socket of a connection that was just being made, which would hide its parent's death.")
+{
+	link_of_case = s->link;
+	in_threads(s, connect_or_fork);
 }
 
 /* The first cycles fill the pools that freed objects rest in. */

@@ -37,14 +37,6 @@ struct traffic {
 	uint64_t bytes;
 };
 
-static uint64_t mix(uint64_t value)
-{
-	uint64_t mixed;
-
-	pattern_fill(&mixed, sizeof(mixed), value);
-	return mixed;
-}
-
 /* Most are small, so that every size class gets its share. */
 static struct step step_of(uint64_t stream, uint64_t number)
 {
@@ -231,8 +223,7 @@ static uint64_t outlive_one(struct side *s, uint64_t seed)
 CASE(soak, random_kills, NONE, RELIED_ON,
      "Under random traffic and kills nothing is lost, repeated, misplaced or leaked.")
 {
-	const uint64_t end = now() + fault_count("FAULTS_SECONDS", 3) * SECOND;
-	const char *report = getenv("FAULTS_REPORT");
+	const uint64_t end = now() + soak_time();
 	uint64_t kills = 0, bytes = 0;
 	struct usage before = { 0 };
 
@@ -248,13 +239,5 @@ CASE(soak, random_kills, NONE, RELIED_ON,
 	/* The first round need not have touched the buffers for held messages and for TCP. */
 	before.resident_kib += 4096;
 	expect_flat(before);
-
-	FILE *out = report ? fopen(report, "ae") : NULL;
-
-	if (out) {
-		fprintf(out, "%s: %llu kills, %llu MiB verified by the survivor\n",
-			settings.ia_name, (unsigned long long)kills,
-			(unsigned long long)(bytes / MIB));
-		fclose(out);
-	}
+	soak_report(kills, "kills", bytes);
 }

@@ -70,7 +70,7 @@ static void take_completions(bool reposts)
 		REQUIRE(outstanding--);
 		if (done->status != DAT_DTO_SUCCESS || done->user_cookie.as_64 != RECEIVE)
 			continue;
-		/* With immediate data, the length is whatever the peer says that it wrote. */
+		/* With immediate data, the length is that of the write. */
 		REQUIRE(done->transfered_length <= RECEIVE ||
 			event.event_number != DAT_DTO_COMPLETION_EVENT);
 		if (reposts)

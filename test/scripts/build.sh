@@ -20,6 +20,7 @@ variant_options() {
 	case $1 in
 	default) options=(--with-verbs) ;;
 	demo) options=(--without-verbs --without-cunit CFLAGS=-O2) ;;
+	clang) options=(--without-verbs --without-cunit CC=clang CFLAGS=-O2) ;;
 	demo-verbs) options=(--with-verbs --without-cunit CFLAGS=-O2) ;;
 	# Beside ASan, GCC's UBSan ignores log_path. A trap makes ASan write the report instead.
 	asan) options=(--with-verbs "$sanitized=address,undefined -fsanitize-undefined-trap-on-error") ;;

@@ -22,11 +22,29 @@ faults() {
 # Those that need no network of their own, and no device to delete.
 local_faults='peer.*,early.*,crowd.*,signal.*,exit.*,fork.*,cycles.*,threads.*,message.*,patience.*'
 
-soft_faults() { # IA
+use_impatient() { # IA
 	use_soft "$1"
 	soft_parameters+=" $short_timeout"
 	echo "== $ia \"$soft_parameters\""
-	faults soft "$local_faults,flag.*,soak.*" --jobs 6 --timeout-scale 4
+}
+
+# Most of an ending's time is spent asleep.
+endings() { # FILTER OPTION...
+	faults soft "$1" --jobs 16 --timeout-scale 4 "${@:2}"
+}
+
+soft_faults() { # IA [ENDINGS]
+	local own='child.*,flag.*,held.*,limit.*,soak.*'
+	use_impatient "$1"
+	[ "$1" != dapple-local ] || own+=',sharing.*'
+	faults soft "$local_faults,$own" --jobs 8 --timeout-scale 4
+	endings "${2:-ending.*}"
+}
+
+# accept(2) passes on errors that concern one client, after which the next is tried at once.
+passing_accept_errors() {
+	start hello soft strace -f -o /dev/null -e inject=accept4:error=EPROTO:when=1..3 "$BUILD/doc/examples/hello" "$ia"
+	ended hello 0 && never_printed hello '^dapple\['
 }
 
 # The cases of test/faults/verbs, on each of the guest's devices.

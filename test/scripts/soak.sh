@@ -14,8 +14,8 @@ fuzz)
 	;;
 traffic)
 	own_network "$@"
-	use_soft "$2"
-	FAULTS_SECONDS=$((SOAK_MINUTES * 60)) FAULTS_REPORT=$tmp/report faults soft 'soak.*' --timeout-scale 100 --seed $RANDOM
+	short_timeout=peer_timeout=3 use_impatient "$2"
+	FAULTS_SECONDS=$((SOAK_MINUTES * 60)) FAULTS_REPORT=$tmp/report faults soft 'soak.*' --jobs 2 --timeout-scale 100 --seed $RANDOM
 	cat "$tmp/report"
 	;;
 counts)

@@ -49,5 +49,9 @@ partition 'silence.*,!*for_good'
 cut_and_mend 'link down' 'silence.breaks.idle,silence.breaks.writing' 'ip link set near down' 'ip link set near up'
 cut_and_mend 'address removed' 'silence.breaks.idle,silence.breaks.writing' \
 	"ip address delete $near/24 dev near" "ip address add $near/24 dev near"
+retries=/proc/sys/net/ipv4/tcp_retries2
+echo 3 >$retries
+short_timeout=peer_timeout=30 partition 'outage.*'
+echo 15 >$retries
 check interfaces-come-and-go among_interfaces
 finish

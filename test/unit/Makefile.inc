@@ -12,9 +12,11 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/ia_number.c dat/ia_number.c \
 	test/unit/iwarp.c \
 	test/unit/mpa.c \
+	test/unit/notices.c \
 	test/unit/raw_peer.c test/unit/raw_peer.h \
 	test/unit/receipt.c \
 	test/unit/registry.c \
+	test/unit/rfc.c \
 	test/unit/rig.c test/unit/rig.h \
 	test/unit/shm.c \
 	test/unit/strerror.c

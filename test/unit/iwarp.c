@@ -11,7 +11,6 @@
 enum {
 	WINDOW = 4096, /* the length of the flawed keys, and of a receive */
 	LARGE = 60000,
-	SINK = 0x1234,
 };
 
 enum key_kind {
@@ -24,26 +23,6 @@ enum key_kind {
 
 static struct rig rig;
 static struct frame frame;
-
-static void begin_read(uint32_t sequence, uint32_t key, uint64_t address, uint32_t length)
-{
-	frame_begin_untagged(&frame, UNTAGGED | LAST, READ_REQUEST, 1, sequence, 0);
-	frame_put(&frame, 4, SINK);
-	frame_put(&frame, 8, 0);
-	frame_put(&frame, 4, length);
-	frame_put(&frame, 4, key);
-	frame_put(&frame, 8, address);
-}
-
-static void begin_atomic(uint32_t code, uint32_t key, uint64_t address)
-{
-	frame_begin_untagged(&frame, UNTAGGED | LAST, ATOMIC_REQUEST, 1, 1, 0);
-	frame_put(&frame, 4, code);
-	frame_put(&frame, 4, 7);
-	frame_put(&frame, 4, key);
-	frame_put(&frame, 8, address);
-	frame_fill(&frame, 4 * sizeof(uint64_t));
-}
 
 static const struct bad_frame {
 	const char *name;
@@ -89,9 +68,9 @@ static const struct bad_frame {
 static void build(const struct bad_frame *bad, uint32_t key)
 {
 	if (bad->rdmap == READ_REQUEST) {
-		begin_read(1, key, bad->address, bad->length);
+		frame_begin_read(&frame, 1, key, bad->address, bad->length);
 	} else if (bad->rdmap == ATOMIC_REQUEST) {
-		begin_atomic(bad->length, key, bad->address);
+		frame_begin_atomic(&frame, 1, bad->length, key, bad->address);
 	} else {
 		if (bad->ddp & 0x80)
 			frame_begin_tagged(&frame, bad->ddp | LAST, bad->rdmap, key, bad->address);
@@ -111,9 +90,7 @@ static void expect_broken(void)
 
 static void expect_terminate(int fd, const char *name, uint16_t code)
 {
-	REQUIRE(raw_receive_frame(fd, &frame) && frame.bytes[3] == TERMINATE);
-
-	const uint16_t found = (uint16_t)frame_get(&frame, UNTAGGED_HEADER, 2);
+	const uint16_t found = raw_receive_terminate(fd, &frame);
 
 	if (found != code)
 		printf("    %s: Terminate %#06x, not %#06x\n", name, found, code);
@@ -158,14 +135,15 @@ TEST(iwarp, bad_frames_end_one_connection)
 	const int bystander = raw_establish(&rig);
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad_frames); i++) {
-		const int fd = establish_with_receive(WINDOW);
+		const int fd = raw_establish_extended(&rig);
 
+		rig_post_receive(&rig, 0, WINDOW);
 		build(&bad_frames[i], keys[bad_frames[i].key]);
 		raw_send_frame(fd, &frame);
 		expect_terminate(fd, bad_frames[i].name, bad_frames[i].terminate);
 		REQUIRE(is_untouched(&rig, 0, RIG_MEMORY));
 	}
-	begin_read(1, rig.key, 0, 8);
+	frame_begin_read(&frame, 1, rig.key, 0, 8);
 	raw_send_frame(bystander, &frame);
 	expect_response(bystander, 8, UNTOUCHED);
 }
@@ -290,7 +268,7 @@ TEST(iwarp, any_split_of_the_stream)
 		CU_ASSERT(is_filled(3, 3 + length) && is_filled(half, half + length - first));
 		CU_ASSERT(is_untouched(&rig, 0, 3) && is_untouched(&rig, 3 + length, half) &&
 			  is_untouched(&rig, half + length - first, RIG_MEMORY));
-		begin_read(number, rig.key, 3, length);
+		frame_begin_read(&frame, number, rig.key, 3, length);
 		send_in_pieces(fd);
 		expect_response(fd, length, FILLER);
 	}

@@ -26,6 +26,7 @@ TEST(mpa, other_protocols_never_become_requests)
 		BYTES("GET / HTTP/1.1\r\n\r\n"),
 		BYTES("X"),
 		BYTES("MPA ID Rep Frame\x00\x02\x00\x00"),
+		BYTES("MPA ID Req Frame\x00\x00\x00\x00"),	   /* a revision before the RFC */
 		BYTES("MPA ID Req Frame\x00\x03\x00\x00"),	   /* a later revision */
 		BYTES("MPA ID Req Frame\x00\x02\xff\xff"),	   /* too much private data */
 		BYTES("MPA ID Req Frame\x10\x02\x00\x02\x00\x00"), /* half of the depths */
@@ -72,8 +73,7 @@ TEST(mpa, revision_1)
 	REQUIRE(raw_receive(fd, reply, sizeof(reply)));
 	CU_ASSERT(!memcmp(reply, "MPA ID Rep Frame\x40\x01\x00\x00", sizeof(reply)));
 	expect_next(rig.connections, DAT_CONNECTION_EVENT_ESTABLISHED);
-	MUST(dat_ep_post_send(rig.ep, 1, &(DAT_LMR_TRIPLET){ 0, 5, rig.key }, (DAT_DTO_COOKIE){ 0 },
-			      0));
+	rig_post_send(&rig, 5);
 	REQUIRE(raw_receive_frame(fd, &frame));
 	CU_ASSERT(frame.bytes[3] == SEND && frame.size == UNTAGGED_HEADER + 5);
 }

@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -47,6 +48,28 @@ void frame_begin_untagged(struct frame *frame, uint8_t ddp, uint8_t rdmap, uint3
 	frame_put(frame, 4, offset);
 }
 
+void frame_begin_read(struct frame *frame, uint32_t sequence, uint32_t key, uint64_t address,
+		      uint32_t length)
+{
+	frame_begin_untagged(frame, UNTAGGED | LAST, READ_REQUEST, 1, sequence, 0);
+	frame_put(frame, 4, SINK);
+	frame_put(frame, 8, 0);
+	frame_put(frame, 4, length);
+	frame_put(frame, 4, key);
+	frame_put(frame, 8, address);
+}
+
+void frame_begin_atomic(struct frame *frame, uint32_t sequence, uint32_t code, uint32_t key,
+			uint64_t address)
+{
+	frame_begin_untagged(frame, UNTAGGED | LAST, ATOMIC_REQUEST, 1, sequence, 0);
+	frame_put(frame, 4, code);
+	frame_put(frame, 4, 7);
+	frame_put(frame, 4, key);
+	frame_put(frame, 8, address);
+	frame_fill(frame, 4 * sizeof(uint64_t));
+}
+
 void frame_seal(struct frame *frame)
 {
 	const uint16_t length = htons((uint16_t)(frame->size - sizeof(length)));
@@ -86,7 +109,7 @@ int raw_dial_shared_memory(DAT_CONN_QUAL port)
 	struct sockaddr_un name = { .sun_family = AF_UNIX };
 	const int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
 	const int length = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1,
-				    "dapple/1.%zu/%u/127.0.0.1:%u/0", sizeof(void *), geteuid(),
+				    "dapple/2.%zu/%u/127.0.0.1:%u/0", sizeof(void *), geteuid(),
 				    (unsigned)port);
 
 	REQUIRE(!connect(fd, (struct sockaddr *)&name,
@@ -146,25 +169,75 @@ bool raw_receive_frame(int fd, struct frame *frame)
 	return true;
 }
 
-/* Enhanced, with CRCs, revision 2; peer to peer, ready by a write; takes so many reads, makes 8. */
-#define START(key, reads) "MPA ID " key " Frame\x50\x02\x00\x04" reads "\x80\x08"
-#define EIGHT_READS "\x80\x08"
-#define READS_OF_EXTENDED "\xbd\xa7"
+uint16_t raw_receive_terminate(int fd, struct frame *frame)
+{
+	REQUIRE(raw_receive_frame(fd, frame) && frame->bytes[3] == TERMINATE);
+	return (uint16_t)frame_get(frame, UNTAGGED_HEADER, 2);
+}
 
-static int get_accepted(struct rig *rig, const char *request, const char *accepted)
+bool raw_is_silent(int fd, int milliseconds)
+{
+	return !poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, milliseconds);
+}
+
+struct start {
+	char key[16];
+	uint8_t flags, revision;
+	uint16_t size;
+	struct depths depths;
+};
+
+static struct start start_of(const char *kind, struct depths depths)
+{
+	struct start start = { "MPA ID ___ Frame",
+			       0x50,
+			       2,
+			       htons(sizeof(depths)),
+			       { htons(depths.ird), htons(depths.ord) } };
+
+	memcpy(start.key + strlen("MPA ID "), kind, 3);
+	return start;
+}
+
+void raw_send_start(int fd, const char *kind, struct depths depths)
+{
+	const struct start start = start_of(kind, depths);
+
+	raw_send(fd, &start, sizeof(start));
+}
+
+struct depths raw_receive_start(int fd, const char *kind)
+{
+	const struct start expected = start_of(kind, (struct depths){ 0 });
+	struct start start;
+
+	REQUIRE(raw_receive(fd, &start, sizeof(start)));
+	REQUIRE(!memcmp(&start, &expected, offsetof(struct start, depths)));
+	return (struct depths){ ntohs(start.depths.ird), ntohs(start.depths.ord) };
+}
+
+int raw_request(struct rig *rig, struct depths *depths)
 {
 	const int fd = raw_dial(rig->port);
-	char reply[sizeof(START("Rep", EIGHT_READS)) - 1];
 
-	raw_send(fd, request, sizeof(reply));
+	raw_send_start(fd, "Req", *depths);
 	rig_accept(rig);
-	REQUIRE(raw_receive(fd, reply, sizeof(reply)) && !memcmp(reply, accepted, sizeof(reply)));
+	*depths = raw_receive_start(fd, "Rep");
+	return fd;
+}
+
+static int get_accepted(struct rig *rig, uint16_t ird)
+{
+	struct depths depths = { PEER_TO_PEER | ird, RTR_WRITE | 8 };
+	const int fd = raw_request(rig, &depths);
+
+	REQUIRE(depths.ird == (PEER_TO_PEER | ird) && depths.ord == (RTR_WRITE | 8));
 	return fd;
 }
 
 int raw_get_accepted(struct rig *rig)
 {
-	return get_accepted(rig, START("Req", EIGHT_READS), START("Rep", EIGHT_READS));
+	return get_accepted(rig, 8);
 }
 
 void raw_send_ready(int fd)
@@ -189,6 +262,10 @@ int raw_establish(struct rig *rig)
 
 int raw_establish_extended(struct rig *rig)
 {
-	return finish_handshake(rig, get_accepted(rig, START("Req", READS_OF_EXTENDED),
-						  START("Rep", READS_OF_EXTENDED)));
+	return finish_handshake(rig, get_accepted(rig, EXTENDED_IRD));
+}
+
+int raw_establish_with(struct rig *rig, struct depths depths)
+{
+	return finish_handshake(rig, raw_request(rig, &depths));
 }

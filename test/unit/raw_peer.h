@@ -17,6 +17,7 @@ enum {
 	SEND = 0x43,
 	SEND_INVALIDATE = 0x44,
 	TERMINATE = 0x47,
+	IMMEDIATE = 0x48,
 	ATOMIC_REQUEST = 0x4a,
 	ATOMIC_RESPONSE = 0x4b,
 };
@@ -25,6 +26,7 @@ enum {
 	TAGGED_HEADER = 16, /* with MPA's length */
 	UNTAGGED_HEADER = 20,
 	FILLER = 0x5a,
+	SINK = 0x1234, /* the STag that our reads are answered to */
 };
 
 struct frame {
@@ -39,6 +41,11 @@ void frame_begin_tagged(struct frame *frame, uint8_t ddp, uint8_t rdmap, uint32_
 			uint64_t address);
 void frame_begin_untagged(struct frame *frame, uint8_t ddp, uint8_t rdmap, uint32_t queue,
 			  uint32_t sequence, uint32_t offset);
+void frame_begin_read(struct frame *frame, uint32_t sequence, uint32_t key, uint64_t address,
+		      uint32_t length);
+/* Each of its operands and masks is full of FILLER. */
+void frame_begin_atomic(struct frame *frame, uint32_t sequence, uint32_t code, uint32_t key,
+			uint64_t address);
 /* Adds the length, the padding and the CRC. */
 void frame_seal(struct frame *frame);
 
@@ -53,12 +60,35 @@ bool raw_is_closed(int fd);
 void raw_send_frame(int fd, struct frame *frame);
 /* Checks the CRC, and leaves it and the padding out of the size. */
 bool raw_receive_frame(int fd, struct frame *frame);
+/* Receives a frame, which must be a Terminate, and gives its layer, type and code. */
+uint16_t raw_receive_terminate(int fd, struct frame *frame);
+/* Whether nothing comes for that long. */
+bool raw_is_silent(int fd, int milliseconds);
+
+/* The four bytes of an enhanced request or reply, as RFC 6581 has them. */
+enum {
+	PEER_TO_PEER = 0x8000, /* beside the IRD */
+	RTR_WRITE = 0x8000,    /* beside the ORD */
+	RTR_READ = 0x4000,
+	EXTENDED_IRD = 0x3da7,
+};
+
+struct depths {
+	uint16_t ird, ord;
+};
+
+/* An enhanced request or reply, with CRCs. The kind is "Req" or "Rep". */
+void raw_send_start(int fd, const char *kind, struct depths depths);
+struct depths raw_receive_start(int fd, const char *kind);
+/* Asks a new EP of the rig for a connection with these, and replaces them by those of its reply. */
+int raw_request(struct rig *rig, struct depths *depths);
+int raw_establish_with(struct rig *rig, struct depths depths);
 
 /* Connects to a new EP of the rig, with CRCs. The first is the other two in turn. */
 int raw_establish(struct rig *rig);
 int raw_get_accepted(struct rig *rig);
 void raw_send_ready(int fd);
-/* As a peer that says it is Dapple. */
+/* As a peer that says it is Dapple, and takes no notices. */
 int raw_establish_extended(struct rig *rig);
 
 #endif

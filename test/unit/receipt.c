@@ -64,14 +64,14 @@ TEST(receipt, with_data_spares_the_source)
 	CU_ASSERT(is_untouched(&rig, 0, RIG_MEMORY));
 }
 
-TEST(receipt, orderly_close_stands_in)
+TEST(receipt, orderly_close_does_not_stand_in)
 {
 	close(leave_a_write_waiting());
-	CU_ASSERT(next_completion(&rig).status == DAT_DTO_SUCCESS);
+	CU_ASSERT(next_completion(&rig).status == DAT_DTO_ERR_FLUSHED);
 	expect_next(rig.connections, DAT_CONNECTION_EVENT_DISCONNECTED);
 }
 
-TEST(receipt, reset_does_not)
+TEST(receipt, nor_does_a_reset)
 {
 	const int fd = leave_a_write_waiting();
 

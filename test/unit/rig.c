@@ -59,6 +59,12 @@ void rig_post_receive(const struct rig *rig, size_t offset, uint32_t length)
 	MUST(dat_ep_post_recv(rig->ep, 1, &segment, (DAT_DTO_COOKIE){ .as_64 = offset }, 0));
 }
 
+void rig_post_send(const struct rig *rig, uint32_t length)
+{
+	MUST(dat_ep_post_send(rig->ep, 1, &(DAT_LMR_TRIPLET){ 0, length, rig->key },
+			      (DAT_DTO_COOKIE){ 0 }, 0));
+}
+
 void connect_to_port(DAT_EP_HANDLE ep, DAT_CONN_QUAL port)
 {
 	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };

@@ -32,6 +32,7 @@ void rig_open(struct rig *rig, const char *parameters);
 uint32_t rig_register(const struct rig *rig, DAT_PZ_HANDLE pz, size_t length, unsigned privileges);
 DAT_EP_HANDLE rig_new_ep(struct rig *rig);
 void rig_post_receive(const struct rig *rig, size_t offset, uint32_t length);
+void rig_post_send(const struct rig *rig, uint32_t length);
 void connect_to_port(DAT_EP_HANDLE ep, DAT_CONN_QUAL port);
 /* Accepts the next request with a new EP. */
 void rig_accept(struct rig *rig);

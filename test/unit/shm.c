@@ -207,29 +207,16 @@ TEST(shm, refused_write_is_the_one_that_fails)
 	expect_break(LENGTH);
 }
 
-TEST(shm, key_is_not_freed_under_a_stopped_copy)
+/* A peer that never leaves its copy, though it is in no call, has yet to make that. */
+TEST(shm, free_shuts_a_copy_that_has_not_begun)
 {
 	DAT_LMR_HANDLE lmr;
 
 	open_rigs();
 	shared->ends[0].copying = earn_grant(&lmr);
-	CU_ASSERT(DAT_GET_TYPE(dat_lmr_free(lmr)) == DAT_INVALID_STATE);
-	CU_ASSERT(!!strstr(unit_stderr(), "stopped in the middle of a copy"));
-	shared->ends[0].copying = 0;
+	REQUIRE(shared->ends[0].reach[1].iov_len);
 	CU_ASSERT(dat_lmr_free(lmr) == DAT_SUCCESS);
-}
-
-TEST(shm, stopped_copy_outlasts_its_connection)
-{
-	DAT_LMR_HANDLE lmr;
-
-	open_rigs();
-	shared->ends[0].copying = earn_grant(&lmr);
-	MUST(dat_ep_free(target.ep));
-	/* The initiator has heard the bell and closed, which shows that it is not copying. */
-	expect_next(initiator.connections, DAT_CONNECTION_EVENT_DISCONNECTED);
-	CU_ASSERT(!!strstr(unit_stderr(), "stopped in the middle of a copy"));
-	CU_ASSERT(dat_lmr_free(lmr) == DAT_SUCCESS);
+	CU_ASSERT(!shared->ends[0].reach[1].iov_len);
 }
 
 TEST(shm, large_message_is_one_offer)
@@ -251,9 +238,9 @@ TEST(shm, freeing_what_is_on_offer_fails_its_send)
 	DAT_LMR_HANDLE lmr;
 
 	open_rigs();
-	/* With these held, the target takes nothing more. */
-	send_bytes(SOURCE);
-	send_bytes(SOURCE);
+	/* With no bell, the sleeping target takes nothing. */
+	usleep(SETTLE_US);
+	shared->ends[1].interest = 0;
 	segment.lmr_context = register_start(&initiator, SOURCE, &lmr);
 	MUST(dat_ep_post_send(initiator.ep, 1, &segment, (DAT_DTO_COOKIE){ 0 }, 0));
 	while (shared->ends[0].offer.key != segment.lmr_context)

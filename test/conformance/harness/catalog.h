@@ -102,7 +102,8 @@ static inline bool case_has_peer(const struct test_case *test)
 					   ROW_OF(columns) column);                           \
 	FAMILY(object, what, (s, test->row, test->column), TABLE_OF(rows), TABLE_OF(columns), \
 	       __VA_ARGS__)                                                                   \
-	static void object##_##what##_body(struct side *s, ROW_OF(rows) row, ROW_OF(columns) column)
+	static void object##_##what##_body(struct side *s __attribute__((unused)),            \
+					   ROW_OF(rows) row, ROW_OF(columns) column)
 
 #define ROW_OF(array) __typeof__(&(array)[0])
 #define TABLE_OF(array) ((struct table){ (array), ARRAY_SIZE(array), sizeof((array)[0]) })
