@@ -159,14 +159,13 @@ bool thread_cancel(struct ia *ia, struct task *task)
 
 unsigned thread_sleep(struct ia *ia, int other_fd, int64_t timeout)
 {
-	const struct timespec limit = timespec_from(timeout);
 	struct pollfd fds[] = {
 		{ .fd = ia->thread.bell, .events = POLLIN },
 		{ .fd = ia->poller.fd, .events = POLLIN },
 		{ .fd = other_fd, .events = POLLIN },
 	};
 
-	ppoll(fds, ARRAY_SIZE(fds), timeout == NEVER ? NULL : &limit, NULL);
+	fds_await(fds, ARRAY_SIZE(fds), timeout, NULL);
 	if (fds[0].revents)
 		bell_clear(ia->thread.bell);
 	return (fds[0].revents ? WOKEN_BY_BELL : 0U) | (fds[1].revents ? WOKEN_BY_POLLER : 0U) |

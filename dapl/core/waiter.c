@@ -11,9 +11,6 @@
 #define INTERRUPTED DAT_ERROR(DAT_INTERRUPTED_CALL, DAT_SUB_INTERRUPTED)
 #define TIMED_OUT DAT_ERROR(DAT_TIMEOUT_EXPIRED, DAT_NO_SUBTYPE)
 
-/* With no descriptor to be had, nothing can wake a waiter, so it keeps looking. */
-#define NAP_WITHOUT_BELL (1 * MILLISECONDS)
-
 /* What a wait has changed about its thread. */
 struct sleep {
 	struct waiter *waiter;
@@ -142,14 +139,13 @@ static NOINLINE bool poll_with_signals(struct sleep *sleep, struct pollfd fds[2]
 	enum {
 		SLEEPS_PER_SIGNAL_CHECK = 16
 	};
-	const struct timespec limit = timespec_from(timeout);
 	const sigset_t *mask = mask_for_sleep(sleep);
 
 	/* ppoll() overlooks signals while a descriptor is ready, which may be all the time. */
 	if (sleep->count % SLEEPS_PER_SIGNAL_CHECK == 0 &&
 	    ppoll(NULL, 0, &(struct timespec){ 0 }, mask) < 0)
 		return false;
-	return ppoll(fds, 2, timeout == NEVER ? NULL : &limit, mask) >= 0 || errno != EINTR;
+	return fds_await(fds, 2, timeout, mask);
 }
 
 /* The one place where the thread can be cancelled or interrupted. False if it was interrupted. */
@@ -173,7 +169,7 @@ static DAT_RETURN waiter_sleep(struct sleep *sleep, int64_t timeout)
 	if (waiter->bell < 0)
 		waiter->bell = take_bell(&waiter->ia->spare_bells);
 	if (waiter->bell < 0)
-		timeout = MIN(timeout, NAP_WITHOUT_BELL);
+		timeout = MIN(timeout, NAP);
 
 	struct pollfd fds[2] = {
 		{ .fd = waiter->bell, .events = POLLIN },

@@ -62,6 +62,9 @@ static inline int socket_unsent(int fd)
 	return count;
 }
 
+/* From now on, the payload of what comes is dropped unseen. Acknowledgements still count. */
+void socket_ignore_payloads(int fd);
+
 static inline ssize_t socket_send(int fd, const void *bytes, size_t size, int flags)
 {
 	return syscall(SYS_sendto, fd, bytes, size, MSG_NOSIGNAL | flags, NULL, 0);

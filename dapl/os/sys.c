@@ -88,6 +88,20 @@ int fd_set_nonblocking(int fd)
 	return flags < 0 ? flags : fcntl(fd, F_SETFL, flags | O_NONBLOCK);
 }
 
+bool fds_await(struct pollfd *fds, size_t count, int64_t timeout, const sigset_t *signal_mask)
+{
+	struct timespec limit = timespec_from(timeout);
+
+	if (ppoll(fds, count, timeout == NEVER ? NULL : &limit, signal_mask) >= 0)
+		return true;
+	if (errno == EINTR)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		fds[i].revents = fds[i].fd < 0 ? 0 : POLLIN;
+	limit = timespec_from(MIN(timeout, NAP));
+	return ppoll(NULL, 0, &limit, signal_mask) >= 0;
+}
+
 int bell_create(void)
 {
 	return OWN_NEW_FD(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The clock, descriptors and errno. Nothing here is a cancellation point, so locks may be held. */
+/* The clock, descriptors and errno. Unless noted, nothing here is a cancellation point. */
 #ifndef DAPL_OS_SYS_H
 #define DAPL_OS_SYS_H
 
+#include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
@@ -14,6 +16,8 @@
 #define MILLISECONDS INT64_C(1000000)
 #define SECONDS INT64_C(1000000000)
 #define NEVER INT64_MAX
+/* For a thread that nothing can wake, between two looks. */
+#define NAP (1 * MILLISECONDS)
 
 static inline int64_t clock_now(void)
 {
@@ -81,6 +85,12 @@ void fd_disown(int fd);
 void fd_close(int *fd);
 void fds_close_in_child(void);
 int fd_set_nonblocking(int fd);
+
+/*
+ * ppoll(), which is a point of cancellation. False if a signal came. With ulimit -n below the
+ * count, as in a sandbox, it naps and then calls every descriptor ready.
+ */
+bool fds_await(struct pollfd *fds, size_t count, int64_t timeout, const sigset_t *signal_mask);
 
 /* A bell is an eventfd: readable from a ring until the next clear. */
 int bell_create(void);

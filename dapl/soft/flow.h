@@ -31,8 +31,8 @@ enum notice {
 	NOTICE_ACTED,	 /* the same, for an end or a goodbye */
 	NOTICE_DRAINING, /* its consumer disconnects gracefully, and an end will follow */
 	NOTICE_ASK,	 /* wants a report: at once or, if the value is set, when there is room */
-	NOTICE_END,	 /* no request follows, and those up to there have completed */
-	NOTICE_GOODBYE,	 /* the same, and it is about to close or exit */
+	NOTICE_END,	 /* no request follows, and those up to there must be acted on */
+	NOTICE_GOODBYE,	 /* it is about to close or exit, and those up to there have completed */
 	NOTICES,
 	QUEUED_NOTICES = NOTICE_DRAINING + 1,
 };

@@ -11,7 +11,7 @@ enum {
 };
 
 #define DROPPED "messages from the peer were dropped, as no receive was posted for them"
-#define UNCONFIRMED "the peer closed or died before it had acted on all that was sent to it"
+#define UNCONFIRMED "the peer disconnected, closed or died before it had acted on every request"
 
 /* No input leads back to LIFE_OPEN, so a gap is no change. */
 /* clang-format off */
@@ -97,6 +97,7 @@ void life_apply(struct link *link, enum life_input input)
 		return;
 	life->state = next;
 	timer_stop(&link->sia->ia.timers, &life->timer);
+	life->has_yielded |= next == LIFE_YIELDING;
 	if (next == LIFE_DRAINING || next == LIFE_YIELDING)
 		life->ends++;
 	if (next == LIFE_DRAINING)
@@ -188,6 +189,8 @@ void life_hear(struct link *link, const struct fragment *notice)
 {
 	struct life *life = &link->life;
 
+	if (life->state == LIFE_ENDED)
+		return;
 	if (notice->key == NOTICE_DRAINING) {
 		life->peer_drains = true;
 		life->peer = PEER_GOES_ON;

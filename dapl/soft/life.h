@@ -44,6 +44,7 @@ struct life {
 	enum life_state state;
 	uint8_t ends; /* goes up when the peer is to be told that no request follows */
 	bool probe_answered;
+	bool has_yielded; /* so the peer may close without waiting for any later request */
 
 	enum peer_end peer;
 	bool peer_drains, peer_said_goodbye;

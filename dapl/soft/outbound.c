@@ -213,12 +213,16 @@ static bool request_is_ready(const struct link *link, struct cursor *cursor)
 /* To a peer that takes no notices, an empty read: its answer shows that all else has arrived. */
 static bool next_end(const struct link *link, struct cursor *cursor, struct fragment *fragment)
 {
-	if (likely(cursor->ends == link->life.ends) || link->fault ||
-	    (link->life.state != LIFE_YIELDING && queue_count(&link->ep->requests)))
+	const struct work_queue *requests = &link->ep->requests;
+
+	if (likely(cursor->ends == link->life.ends) || link->fault)
 		return false;
-	if (link->flow.paced)
+	if (link->life.state == LIFE_YIELDING)
 		*fragment = notice_of(NOTICE_END, link->flow.completed);
-	else if (link->may_probe && cursor->fetches == link->answered)
+	else if (link->flow.paced && cursor->request == queue_tail(requests))
+		*fragment = notice_of(NOTICE_END, cursor->flow.emitted);
+	else if (!link->flow.paced && link->may_probe && !queue_count(requests) &&
+		 cursor->fetches == link->answered)
 		describe_empty_read(cursor, fragment);
 	else
 		return false;
@@ -287,7 +291,7 @@ static uint64_t settling_limit(const struct link *link)
 	const struct flow *flow = &link->flow;
 
 	/* The peer has been told how much it must deliver. */
-	if (unlikely(flow->paced && link->life.state >= LIFE_YIELDING))
+	if (unlikely(flow->paced && (link->life.has_yielded || link->life.state >= LIFE_REFUSING)))
 		return flow->confirmed;
 	/* If the consumer exited now, the report would destroy what is behind our ask. */
 	if (link->ops->answers_can_reset && flow_is_asking(flow, &link->cursor.flow))

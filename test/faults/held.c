@@ -121,3 +121,57 @@ CASE(held, failure_stands_while_draining, CONNECTED, RELIED_ON,
 	must(dat_ep_set_watermark(s->ep, DAT_WATERMARK_INFINITE, 1));
 	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 }
+
+/* Gives the number of sends that complete while the peer takes none. */
+static uint64_t send_until_blocked(const struct side *s, size_t length)
+{
+	DAT_EVENT event;
+	DAT_COUNT more;
+
+	for (uint64_t count = 0;; count++) {
+		post(s, SEND, .length = length);
+		if (dat_evd_wait(s->request_evd, QUIET_TIME, 1, &event, &more) != DAT_SUCCESS)
+			return count;
+	}
+}
+
+static const struct {
+	struct row row;
+	bool frees, closes;
+} leavings[] = { { ROW("ep_free"), true, false },
+		 { ROW("ia_close"), false, true },
+		 { ROW("exit"), false, false } };
+
+/* Each send of the receiver's would reset a socket that has been closed. */
+TABLE(held, in_senders_kernel, leavings, CONNECTED, RELIED_ON,
+      "Completed sends reach a receiver that was stopped while the sender left, and then sends too.")
+{
+	const size_t length = 4 * KIB;
+
+	if (s->active) {
+		peer_sync(s);
+		usleep(4 * QUIET_TIME);
+
+		const uint64_t count = send_until_blocked(s, length);
+
+		expect_eq(write(s->link, &count, sizeof(count)), sizeof(count));
+		if (row->frees)
+			must(dat_ep_free(s->ep));
+		else if (row->closes)
+			side_close(s);
+		else
+			role_exit();
+		return;
+	}
+
+	uint64_t count;
+
+	peer_sync(s);
+	stop_self(3 * (uint64_t)SECOND, SIGCONT);
+	post(s, SEND, .length = 8);
+	expect_eq(read(s->link, &count, sizeof(count)), sizeof(count));
+	while (count--) {
+		post(s, RECV, .length = length);
+		expect_done(s, RECV, 0, length);
+	}
+}

@@ -115,6 +115,9 @@ CASE(limit, descriptors, CONNECTED, RELIED_ON,
 	leave_descriptors(0);
 	in_threads(s, wait_in_turn);
 	pair_ping(s);
+	/* As a sandbox does. poll() then refuses even one descriptor. */
+	set_limit(RLIMIT_NOFILE, 0);
+	pair_ping(s);
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
 	set_limit(RLIMIT_NOFILE, RLIM_INFINITY);
 }

@@ -129,3 +129,20 @@ TEST(notice, peer_cannot_confirm_what_was_not_sent)
 	shutdown(fd, SHUT_WR);
 	CU_ASSERT(next_completion(&rig).status == DAT_DTO_ERR_FLUSHED);
 }
+
+/* The peer has our word that nothing more is to be delivered, and may close at any time. */
+TEST(notice, send_after_yielding_needs_the_peers_word)
+{
+	const int fd = establish();
+
+	tell(fd, DRAINING, 0);
+	tell(fd, END, 0);
+	hear(fd, ACTED);
+	CU_ASSERT(hear(fd, END) == 0);
+	rig_post_send(&rig, 8);
+	MUST(dat_ep_disconnect(rig.ep, DAT_CLOSE_GRACEFUL_FLAG));
+	hear(fd, DRAINING);
+	tell(fd, GOODBYE, 0);
+	shutdown(fd, SHUT_WR);
+	CU_ASSERT(next_completion(&rig).status == DAT_DTO_ERR_FLUSHED);
+}

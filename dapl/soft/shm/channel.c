@@ -58,8 +58,7 @@ bool channel_peer_has_gone(const struct channel *channel)
 {
 	struct pollfd socket = { .fd = channel_fd(channel), .events = POLLRDHUP };
 
-	return channel->peer_gone ||
-	       syscall(SYS_ppoll, &socket, 1, &(struct timespec){ 0 }, NULL, 0) > 0;
+	return syscall(SYS_ppoll, &socket, 1, &(struct timespec){ 0 }, NULL, 0) > 0;
 }
 
 static void clear_bell(struct channel *channel)
@@ -82,7 +81,6 @@ static enum fault as_heard(enum fault fault)
 static void conclude(struct channel *channel)
 {
 	struct link *link = &channel->link;
-	const bool has_closed = channel->peer->closed;
 	const enum fault fault = channel->peer->fault;
 
 	ring_drain(channel);
@@ -92,7 +90,7 @@ static void conclude(struct channel *channel)
 		if (channel_is_offering(channel))
 			link->cursor = channel->past_offer;
 		link_hear_refusal(link, as_heard(fault));
-	} else if (has_closed) {
+	} else if (channel->peer->goodbye_cell == channel->got.cell + 1) {
 		const struct fragment goodbye = notice_of(NOTICE_GOODBYE, channel->peer->completed);
 
 		life_hear(link, &goodbye);
@@ -123,7 +121,11 @@ static void resume(struct link *link)
 
 static void say_goodbye(struct link *link)
 {
-	ring_drain(channel_of(link));
+	struct channel *channel = channel_of(link);
+
+	ring_drain(channel);
+	channel->own->completed = link->flow.completed;
+	channel->own->goodbye_cell = channel->put.cell + 1;
 }
 
 static void peer_has_let_go(struct watch *watch, uint32_t events)
@@ -143,7 +145,6 @@ static void close_channel(struct link *link)
 
 	if (link->established) {
 		channel->own->fault = link->fault;
-		channel->own->completed = link->flow.completed;
 		channel->own->closed = true;
 		if (!direct_close(channel)) {
 			ring_bell(channel);

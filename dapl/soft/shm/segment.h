@@ -81,9 +81,11 @@ struct end {
 	_Alignas(APART) _Atomic uint32_t interest;
 	_Atomic uint32_t unfenced; /* it looks at the peer's interest without a fence */
 	_Atomic uint32_t closed, fault;
-	_Atomic uint32_t window;	  /* at the start */
-	_Atomic uint64_t completed;	  /* at the close */
-	_Atomic uint64_t canary;	  /* see direct.c */
+	_Atomic uint32_t window; /* at the start */
+	_Atomic uint32_t
+		goodbye_cell;	    /* the number of the next cell at a close or an exit, from 1 */
+	_Atomic uint64_t completed; /* by then */
+	_Atomic uint64_t canary;    /* see direct.c */
 	_Atomic uint32_t issues_barriers; /* so the peer may go unfenced */
 	_Atomic uint32_t takes_offers;
 	_Atomic uint32_t places_tails; /* so a direct write leaves its tail to the ring */

@@ -2,14 +2,16 @@
 /*
  * A stream after its EP has let go of it. Closing a socket that has unread input resets it, and
  * drops what is unsent: messages that have completed, and a Terminate. So the stream finishes its
- * frame, shuts down, and discards input until the peer has closed too.
+ * frame, shuts down, and discards input until the peer has closed too. If the IA or the process
+ * ends first, the kernel goes on sending, and is kept from seeing the input that would make it
+ * stop.
  */
 #include <errno.h>
 #include <poll.h>
 
 #include "dapl/soft/tcp/stream.h"
 
-/* Without any progress, and at the close of the IA. */
+/* For the peer to close once it has everything, and at the close of the IA. */
 #define LINGER_TIME (2 * SECONDS)
 #define EXIT_TIME (250 * MILLISECONDS)
 #define EXIT_PAUSE_US 200
@@ -34,18 +36,29 @@ static void discard_input(struct stream *stream)
 	}
 }
 
+/* A peer that is stopped may take any time. One that is gone gives the socket an error. */
 static void linger_expired(struct timer *timer)
 {
 	struct stream *stream = container_of(timer, struct stream, timer);
-	const int left = undelivered(stream);
 
-	if (left && left < stream->undelivered) {
-		stream->undelivered = left;
+	if (!stream->error && !stream->input_ended && undelivered(stream)) {
 		timer_start(&stream_ia(stream)->timers, timer, LINGER_TIME, linger_expired);
 		return;
 	}
 	discard_input(stream);
 	stream_free(stream);
+}
+
+static void leave_to_kernel(struct stream *stream)
+{
+	if (undelivered(stream)) {
+		silence_prepare_orphan(stream);
+		socket_ignore_payloads(stream_fd(stream));
+	}
+	if (stream->link.ep)
+		stream_read(stream);
+	else
+		discard_input(stream);
 }
 
 static void linger_ready(struct watch *watch, uint32_t events)
@@ -76,6 +89,7 @@ void stream_say_goodbye(struct link *link)
 		return;
 	stream_send_own(stream, notice_of(NOTICE_ACTED, link->flow.acted));
 	stream_send_own(stream, notice_of(NOTICE_GOODBYE, link->flow.completed));
+	stream->said_goodbye = true;
 	if (stream->resets_at_death && !stream->error)
 		stream_reset_at_death(stream, false);
 }
@@ -87,21 +101,24 @@ static bool has_unsent(struct stream *stream)
 	       (!stream_flush(stream) || socket_unsent(stream_fd(stream)) > stream->output_ended);
 }
 
+static void finish_sending(struct stream *stream, int64_t deadline)
+{
+	while (has_unsent(stream) && clock_now() < deadline)
+		usleep(EXIT_PAUSE_US);
+	/* A later destructor may still use a link, which must then be able to hear. */
+	if (!stream->link.ep || has_unsent(stream))
+		leave_to_kernel(stream);
+}
+
 void tcp_finish_sending(struct soft_ia *sia)
 {
 	const int64_t deadline = clock_now() + EXIT_TIME;
 
-	list_for_each(struct soft_ep, sep, &sia->ia.objects[DAT_HANDLE_TYPE_EP], ep.obj.link) {
-		if (!sep->link || !sep->link->established || sep->link->ops != &stream_ops)
-			continue;
-		while (has_unsent(stream_of(sep->link)) && clock_now() < deadline)
-			usleep(EXIT_PAUSE_US);
-	}
-	list_for_each(struct stream, stream, &sia->tcp.lingering, lingering) {
-		while (has_unsent(stream) && clock_now() < deadline)
-			usleep(EXIT_PAUSE_US);
-		discard_input(stream);
-	}
+	list_for_each(struct soft_ep, sep, &sia->ia.objects[DAT_HANDLE_TYPE_EP], ep.obj.link)
+		if (sep->link && sep->link->established && sep->link->ops == &stream_ops)
+			finish_sending(stream_of(sep->link), deadline);
+	list_for_each(struct stream, stream, &sia->tcp.lingering, lingering)
+		finish_sending(stream, deadline);
 }
 
 void stream_close(struct link *link)
@@ -115,7 +132,7 @@ void stream_close(struct link *link)
 	if (stream->resets_at_death && !stream->error)
 		stream_reset_at_death(stream, false);
 	stream_send_terminate(stream);
-	stream->undelivered = undelivered(stream);
+	silence_end_watchdog(stream);
 	list_append(&link->sia->tcp.lingering, &stream->lingering);
 	timer_start(&link->sia->ia.timers, &stream->timer, LINGER_TIME, linger_expired);
 	linger_ready(&stream->socket.watch, 0);
@@ -137,13 +154,11 @@ void streams_finish_lingering(struct soft_ia *sia)
 	for (int64_t left = LINGER_TIME; left > 0 && any_undelivered(&sia->tcp.lingering);
 	     left = deadline - clock_now()) {
 		/* An acknowledgement wakes nobody, and a stopped peer's kernel sends no more. */
-		struct timespec limit = timespec_from(MIN(left, 50 * MILLISECONDS));
-
-		syscall(SYS_ppoll, &poller, 1, &limit, NULL, 0);
+		fds_await(&poller, 1, MIN(left, 50 * MILLISECONDS), NULL);
 		poller_dispatch(&sia->ia.poller);
 	}
 	list_for_each(struct stream, stream, &sia->tcp.lingering, lingering) {
-		discard_input(stream);
+		leave_to_kernel(stream);
 		stream_free(stream);
 	}
 }

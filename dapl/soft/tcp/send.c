@@ -121,7 +121,7 @@ static bool batch_fill(struct batch *batch, struct stream *stream, struct mark *
 /* Turns the result of a send into the bytes that went. */
 static size_t bytes_sent(struct stream *stream, ssize_t result, size_t size)
 {
-	if (unlikely(!timer_running(&stream->watchdog)))
+	if (unlikely(!timer_running(&stream->watchdog)) && stream->link.ep)
 		silence_start_watchdog(stream);
 	if (result < 0 && errno != EAGAIN && errno != ENOBUFS && errno != ENOMEM)
 		stream_note_error(stream, errno);

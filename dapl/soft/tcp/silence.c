@@ -69,8 +69,7 @@ static void outlast_retries(struct stream *stream, bool outlasts)
 static void watchdog_expired(struct timer *timer)
 {
 	struct stream *stream = container_of(timer, struct stream, watchdog);
-	const bool has_unacknowledged =
-		stream->link.ep && !stream->error && socket_unacknowledged(stream_fd(stream));
+	const bool has_unacknowledged = !stream->error && socket_unacknowledged(stream_fd(stream));
 
 	outlast_retries(stream, has_unacknowledged);
 	if (!has_unacknowledged)
@@ -90,4 +89,16 @@ void silence_start_watchdog(struct stream *stream)
 
 	timer_start(&ia->timers, &stream->watchdog,
 		    MIN(ia->peer_timeout * SECONDS / 10, WATCHDOG_PERIOD_MAX), watchdog_expired);
+}
+
+void silence_end_watchdog(struct stream *stream)
+{
+	timer_stop(&stream_ia(stream)->timers, &stream->watchdog);
+	outlast_retries(stream, false);
+}
+
+/* The kernel gives up on a closed socket once its probes of a closed window are that far apart. */
+void silence_prepare_orphan(const struct stream *stream)
+{
+	socket_set(stream_fd(stream), IPPROTO_TCP, TCP_RTO_MAX_MS, RTO_MAX_CEILING_MS);
 }

@@ -132,7 +132,7 @@ static int watch_traffic(struct stream *stream)
 
 void stream_update(struct stream *stream)
 {
-	const bool holds = stream->link.held_size != 0;
+	const bool holds = stream->link.held_size && !stream->said_goodbye;
 
 	/* See fin_confirms_sends(). */
 	if (unlikely(holds != stream->resets_at_death) && !stream->error)

@@ -43,7 +43,7 @@ struct stream {
 	/* Output. */
 	bool awaits_first_frame; /* the initiator must speak first */
 	bool blocked;		 /* the socket is full */
-	bool finishing, output_ended;
+	bool finishing, said_goodbye, output_ended;
 	uint32_t payload_max;
 	struct sequences sent;
 	struct spill spill;
@@ -61,7 +61,6 @@ struct stream {
 	struct pending pending;
 	struct terms request;
 	struct list lingering;
-	int undelivered;
 };
 
 extern const struct link_ops stream_ops;
@@ -103,6 +102,9 @@ void silence_guard_handshake(const struct stream *stream);
 void silence_guard_traffic(const struct stream *stream);
 /* Once something has been sent. It stops by itself. */
 void silence_start_watchdog(struct stream *stream) COLD;
+/* At the close: from here on the kernel decides when the peer is gone. */
+void silence_end_watchdog(struct stream *stream);
+void silence_prepare_orphan(const struct stream *stream);
 
 /* handshake.c */
 void stream_accept(struct link *link, struct ep *ep, struct private_data data);

@@ -112,7 +112,8 @@ static struct script script_for(enum ending ending)
 
 	return (struct script){ .ending = ending,
 				.polls = random_below(2),
-				.delay = random_below(longest_delay) };
+				.delay_to_posts = random_below(2) * random_below(longest_delay),
+				.delay_to_ending = random_below(2) * random_below(longest_delay) };
 }
 
 static uint64_t run(load_function *load, enum ending at_initiator, enum ending at_target)

@@ -169,10 +169,10 @@ static void connect_to_peer(void)
 
 static void bide_time(void)
 {
-	const uint64_t end = now() + self->script.delay;
+	const uint64_t end = now() + self->script.delay_to_ending;
 
 	if (!self->script.polls)
-		usleep((useconds_t)self->script.delay);
+		usleep((useconds_t)self->script.delay_to_ending);
 	do
 		take_what_has_come();
 	while (now() < end);
@@ -263,6 +263,7 @@ void end_play(struct end *end)
 	record = &end->record;
 	open_side();
 	connect_to_peer();
+	usleep((useconds_t)end->script.delay_to_posts);
 	post_requests();
 	reach_with_peer(POSTED, end->script.posts_late ? POSTED : ESTABLISHED);
 	bide_time();

@@ -70,8 +70,11 @@ static bool ends_in_order(const struct end *end)
 
 	if (ending_of(peer) == GRACEFUL)
 		return ending_of(end) == STAYS || end->record.succeeded == end->script.count;
-	return ending_of(peer) == STAYS ||
-	       (ending_of(end) == STAYS && !end->script.count && !peer->script.count);
+	if (ending_of(end) != STAYS)
+		return ending_of(peer) == STAYS;
+	/* A peer that says goodbye has lost nothing if nothing had succeeded. */
+	return !peer->script.count &&
+	       (!end->script.count || (!dies_suddenly(peer) && !end->record.succeeded));
 }
 
 static void judge_event(const struct end *end)

@@ -42,7 +42,7 @@ struct script {
 	bool posts_late; /* its receives, one at a time, once the ending has begun */
 	bool shares_srq; /* with a bystander's connection */
 	bool polls;	 /* or makes no call, until its ending */
-	uint64_t delay;
+	uint64_t delay_to_posts, delay_to_ending;
 };
 
 enum stage {
