@@ -1,6 +1,8 @@
 noinst_LTLIBRARIES += libcore.la
 libcore_la_CFLAGS = $(LIBRARY_CFLAGS)
 libcore_la_SOURCES = \
+	dapl/core/agent.c \
+	dapl/core/agent.h \
 	dapl/core/api.h \
 	dapl/core/attempt.c \
 	dapl/core/attempt.h \

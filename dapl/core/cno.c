@@ -13,23 +13,12 @@ struct cno_waiter {
 	struct evd *taken;
 };
 
-/* On the IA's thread and with no lock held, so that the agent may make DAT calls. */
-static void call_agent(struct task *task)
+void cno_set_lock(struct cno *cno, struct lock *lock)
 {
-	struct cno *cno = container_of(task, struct cno, agent_task);
-	struct ia *ia = cno->obj.ia;
-
 	lock_acquire(&cno->lock);
-	const DAT_OS_WAIT_PROXY_AGENT agent = cno->due_agent;
-	struct evd *evd = cno->due_evd;
-
-	cno->due_agent = DAT_OS_WAIT_PROXY_AGENT_NULL;
+	waiters_set_lock(&cno->waiters, lock);
+	cno->wait_lock = lock;
 	lock_release(&cno->lock);
-	if (!agent.proxy_agent_func)
-		return;
-	lock_release(&ia->lock);
-	agent.proxy_agent_func(agent.instance_data, evd);
-	lock_acquire(&ia->lock);
 }
 
 void cno_notify(struct cno *cno, struct evd *evd)
@@ -43,12 +32,12 @@ void cno_notify(struct cno *cno, struct evd *evd)
 	}
 	/* An edge-triggered epoll loop that emptied the EVD needs a new edge. */
 	if (cno->fd >= 0 && (is_news || evd_count(evd) == 1))
-		bell_ring(cno->fd);
+		bell_signal(cno->fd);
 	if (cno->agent.proxy_agent_func && !cno->due_agent.proxy_agent_func) {
 		cno->due_agent = cno->agent;
 		cno->due_evd = evd;
 		cno->agent = DAT_OS_WAIT_PROXY_AGENT_NULL;
-		thread_defer(cno->obj.ia, &cno->agent_task, call_agent);
+		agent_schedule(cno);
 	}
 	lock_release(&cno->lock);
 }
@@ -62,19 +51,22 @@ static void forget_trigger(struct cno *cno, struct evd *evd)
 	if (list_empty(&cno->triggered))
 		bell_clear(cno->fd);
 	else
-		bell_ring(cno->fd);
+		bell_signal(cno->fd);
 }
 
 void cno_move_evd(struct evd *evd, struct cno *from, struct cno *to)
 {
 	if (from) {
 		list_remove(&evd->attached);
+		from->completion_evds -= evd_takes_completions(evd);
 		lock_acquire(&from->lock);
 		forget_trigger(from, evd);
 		lock_release(&from->lock);
 	}
-	if (to)
+	if (to) {
 		list_append(&to->evds, &evd->attached);
+		to->completion_evds += evd_takes_completions(evd);
+	}
 }
 
 void cno_release_waiters(struct cno *cno)
@@ -111,25 +103,18 @@ static bool wait_satisfied(struct waiter *waiter)
 	return self->taken || self->releases != waiter->cno->releases;
 }
 
-static bool has_completions(const struct cno *cno)
-{
-	list_for_each(const struct evd, evd, &cno->evds, attached)
-		if (evd_takes_completions(evd))
-			return true;
-	return false;
-}
-
-static DAT_RETURN wait_locked(struct cno *cno, DAT_TIMEOUT timeout, int cancel_state,
-			      DAT_EVD_HANDLE *out)
+/* The CNO may get another lock meanwhile, or be freed. *held is the one to release. */
+static DAT_RETURN wait_locked(struct cno *cno, struct lock **held, DAT_TIMEOUT timeout,
+			      int cancel_state, DAT_EVD_HANDLE *out)
 {
 	struct cno_waiter self = {
 		.waiter = {
 			.ia = cno->obj.ia,
 			.cno = cno,
-			.lock = &cno->obj.ia->lock,
+			.lock = *held,
 			.waiters_lock = &cno->lock,
 			.waiters = &cno->waiters,
-			.for_completions = has_completions(cno),
+			.for_completions = cno->completion_evds != 0,
 			.poll = wait_poll,
 			.satisfied = wait_satisfied,
 		},
@@ -142,6 +127,7 @@ static DAT_RETURN wait_locked(struct cno *cno, DAT_TIMEOUT timeout, int cancel_s
 		cancellation_restore(cancel_state);
 		ret = waiter_run(&self.waiter, timeout);
 	}
+	*held = self.waiter.lock;
 	*out = self.taken;
 	if (DAT_GET_TYPE(ret) == DAT_TIMEOUT_EXPIRED)
 		return NO_TRIGGER;
@@ -150,17 +136,18 @@ static DAT_RETURN wait_locked(struct cno *cno, DAT_TIMEOUT timeout, int cancel_s
 
 DAT_RETURN cno_wait(DAT_CNO_HANDLE cno_handle, DAT_TIMEOUT timeout, DAT_EVD_HANDLE *out)
 {
-	/* Not LOCKED: a cancelled wait has released the lock already. */
-	struct ia *ia = ia_enter(cno_handle, DAT_HANDLE_TYPE_CNO);
+	struct cno *cno = cno_handle;
+	DAT_RETURN ret = BAD_HANDLE(CNO);
 
-	if (!ia)
-		return BAD_HANDLE(CNO);
+	if (!object_is(cno_handle, DAT_HANDLE_TYPE_CNO))
+		return ret;
 
-	const int cancel_state = ia->cancel_state;
-	const DAT_RETURN ret =
-		out ? wait_locked(cno_handle, timeout, cancel_state, out) : BAD_ARGUMENT(3);
+	const int cancel_state = cancellation_disable();
+	struct lock *lock = lock_follow(&cno->wait_lock);
 
-	lock_release_and_give_way(&ia->lock);
+	if (object_alive(&cno->obj))
+		ret = out ? wait_locked(cno, &lock, timeout, cancel_state, out) : BAD_ARGUMENT(3);
+	lock_release_and_give_way(lock);
 	cancellation_restore(cancel_state);
 	return ret;
 }
@@ -175,11 +162,16 @@ DAT_RETURN cno_trigger(DAT_CNO_HANDLE cno_handle, DAT_EVD_HANDLE *out)
 static DAT_RETURN create(struct ia *ia, DAT_OS_WAIT_PROXY_AGENT agent, DAT_FD *fd,
 			 DAT_CNO_HANDLE *out)
 {
+	DAT_RETURN ret = agent.proxy_agent_func ? agents_start(ia) : DAT_SUCCESS;
+
+	if (ret != DAT_SUCCESS)
+		return ret;
+
 	struct cno *cno = object_new(ia, DAT_HANDLE_TYPE_CNO);
-	DAT_RETURN ret = DAT_SUCCESS;
 
 	if (!cno)
 		return NO_MEMORY;
+	cno->wait_lock = &ia->lock;
 	list_init(&cno->evds);
 	list_init(&cno->triggered);
 	waiters_init(&cno->waiters);
@@ -223,6 +215,11 @@ DAT_RETURN cno_modify_agent(DAT_CNO_HANDLE cno_handle, DAT_OS_WAIT_PROXY_AGENT a
 
 	if (!ia)
 		return BAD_HANDLE(CNO);
+
+	const DAT_RETURN ret = agent.proxy_agent_func ? agents_start(ia) : DAT_SUCCESS;
+
+	if (ret != DAT_SUCCESS)
+		return ret;
 	lock_acquire(&cno->lock);
 	cno->agent = agent;
 	lock_release(&cno->lock);
@@ -254,10 +251,13 @@ DAT_RETURN cno_query(DAT_CNO_HANDLE cno_handle, DAT_CNO_PARAM_MASK mask, DAT_CNO
 
 void cno_destroy(struct cno *cno)
 {
+	ia_lock_inner(cno->obj.ia, cno->wait_lock);
+	object_withdraw(&cno->obj);
 	lock_acquire(&cno->lock);
 	waiters_abort(&cno->waiters);
 	lock_release(&cno->lock);
-	thread_cancel(cno->obj.ia, &cno->agent_task);
+	ia_unlock_inner(cno->obj.ia, cno->wait_lock);
+	agent_cancel(cno);
 	if (transport.cno_fini)
 		transport.cno_fini(cno);
 	fd_close(&cno->fd);
@@ -271,8 +271,11 @@ DAT_RETURN cno_free(DAT_CNO_HANDLE cno_handle)
 
 	if (!ia)
 		return BAD_HANDLE(CNO);
-	/* Waiters come and go under the IA's lock. */
-	if (!list_empty(&cno->evds) || !list_empty(&cno->waiters.list))
+	lock_acquire(&cno->lock);
+	const bool has_waiters = !list_empty(&cno->waiters.list);
+
+	lock_release(&cno->lock);
+	if (has_waiters || !list_empty(&cno->evds))
 		return BAD_STATE(CNO_IN_USE);
 	cno_destroy(cno);
 	return DAT_SUCCESS;

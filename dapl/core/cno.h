@@ -10,19 +10,24 @@ struct cno {
 	struct list evds; /* under the IA's lock */
 	int fd;		  /* readable while triggered, for dat_cno_fd_create(); else -1 */
 
+	struct lock *_Atomic wait_lock; /* the IA's, or one from transport.share_lock() */
+	atomic_uint completion_evds;	/* those of its EVDs that take completions */
+
 	/* Under lock. */
 	struct lock lock;
 	struct list triggered; /* EVDs, each once, until a wait takes them */
 	struct waiters waiters;
-	unsigned releases; /* times that its last EVD was freed */
+	atomic_uint releases; /* times that its last EVD was freed */
 	DAT_OS_WAIT_PROXY_AGENT agent;
 	DAT_OS_WAIT_PROXY_AGENT due_agent; /* triggered, and about to be called */
 	struct evd *due_evd;
 
-	struct task agent_task;
+	struct list due; /* see agent.h */
 };
 
 void cno_destroy(struct cno *cno);
+/* Under the IA's lock, the wait_lock, and the new one. */
+void cno_set_lock(struct cno *cno, struct lock *lock);
 /* Under the EVD's lock. */
 void cno_notify(struct cno *cno, struct evd *evd);
 /* Under the IA's lock and the EVD's. Either CNO may be NULL. */

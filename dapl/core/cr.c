@@ -45,7 +45,7 @@ static void announce(struct sp *sp, struct cr *cr)
 		event.has_more = true;
 		event.extension_type = DAT_IB_UD_CONNECT_REQUEST;
 	}
-	evd_post_event(ia, sp->evd, sp->evd->obj.serial, &event);
+	evd_post_event(sp->evd, sp->evd->obj.serial, &event);
 }
 
 DAT_RETURN cr_arrive(struct sp *sp, void *connection, const struct requester *requester,

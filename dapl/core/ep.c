@@ -10,14 +10,25 @@
 
 void ep_lock_queues(struct ep *ep)
 {
-	lock_acquire_inner(ep->requests.lock, &ep_ia(ep)->lock);
-	lock_acquire_inner(ep->receives.lock, &ep_ia(ep)->lock);
+	ia_lock_inner(ep_ia(ep), ep->requests.lock);
+	ia_lock_inner(ep_ia(ep), ep->receives.lock);
 }
 
 void ep_unlock_queues(struct ep *ep)
 {
-	lock_release_inner(ep->receives.lock, &ep_ia(ep)->lock);
-	lock_release_inner(ep->requests.lock, &ep_ia(ep)->lock);
+	ia_unlock_inner(ep_ia(ep), ep->receives.lock);
+	ia_unlock_inner(ep_ia(ep), ep->requests.lock);
+}
+
+void ep_set_lock(struct ep *ep, struct lock *lock)
+{
+	struct lock *former = ep->requests.lock;
+
+	/* Until it is published, nobody can be using the queues' own. */
+	ia_lock_inner(ep_ia(ep), former);
+	ep->requests.lock = lock;
+	ep->receives.lock = lock;
+	ia_unlock_inner(ep_ia(ep), former);
 }
 
 void ep_gate_queues(struct ep *ep)
@@ -66,8 +77,8 @@ DAT_RETURN ep_new(struct ia *ia, const struct ep_links *links, struct srq *srq,
 	if (!ep)
 		return NO_MEMORY;
 	ep->state = DAT_EP_STATE_UNCONNECTED;
-	ep->requests.lock = transport.one_lock ? &ia->lock : &ep->requests.own_lock;
-	ep->receives.lock = transport.one_lock ? &ia->lock : &ep->receives.own_lock;
+	ep->requests.lock = &ep->requests.own_lock;
+	ep->receives.lock = &ep->receives.own_lock;
 	ep->srq = srq;
 	ep_forget_peer(ep);
 	ep->counts_buffers = srq != NULL;
@@ -225,8 +236,10 @@ DAT_RETURN ep_recv_query(DAT_EP_HANDLE ep_handle, DAT_COUNT *allocated, DAT_COUN
 	ep_sync(ep);
 
 	/* Messages arrive in order, so the buffers span as many messages as there are buffers. */
+	evd_lock(ep->receives.evd);
 	const DAT_COUNT count = (DAT_COUNT)queue_count(&ep->receives);
 
+	evd_unlock(ep->receives.evd);
 	if (allocated)
 		*allocated = count;
 	if (span)

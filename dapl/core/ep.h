@@ -120,6 +120,8 @@ DAT_RETURN ep_new(struct ia *ia, const struct ep_links *links, struct srq *srq,
 void ep_destroy(struct ep *ep);
 void ep_lock_queues(struct ep *ep);
 void ep_unlock_queues(struct ep *ep);
+/* Under the IA's lock: gives both queues that one. */
+void ep_set_lock(struct ep *ep, struct lock *lock);
 /* With the queues locked: opens or shuts them to posts, as the state demands. */
 void ep_gate_queues(struct ep *ep);
 void ep_forget_peer(struct ep *ep);
@@ -128,7 +130,7 @@ DAT_EP_ATTR ep_attr_default(const struct ia *ia);
 /* Fills in the defaults, and checks the rest against the IA. */
 bool ep_attr_settle(const struct ia *ia, const DAT_EP_ATTR *asked, DAT_EP_ATTR *out);
 /* Gives the EP these links and attributes, or fails and changes nothing. */
-DAT_RETURN ep_configure(struct ep *ep, const struct ep_links *links, const DAT_EP_ATTR *attr);
+DAT_RETURN ep_configure(struct ep *ep, const struct ep_links *given, const DAT_EP_ATTR *attr);
 void ep_unlink(struct ep *ep);
 DAT_RETURN ep_links_check(const struct ia *ia, const struct ep_links *links);
 struct ep_links ep_links_of(const struct ep *ep);

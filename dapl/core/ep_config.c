@@ -145,10 +145,10 @@ static DAT_RETURN configure_locked(struct ep *ep, const struct ep_links *links,
 	ep->datagrams = attr->service_type == SERVICE_TYPE_UD;
 	ep->size_limit = size_limit(ia, attr);
 	ep->pz = links->pz;
-	ep->connect_evd = links->connect_evd ? links->connect_evd : ia->sink;
+	ep->connect_evd = links->connect_evd;
 	ep->connect_serial = ep->connect_evd->obj.serial;
-	ep->requests.evd = links->request_evd ? links->request_evd : ia->sink;
-	ep->receives.evd = links->receive_evd ? links->receive_evd : ia->sink;
+	ep->requests.evd = links->request_evd;
+	ep->receives.evd = links->receive_evd;
 	set_limits(&ep->requests, attr->max_request_dtos, request_segments,
 		   attr->request_completion_flags);
 	set_limits(&ep->receives, receive_depth, receive_segments, attr->recv_completion_flags);
@@ -159,20 +159,42 @@ static DAT_RETURN configure_locked(struct ep *ep, const struct ep_links *links,
 	return DAT_SUCCESS;
 }
 
-DAT_RETURN ep_configure(struct ep *ep, const struct ep_links *links, const DAT_EP_ATTR *attr)
+/* Puts sinks in place of the EVDs that are missing, and has the transport choose the lock. */
+static DAT_RETURN prepare_links(const struct ep *ep, struct ep_links *links)
+{
+	struct ia *ia = ep_ia(ep);
+	struct evd *given = links->request_evd ? links->request_evd : links->receive_evd;
+	DAT_RETURN ret =
+		links->connect_evd ? DAT_SUCCESS : evd_sink_beside(ia, NULL, &links->connect_evd);
+
+	if (ret == DAT_SUCCESS && !links->request_evd)
+		ret = evd_sink_beside(ia, given, &links->request_evd);
+	if (ret == DAT_SUCCESS && !links->receive_evd)
+		ret = evd_sink_beside(ia, given, &links->receive_evd);
+	if (ret == DAT_SUCCESS)
+		ia_share_lock(ia, (struct relatives){ { links->request_evd, links->receive_evd },
+						      ep->srq,
+						      NULL });
+	return ret;
+}
+
+DAT_RETURN ep_configure(struct ep *ep, const struct ep_links *given, const DAT_EP_ATTR *attr)
 {
 	const DAT_COUNT former_watermark = ep->attr.srq_soft_hw;
-	DAT_RETURN ret = DAT_SUCCESS;
+	struct ep_links links = *given;
 
-	if (ep->srq && ep->srq->pz != links->pz && !ep_ia(ep)->features.srq_in_other_pz)
+	if (ep->srq && ep->srq->pz != links.pz && !ep_ia(ep)->features.srq_in_other_pz)
 		return NOT_SUPPORTED;
-	if (!links->connect_evd || !links->request_evd || !links->receive_evd)
-		ret = ia_need_sink(ep_ia(ep));
+
+	DAT_RETURN ret = prepare_links(ep, &links);
+
 	if (ret != DAT_SUCCESS)
 		return ret;
 	ep_lock_queues(ep);
-	ret = configure_locked(ep, links, attr);
+	ret = configure_locked(ep, &links, attr);
 	ep_unlock_queues(ep);
+	if (ret == DAT_SUCCESS && transport.share_lock)
+		ep_set_lock(ep, links.request_evd->lock);
 	/* The attribute is about an SRQ; other EPs may have left it unset. */
 	if (ret == DAT_SUCCESS && ep->srq && attr->srq_soft_hw != former_watermark)
 		ep_arm_watermarks(ep, attr->srq_soft_hw, ep->hard_watermark);

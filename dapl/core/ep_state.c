@@ -276,7 +276,7 @@ static void transit(struct ep *ep, enum ep_input input, const char *reason)
 	/* It tells an SRQ's owner that the EP will take no more buffers. */
 	if (was_connected && ep->srq)
 		ia_post_async(ia, DAT_ASYNC_ERROR_EP_BROKEN, ep, DAT_EP_TRANSFER_TO_ERROR);
-	evd_post(ia, ep->connect_evd, ep->connect_serial, event, &data);
+	evd_post(ep->connect_evd, ep->connect_serial, event, &data);
 }
 
 void ep_apply(struct ep *ep, enum ep_input input)

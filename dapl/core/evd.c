@@ -12,12 +12,18 @@
 
 void evd_lock(struct evd *evd)
 {
-	lock_acquire_inner(evd->lock, &evd->obj.ia->lock);
+	ia_lock_inner(evd->obj.ia, evd->lock);
 }
 
 void evd_unlock(struct evd *evd)
 {
-	lock_release_inner(evd->lock, &evd->obj.ia->lock);
+	ia_unlock_inner(evd->obj.ia, evd->lock);
+}
+
+void evd_set_lock(struct evd *evd, struct lock *lock)
+{
+	waiters_set_lock(&evd->waiters, lock);
+	evd->lock = lock;
 }
 
 void evd_refresh(struct evd *evd)
@@ -41,9 +47,9 @@ void evd_add_urgency(struct evd *evd, int change)
 	evd_unlock(evd);
 }
 
-bool evd_is_providers(const struct ia *ia, const struct object *evd)
+bool evd_is_providers(const struct evd *evd)
 {
-	return (const void *)evd == ia->sink || (const void *)evd == ia->async_evd;
+	return evd->discards || evd == evd->obj.ia->async_evd;
 }
 
 DAT_RETURN evd_new(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct evd **out)
@@ -61,7 +67,7 @@ DAT_RETURN evd_new(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct 
 	evd->flags = flags;
 	evd_set_indirect(evd, INDIRECT_NO_COMPLETIONS, !evd_takes_completions(evd));
 	evd->length = (uint32_t)length;
-	evd->lock = transport.one_lock && evd_takes_completions(evd) ? &ia->lock : &evd->own_lock;
+	evd->lock = &evd->own_lock;
 	waiters_init(&evd->waiters);
 	if (!evd_reserve(evd, evd->length))
 		ret = NO_MEMORY;
@@ -75,12 +81,31 @@ DAT_RETURN evd_new(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct 
 	return ret;
 }
 
+/* Where EVDs share locks, one sink for all would tie together EPs that are unrelated. */
+DAT_RETURN evd_sink_beside(struct ia *ia, struct evd *other, struct evd **out)
+{
+	struct evd **sink = other && transport.share_lock ? &other->sink : &ia->sink;
+
+	if (!*sink) {
+		const DAT_RETURN ret = evd_new(ia, 1, DAT_EVD_DEFAULT_FLAG, sink);
+
+		if (ret != DAT_SUCCESS)
+			return ret;
+		(*sink)->discards = true;
+		evd_add_urgency(*sink, 1);
+	}
+	*out = *sink;
+	return DAT_SUCCESS;
+}
+
 static DAT_RETURN set_cno(struct evd *evd, struct cno *cno)
 {
 	struct cno *former = evd->cno;
 
 	if (cno == former)
 		return DAT_SUCCESS;
+	if (cno && evd_takes_completions(evd))
+		ia_share_lock(evd->obj.ia, (struct relatives){ .evds[0] = evd, .cno = cno });
 
 	evd_lock(evd);
 	evd_poll(evd); /* what has already come belongs to the former CNO */
@@ -112,6 +137,8 @@ void evd_destroy(struct evd *evd)
 	evd_unlock(evd);
 	if (cno && list_empty(&cno->evds))
 		cno_release_waiters(cno);
+	if (evd->sink)
+		evd_destroy(evd->sink);
 	object_free(&evd->obj, DAT_HANDLE_TYPE_EVD);
 }
 
@@ -151,7 +178,7 @@ DAT_RETURN evd_free(DAT_EVD_HANDLE evd_handle)
 
 	if (!ia)
 		return BAD_HANDLE_AT(1);
-	if (evd_is_providers(ia, &evd->obj))
+	if (evd_is_providers(evd))
 		return BAD_STATE(EVD_ASYNC);
 	if (evd->users)
 		return BAD_STATE(EVD_IN_USE);

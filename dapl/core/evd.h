@@ -35,7 +35,7 @@ enum indirection {
 
 struct evd {
 	struct object obj;
-	struct lock *lock; /* own_lock or the IA's */
+	struct lock *_Atomic lock; /* own_lock, or one from transport.share_lock() */
 	DAT_EVD_FLAGS flags;
 
 	/* Under lock. */
@@ -52,9 +52,8 @@ struct evd {
 		};
 		uint64_t is_watched; /* either of those */
 	};
-	bool notified;	    /* an event that may wake the waiter has come since it began */
-	bool wait_ended;    /* made unwaitable since the waiter began, if only for a moment */
-	bool waiter_yields; /* the transport's thread needs the processor once the wait is over */
+	bool notified;	 /* an event that may wake the waiter has come since it began */
+	bool wait_ended; /* made unwaitable since the waiter began, if only for a moment */
 	bool disabled, unwaitable, discards;
 	unsigned urgency; /* reasons to notice completions even though nobody asks for them */
 	/* Work queues that feed the EVD, and those of them whose completions may wake nobody. */
@@ -66,6 +65,7 @@ struct evd {
 	/* Under the IA's lock. */
 	uint64_t *counters_at_reset;
 	struct list attached; /* to the CNO */
+	struct evd *sink;     /* for an EP that has this EVD and lacks the other */
 
 	struct list triggered; /* under the CNO's lock */
 	struct lock own_lock;
@@ -73,7 +73,11 @@ struct evd {
 
 DAT_RETURN evd_new(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct evd **out);
 void evd_destroy(struct evd *evd);
-bool evd_is_providers(const struct ia *ia, const struct object *evd);
+bool evd_is_providers(const struct evd *evd);
+/* Gives an EVD that discards its events, for an EP that lacks one. Its other may be NULL. */
+DAT_RETURN evd_sink_beside(struct ia *ia, struct evd *other, struct evd **out);
+/* Under the IA's lock, the EVD's, and the new one. */
+void evd_set_lock(struct evd *evd, struct lock *lock);
 
 /* Under the IA's lock, these take the EVD's. */
 void evd_lock(struct evd *evd);
@@ -82,10 +86,9 @@ void evd_add_urgency(struct evd *evd, int change);
 void evd_refresh(struct evd *evd);
 
 /* The EVD may be another IA's, and so be gone: then it no longer has that serial. */
-void evd_post(const struct ia *from, struct evd *evd, uint32_t serial, DAT_EVENT_NUMBER number,
+void evd_post(struct evd *evd, uint32_t serial, DAT_EVENT_NUMBER number,
 	      const DAT_EVENT_DATA *data);
-void evd_post_event(const struct ia *from, struct evd *evd, uint32_t serial,
-		    const struct event *event);
+void evd_post_event(struct evd *evd, uint32_t serial, const struct event *event);
 
 /* The rest run under the EVD's lock. */
 void evd_push(struct evd *evd, DAT_EVENT_NUMBER number, const DAT_EVENT_DATA *data);
@@ -114,6 +117,7 @@ static inline uint32_t evd_count(const struct evd *evd)
 /* Returns the next event, to be filled in before evd_announce(). */
 static ALWAYS_INLINE struct event *evd_append(struct evd *evd, uint32_t number)
 {
+	assert_held(evd->lock);
 	if (unlikely(evd_count(evd) >= evd->length))
 		evd_make_room(evd);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Putting events on an EVD, and waiting for them. */
 #include <stdlib.h>
-#include <sched.h>
 #include <string.h>
 
 #include "dapl/core/api.h"
@@ -18,7 +17,7 @@ bool evd_reserve(struct evd *evd, uint32_t length)
 	if (evd->ring && capacity <= evd->mask + 1)
 		return true;
 
-	struct event *ring = malloc(capacity * sizeof(*ring));
+	struct event *ring = alloc_lines(capacity * sizeof(*ring));
 
 	if (!ring)
 		return false;
@@ -71,29 +70,28 @@ void evd_push(struct evd *evd, DAT_EVENT_NUMBER number, const DAT_EVENT_DATA *da
 	evd_announce(evd);
 }
 
-void evd_post(const struct ia *from, struct evd *evd, uint32_t serial, DAT_EVENT_NUMBER number,
-	      const DAT_EVENT_DATA *data)
+void evd_post(struct evd *evd, uint32_t serial, DAT_EVENT_NUMBER number, const DAT_EVENT_DATA *data)
 {
-	evd_post_event(from, evd, serial, &(struct event){ .number = number, .data = *data });
+	evd_post_event(evd, serial, &(struct event){ .number = number, .data = *data });
 }
 
-void evd_post_event(const struct ia *from, struct evd *evd, uint32_t serial,
-		    const struct event *event)
+void evd_post_event(struct evd *evd, uint32_t serial, const struct event *event)
 {
-	if (!object_survives(&evd->obj, serial))
-		return;
+	/* Another IA may be giving its EVD a new lock. */
+	for (bool posted = false; !posted && object_survives(&evd->obj, serial);) {
+		struct lock *lock = evd->lock;
 
-	struct lock *lock = evd->lock;
-
-	lock_acquire_inner(lock, &from->lock);
-	if (object_survives(&evd->obj, serial)) {
-		evd->counters[DCNT_EVD_CONN_CALLBACK] +=
-			event->number < DAT_ASYNC_ERROR_EVD_OVERFLOW ||
-			event->number > DAT_IB_DTO_EVENT;
-		*evd_append(evd, event->number) = *event;
-		evd_announce(evd);
+		lock_enter(lock);
+		posted = lock == evd->lock && object_survives(&evd->obj, serial);
+		if (posted) {
+			evd->counters[DCNT_EVD_CONN_CALLBACK] +=
+				event->number < DAT_ASYNC_ERROR_EVD_OVERFLOW ||
+				event->number > DAT_IB_DTO_EVENT;
+			*evd_append(evd, event->number) = *event;
+			evd_announce(evd);
+		}
+		lock_leave(lock);
 	}
-	lock_release_inner(lock, &from->lock);
 }
 
 void evd_pop_more(const struct event *event, DAT_EVENT *out)
@@ -148,13 +146,14 @@ static void wait_leave(struct waiter *waiter)
 	waiter->evd->threshold = 0;
 }
 
-static DAT_RETURN wait_blocking(struct evd *evd, DAT_TIMEOUT timeout, uint32_t threshold)
+/* The EVD may get another lock meanwhile, or be freed. *held is the one to release. */
+static DAT_RETURN wait_blocking(struct evd *evd, struct lock **held, DAT_TIMEOUT timeout,
+				uint32_t threshold)
 {
 	struct waiter waiter = {
 		.ia = evd->obj.ia,
 		.evd = evd,
 		.lock = evd->lock,
-		.waiters_lock = evd->lock,
 		.waiters = &evd->waiters,
 		.for_completions = evd_takes_completions(evd),
 		.poll = wait_poll,
@@ -169,6 +168,7 @@ static DAT_RETURN wait_blocking(struct evd *evd, DAT_TIMEOUT timeout, uint32_t t
 
 	const DAT_RETURN ret = waiter_run(&waiter, timeout);
 
+	*held = waiter.lock;
 	if (ret != DAT_SUCCESS)
 		return ret;
 	if (evd->wait_ended)
@@ -177,8 +177,8 @@ static DAT_RETURN wait_blocking(struct evd *evd, DAT_TIMEOUT timeout, uint32_t t
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN wait_locked(struct evd *evd, DAT_TIMEOUT timeout, DAT_COUNT threshold,
-			      DAT_EVENT *out, DAT_COUNT *nmore)
+static DAT_RETURN wait_locked(struct evd *evd, struct lock **held, DAT_TIMEOUT timeout,
+			      DAT_COUNT threshold, DAT_EVENT *out, DAT_COUNT *nmore)
 {
 	DAT_RETURN ret = DAT_SUCCESS;
 
@@ -207,7 +207,7 @@ static DAT_RETURN wait_locked(struct evd *evd, DAT_TIMEOUT timeout, DAT_COUNT th
 		evd->threshold = 0;
 	}
 	if (evd_count(evd) < (uint32_t)threshold)
-		ret = timeout ? wait_blocking(evd, timeout, (uint32_t)threshold)
+		ret = timeout ? wait_blocking(evd, held, timeout, (uint32_t)threshold)
 			      : DAT_ERROR(DAT_TIMEOUT_EXPIRED, DAT_NO_SUBTYPE);
 	if (ret == DAT_SUCCESS)
 		evd_pop(evd, out);
@@ -224,16 +224,9 @@ DAT_RETURN evd_wait(DAT_EVD_HANDLE evd_handle, DAT_TIMEOUT timeout, DAT_COUNT th
 	if (!object_is(evd_handle, DAT_HANDLE_TYPE_EVD))
 		return BAD_HANDLE_AT(1);
 
-	struct lock *lock = evd->lock;
+	struct lock *lock = lock_follow(&evd->lock);
+	const DAT_RETURN ret = wait_locked(evd, &lock, timeout, threshold, out, nmore);
 
-	lock_acquire(lock);
-	const DAT_RETURN ret = wait_locked(evd, timeout, threshold, out, nmore);
-	const bool yields = ret == DAT_SUCCESS && evd->waiter_yields;
-
-	if (yields)
-		evd->waiter_yields = false;
 	lock_release(lock);
-	if (yields)
-		sched_yield();
 	return ret;
 }

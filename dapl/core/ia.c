@@ -18,8 +18,7 @@
 #define CLOSE_TIME_LIMIT (250 * MILLISECONDS)
 
 enum {
-	ASYNC_LENGTH_DEFAULT = 8,
-	SINK_LENGTH = 1
+	ASYNC_LENGTH_DEFAULT = 8
 };
 
 struct ia *ia_enter(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
@@ -58,6 +57,19 @@ void ia_leave(struct ia **ia)
 	cancellation_restore(cancel_state);
 }
 
+void ia_lock_inner(const struct ia *ia, struct lock *lock)
+{
+	assert_held(&ia->lock);
+	if (lock != &ia->lock)
+		lock_enter(lock);
+}
+
+void ia_unlock_inner(const struct ia *ia, struct lock *lock)
+{
+	if (lock != &ia->lock)
+		lock_leave(lock);
+}
+
 DAT_IA_HANDLE ia_public_handle(struct ia *ia)
 {
 	DAT_IA_HANDLE handle;
@@ -71,7 +83,7 @@ void ia_post_async(struct ia *ia, DAT_EVENT_NUMBER number, DAT_HANDLE subject, D
 
 	ia->async_errors++;
 	if (ia->async_evd)
-		evd_post(ia, ia->async_evd, ia->async_serial, number, &data);
+		evd_post(ia->async_evd, ia->async_serial, number, &data);
 }
 
 DAT_RETURN ia_open_failure(const struct ia *ia, const char *format, ...)
@@ -129,6 +141,7 @@ static const DAT_HANDLE_TYPE destruction_order[] = {
 static void destroy_objects(struct ia *ia)
 {
 	ia->closing = true;
+	agents_stop(ia);
 	thread_stop(ia);
 	for (size_t i = 0; i < ARRAY_SIZE(destruction_order); i++) {
 		struct list *objects = &ia->objects[destruction_order[i]];
@@ -259,35 +272,20 @@ DAT_RETURN ia_open(DAT_NAME_PTR name, DAT_COUNT async_length, DAT_EVD_HANDLE *as
 	return ret;
 }
 
-DAT_RETURN ia_need_sink(struct ia *ia)
-{
-	if (ia->sink)
-		return DAT_SUCCESS;
-
-	struct evd *sink;
-	DAT_RETURN ret = evd_new(ia, SINK_LENGTH, DAT_EVD_DEFAULT_FLAG, &sink);
-
-	if (ret != DAT_SUCCESS)
-		return ret;
-	sink->discards = true;
-	evd_add_urgency(sink, 1);
-	ia->sink = sink;
-	return DAT_SUCCESS;
-}
-
-static bool made_by_provider(const struct ia *ia, const struct object *object, DAT_HANDLE_TYPE type)
+static bool made_by_provider(const struct object *object, DAT_HANDLE_TYPE type)
 {
 	if (type == DAT_HANDLE_TYPE_EP)
 		return ((const struct ep *)object)->state ==
 		       DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING;
-	return type == DAT_HANDLE_TYPE_CR || evd_is_providers(ia, object);
+	return type == DAT_HANDLE_TYPE_CR ||
+	       (type == DAT_HANDLE_TYPE_EVD && evd_is_providers((const struct evd *)object));
 }
 
 static bool has_consumer_objects(const struct ia *ia)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(destruction_order); i++)
 		list_for_each(const struct object, object, &ia->objects[destruction_order[i]], link)
-			if (!made_by_provider(ia, object, destruction_order[i]))
+			if (!made_by_provider(object, destruction_order[i]))
 				return true;
 	return false;
 }
@@ -337,9 +335,9 @@ DAT_RETURN ia_close(DAT_IA_HANDLE ia_handle, DAT_CLOSE_FLAGS flags)
 		return BAD_HANDLE(IA);
 	if (flags != DAT_CLOSE_ABRUPT_FLAG && flags != DAT_CLOSE_GRACEFUL_FLAG)
 		ret = BAD_ARGUMENT(2);
-	/* The thread is the caller inside a proxy agent, and cannot wait for its own end. */
+	/* A proxy agent cannot wait for the end of its own thread. */
 	else if ((flags == DAT_CLOSE_GRACEFUL_FLAG && has_consumer_objects(ia)) ||
-		 thread_is_caller(ia))
+		 agents_is_caller(ia))
 		ret = BAD_STATE(IA_IN_USE);
 	if (ret == DAT_SUCCESS)
 		close_entered(ia);

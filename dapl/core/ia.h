@@ -4,13 +4,15 @@
  *
  * Lock order: that of the process's list of IAs, the IA's, an EP's request queue's, its receive
  * queue's, an EVD's, an SRQ's, the asynchronous EVD's; then a CNO's, rmr_lock, tasks_lock or the
- * slabs'.
+ * slabs'. A transport may give queues, EVDs and SRQs one lock. Only the holder of the IA's lock
+ * may take two such locks, and so it may take them in any order.
  */
 #ifndef DAPL_CORE_IA_H
 #define DAPL_CORE_IA_H
 
 #include "dapl/os/address.h"
 #include "dapl/os/lock.h"
+#include "dapl/core/agent.h"
 #include "dapl/core/object.h"
 #include "dapl/os/poller.h"
 #include "dapl/os/sys.h"
@@ -105,6 +107,7 @@ struct ia {
 	struct poller poller;
 	struct timers timers;
 	struct thread thread;
+	struct agents agents;
 	uint64_t created[OBJECT_TYPES], freed[OBJECT_TYPES], tallies[TALLIES];
 	uint64_t *counters_at_reset;
 
@@ -125,6 +128,16 @@ struct ia *ia_enter(DAT_HANDLE handle, DAT_HANDLE_TYPE type);
 struct ia *ia_enter_any(DAT_HANDLE handle);
 void ia_leave(struct ia **ia);
 #define LOCKED __attribute__((cleanup(ia_leave)))
+
+/* Under the IA's lock: takes an object's lock, which may be that one, or be held already. */
+void ia_lock_inner(const struct ia *ia, struct lock *lock);
+void ia_unlock_inner(const struct ia *ia, struct lock *lock);
+
+static inline void ia_share_lock(struct ia *ia, struct relatives relatives)
+{
+	if (transport.share_lock)
+		transport.share_lock(ia, &relatives);
+}
 
 static inline const char *ia_name(const struct ia *ia)
 {
@@ -154,9 +167,6 @@ void ia_post_async(struct ia *ia, DAT_EVENT_NUMBER number, DAT_HANDLE subject, D
 
 /* For transport.ia_open(): logs why the adapter is not there, and returns the status for that. */
 DAT_RETURN ia_open_failure(const struct ia *ia, const char *format, ...) PRINTF_LIKE(2, 3) COLD;
-
-/* Makes ia->sink, the first time that one is needed. */
-DAT_RETURN ia_need_sink(struct ia *ia);
 
 /* Completes ia->attr and the named attributes from what the transport reported. */
 void ia_describe(struct ia *ia);

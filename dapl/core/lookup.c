@@ -77,7 +77,7 @@ static void announce(struct lookup *lookup, enum ep_input outcome, const char *r
 		       "%s: cannot look up %s (qualifier %llu): %s", ia_name(ia),
 		       ia_describe_peer(ia, &lookup->remote).text,
 		       (unsigned long long)lookup->qualifier, reason);
-	evd_post_event(ia, ep->connect_evd, ep->connect_serial, &event);
+	evd_post_event(ep->connect_evd, ep->connect_serial, &event);
 }
 
 void lookup_describe(const struct event *event, DAT_IB_EXTENSION_EVENT_DATA *out)

@@ -250,9 +250,9 @@ DAT_RETURN rmr_bind(DAT_RMR_HANDLE rmr_handle, DAT_LMR_HANDLE lmr_handle,
 	};
 
 	ep_catch_up(ep);
-	lock_acquire_inner(ep->requests.lock, &ia->lock);
+	ia_lock_inner(ia, ep->requests.lock);
 	ret = post_bind(ep, rmr, &window, &request);
-	lock_release_inner(ep->requests.lock, &ia->lock);
+	ia_unlock_inner(ia, ep->requests.lock);
 	if (ret == DAT_SUCCESS && key)
 		*key = window.key;
 	return ret;

@@ -69,7 +69,9 @@ static uint32_t count_taken(const struct srq *srq)
 void srq_destroy(struct srq *srq)
 {
 	object_withdraw(&srq->obj);
+	ia_lock_inner(srq->obj.ia, srq->lock);
 	transport.srq_fini(srq);
+	ia_unlock_inner(srq->obj.ia, srq->lock);
 	srq->pz->users--;
 	object_free(&srq->obj, DAT_HANDLE_TYPE_SRQ);
 }
@@ -100,6 +102,7 @@ DAT_RETURN srq_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE pz_handle, DAT_SRQ_
 	if (!srq)
 		return NO_MEMORY;
 	srq->pz = pz_handle;
+	srq->lock = &ia->lock;
 	srq->depth = (uint32_t)attr->max_recv_dtos;
 	srq->max_segments = (uint32_t)attr->max_recv_iov;
 	/* A new SRQ is empty, which is no news: this watermark fires when a buffer is taken. */
@@ -125,6 +128,7 @@ DAT_RETURN srq_query(DAT_SRQ_HANDLE srq_handle, DAT_SRQ_PARAM_MASK mask, DAT_SRQ
 	if (!out)
 		return BAD_ARGUMENT(3);
 
+	ia_lock_inner(ia, srq->lock);
 	const uint32_t available = count_available(srq);
 
 	*out = (DAT_SRQ_PARAM){
@@ -137,6 +141,7 @@ DAT_RETURN srq_query(DAT_SRQ_HANDLE srq_handle, DAT_SRQ_PARAM_MASK mask, DAT_SRQ
 		.available_dto_count = (DAT_COUNT)available,
 		.outstanding_dto_count = (DAT_COUNT)(available + count_taken(srq)),
 	};
+	ia_unlock_inner(ia, srq->lock);
 	return DAT_SUCCESS;
 }
 
@@ -150,11 +155,15 @@ DAT_RETURN srq_resize(DAT_SRQ_HANDLE srq_handle, DAT_COUNT depth)
 	if (depth < 1 || !ia_allows(ia, "max_recv_dtos", depth, ia->attr.max_recv_per_srq))
 		return BAD_ARGUMENT(2);
 
+	ia_lock_inner(ia, srq->lock);
 	const uint32_t available = count_available(srq);
+	const DAT_RETURN ret =
+		(uint32_t)depth < MAX(available + count_taken(srq), srq->low_watermark)
+			? BAD_STATE(SRQ_IN_USE)
+			: transport.srq_resize(srq, (uint32_t)depth);
 
-	if ((uint32_t)depth < MAX(available + count_taken(srq), srq->low_watermark))
-		return BAD_STATE(SRQ_IN_USE);
-	return transport.srq_resize(srq, (uint32_t)depth);
+	ia_unlock_inner(ia, srq->lock);
+	return ret;
 }
 
 DAT_RETURN srq_set_lw(DAT_SRQ_HANDLE srq_handle, DAT_COUNT watermark)
@@ -167,10 +176,12 @@ DAT_RETURN srq_set_lw(DAT_SRQ_HANDLE srq_handle, DAT_COUNT watermark)
 	if ((uint32_t)watermark > srq->depth)
 		return BAD_ARGUMENT(2);
 
+	ia_lock_inner(ia, srq->lock);
 	const DAT_RETURN ret = arm(srq, (uint32_t)watermark);
 
 	if (ret == DAT_SUCCESS && count_available(srq) < srq->low_watermark)
 		srq_fire_watermark(srq);
+	ia_unlock_inner(ia, srq->lock);
 	return ret;
 }
 

@@ -15,7 +15,9 @@ struct srq {
 	uint32_t max_segments;
 	atomic_uint uncollected; /* buffers whose completions are still on an EVD */
 
-	/* Under the IA's lock. */
+	struct lock *_Atomic lock; /* the IA's, or one from transport.share_lock() */
+
+	/* Under that lock, and but for armed, changed under the IA's too. */
 	uint32_t depth; /* changed by transport.srq_resize(), under its own lock too */
 	uint32_t low_watermark;
 	bool armed;
@@ -24,7 +26,7 @@ struct srq {
 };
 
 void srq_destroy(struct srq *srq);
-/* Under the IA's lock: the available buffers have fallen below the watermark. */
+/* Under the SRQ's lock: the available buffers have fallen below the watermark. */
 void srq_fire_watermark(struct srq *srq);
 
 /* Under the lock of the EP's receive EVD; the EP may be gone. */

@@ -36,7 +36,7 @@ struct scheduling {
  * Consumers spin on every processor. Since Linux 6.12, a thread that asks for a short slice runs
  * as soon as it is woken, and not at the next tick.
  */
-static void ask_for_short_slices(void)
+void thread_ask_for_short_slices(void)
 {
 	struct scheduling scheduling = { 0 };
 
@@ -47,6 +47,22 @@ static void ask_for_short_slices(void)
 	syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }
 
+static void serve_poller(struct ia *ia)
+{
+	struct pollfd fds[] = {
+		{ .fd = ia->thread.bell, .events = POLLIN },
+		{ .fd = ia->poller.fd, .events = POLLIN },
+	};
+
+	lock_release_and_give_way(&ia->lock);
+	fds_await(fds, ARRAY_SIZE(fds), NEVER, NULL);
+	if (fds[0].revents)
+		bell_clear(ia->thread.bell);
+	lock_acquire(&ia->lock);
+	if (fds[1].revents)
+		poller_dispatch(&ia->poller);
+}
+
 void thread_serve_once(struct ia *ia)
 {
 	void (*run)(struct task *);
@@ -55,7 +71,7 @@ void thread_serve_once(struct ia *ia)
 	if (task)
 		run(task);
 	else
-		transport.serve(ia);
+		serve_poller(ia);
 }
 
 static void *thread_main(void *argument)
@@ -63,7 +79,7 @@ static void *thread_main(void *argument)
 	struct ia *ia = argument;
 
 	pthread_setname_np(pthread_self(), "dapple");
-	ask_for_short_slices();
+	thread_ask_for_short_slices();
 	lock_acquire(&ia->lock);
 	while (!ia->closing)
 		thread_serve_once(ia);
@@ -71,17 +87,48 @@ static void *thread_main(void *argument)
 	return NULL;
 }
 
-int thread_spawn(pthread_t *id, void *(*run)(void *argument), void *argument)
+static int spawn(pthread_t *id, const pthread_attr_t *attributes, void *(*run)(void *argument),
+		 void *argument)
 {
 	sigset_t all, saved;
 
 	/* Signals are the program's: the thread inherits a full mask. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	const int error = pthread_create(id, NULL, run, argument);
+	const int error = pthread_create(id, attributes, run, argument);
 
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	return error;
+}
+
+int thread_spawn(pthread_t *id, void *(*run)(void *argument), void *argument)
+{
+	return spawn(id, NULL, run, argument);
+}
+
+int thread_spawn_for(const struct ia *ia, pthread_t *id, void *(*run)(void *argument),
+		     void *argument)
+{
+	pthread_attr_t attributes;
+	struct sched_param priority;
+	cpu_set_t processors;
+	int policy;
+
+	if (!ia->thread.started)
+		return thread_spawn(id, run, argument);
+	pthread_attr_init(&attributes);
+	if (!pthread_getaffinity_np(ia->thread.id, sizeof(processors), &processors))
+		pthread_attr_setaffinity_np(&attributes, sizeof(processors), &processors);
+	if (!pthread_getschedparam(ia->thread.id, &policy, &priority) &&
+	    !pthread_attr_setschedpolicy(&attributes, policy) &&
+	    !pthread_attr_setschedparam(&attributes, &priority))
+		pthread_attr_setinheritsched(&attributes, PTHREAD_EXPLICIT_SCHED);
+
+	const int error = spawn(id, &attributes, run, argument);
+
+	pthread_attr_destroy(&attributes);
+	/* The process may since have lost the right to set those. */
+	return error == EPERM || error == EINVAL ? thread_spawn(id, run, argument) : error;
 }
 
 void thread_join_or_detach(pthread_t id, int64_t time_limit)
@@ -122,14 +169,9 @@ void thread_stop(struct ia *ia)
 	ia->thread.started = false;
 }
 
-bool thread_is_caller(const struct ia *ia)
-{
-	return ia->thread.started && pthread_equal(ia->thread.id, pthread_self());
-}
-
 void thread_wake(struct ia *ia)
 {
-	bell_ring(ia->thread.bell);
+	bell_signal(ia->thread.bell);
 }
 
 void thread_defer(struct ia *ia, struct task *task, void (*run)(struct task *task))
@@ -155,19 +197,4 @@ bool thread_cancel(struct ia *ia, struct task *task)
 	list_remove(&task->link);
 	lock_release(&ia->thread.tasks_lock);
 	return was_queued;
-}
-
-unsigned thread_sleep(struct ia *ia, int other_fd, int64_t timeout)
-{
-	struct pollfd fds[] = {
-		{ .fd = ia->thread.bell, .events = POLLIN },
-		{ .fd = ia->poller.fd, .events = POLLIN },
-		{ .fd = other_fd, .events = POLLIN },
-	};
-
-	fds_await(fds, ARRAY_SIZE(fds), timeout, NULL);
-	if (fds[0].revents)
-		bell_clear(ia->thread.bell);
-	return (fds[0].revents ? WOKEN_BY_BELL : 0U) | (fds[1].revents ? WOKEN_BY_POLLER : 0U) |
-	       (fds[2].revents ? WOKEN_BY_OTHER : 0U);
 }

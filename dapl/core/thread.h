@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The one thread of an IA. It holds the IA's lock except while it sleeps. */
+/* The thread that serves an IA's connection events and timers. It holds the IA's lock except while
+ * it sleeps. */
 #ifndef DAPL_CORE_THREAD_H
 #define DAPL_CORE_THREAD_H
 
@@ -24,32 +25,24 @@ struct thread {
 	struct list tasks;
 };
 
-/* These two return 0 or an errno. The first makes any thread, with all signals blocked. */
+/* Makes any thread, with all signals blocked. This and thread_start() return 0 or an errno. */
 int thread_spawn(pthread_t *id, void *(*run)(void *argument), void *argument);
+/* The same, on the processors and with the policy of the IA's thread, and not of the caller. */
+int thread_spawn_for(const struct ia *ia, pthread_t *id, void *(*run)(void *argument),
+		     void *argument);
+/* For a thread that must run as soon as it is woken. */
+void thread_ask_for_short_slices(void);
 int thread_start(struct ia *ia);
 void thread_join_or_detach(pthread_t id, int64_t time_limit);
-/* Under the IA's lock: runs one task, or else sleeps and serves the transport. */
+/* Under the IA's lock: runs one task, or else sleeps and serves the IA's poller. */
 void thread_serve_once(struct ia *ia);
 /* Call with ia->closing set and the IA's lock held, which is released meanwhile. */
 void thread_stop(struct ia *ia);
-bool thread_is_caller(const struct ia *ia);
 
 /* A task that is already queued runs once. */
 void thread_defer(struct ia *ia, struct task *task, void (*run)(struct task *task));
 /* True if the task was queued. */
 bool thread_cancel(struct ia *ia, struct task *task);
 void thread_wake(struct ia *ia);
-
-enum woken {
-	WOKEN_BY_BELL = 1,
-	WOKEN_BY_POLLER = 2, /* the IA's */
-	WOKEN_BY_OTHER = 4,
-};
-
-/*
- * For transport.serve(), which releases the IA's lock around it. The other descriptor may be -1,
- * and the timeout NEVER. Returns a set of enum woken, which is empty after the timeout.
- */
-unsigned thread_sleep(struct ia *ia, int other_fd, int64_t timeout);
 
 #endif

@@ -46,17 +46,23 @@ struct addressing {
 	struct address_text (*describe)(const union address *address);
 };
 
+/* Objects that are about to work together. Any may be NULL. */
+struct relatives {
+	struct evd *evds[2]; /* that take completions */
+	struct srq *srq;
+	struct cno *cno;
+};
+
 struct transport {
 	const char *name;
 	size_t object_size[OBJECT_TYPES];
 	const struct option *options;
-	/* The IA's lock also guards its work queues and the EVDs that they feed. */
-	bool one_lock;
 
 	/* Sets the IA's address, addressing, attr and features. Cleans up after itself on failure.
 	 */
 	DAT_RETURN (*ia_open)(struct ia *ia, const struct parameters *parameters);
-	/* Optional, once all objects are gone: whether ia_close must wait for more rounds of serve.
+	/* Optional, once all objects are gone: whether ia_close must wait for more rounds of its
+	 * thread.
 	 */
 	bool (*ia_lingers)(struct ia *ia);
 	void (*ia_close)(struct ia *ia);
@@ -65,8 +71,12 @@ struct transport {
 	void (*ia_forking)(struct ia *ia);
 	/* The process exits with the IA open. */
 	void (*ia_exiting)(struct ia *ia);
-	/* One round of the IA's thread, which sleeps in thread_sleep(). */
-	void (*serve)(struct ia *ia);
+
+	/*
+	 * Optional: gives them one lock, by evd_set_lock() and the like. An EP's queues then have
+	 * the lock of its EVDs. Without this, each queue and each EVD has its own.
+	 */
+	void (*share_lock)(struct ia *ia, const struct relatives *relatives);
 
 	DAT_RETURN (*pz_init)(struct pz *pz); /* optional */
 	void (*pz_fini)(struct pz *pz);	      /* optional */
@@ -87,6 +97,7 @@ struct transport {
 
 	DAT_RETURN (*cno_init)(struct cno *cno); /* optional */
 	void (*cno_fini)(struct cno *cno);	 /* optional */
+	/* Under its wait_lock. */
 	void (*cno_poll)(struct cno *cno);
 
 	/*

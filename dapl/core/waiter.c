@@ -60,7 +60,7 @@ static void give_bell(struct spare_bells *spares, int *bell)
 void waiter_wake(struct waiter *waiter)
 {
 	if (atomic_exchange(&waiter->state, WAITER_WOKEN) == WAITER_ASLEEP)
-		bell_ring(waiter->bell);
+		bell_signal(waiter->bell);
 }
 
 void waiters_wake(struct waiters *waiters)
@@ -69,35 +69,51 @@ void waiters_wake(struct waiters *waiters)
 		waiter_wake(waiter);
 }
 
+static void disarm(struct waiter *waiter)
+{
+	if (waiter->armed)
+		transport.wait_end(waiter);
+	waiter->armed = false;
+}
+
+void waiters_set_lock(struct waiters *waiters, struct lock *lock)
+{
+	list_for_each(struct waiter, waiter, &waiters->list, link) {
+		disarm(waiter);
+		waiter->lock = lock;
+		waiter_wake(waiter);
+	}
+}
+
 void waiters_abort(struct waiters *waiters)
 {
 	list_for_each(struct waiter, waiter, &waiters->list, link) {
-		if (waiter->armed)
-			transport.wait_end(waiter);
+		disarm(waiter);
 		waiter->aborted = true;
 		list_remove(&waiter->link);
 		waiter_wake(waiter);
 	}
 }
 
-static void waiter_join(struct waiter *waiter)
+static void set_listed(struct waiter *waiter, bool listed)
 {
-	lock_acquire_inner(waiter->waiters_lock, waiter->lock);
-	list_append(&waiter->waiters->list, &waiter->link);
-	waiter->bell = -1;
-	lock_release_inner(waiter->waiters_lock, waiter->lock);
+	if (waiter->waiters_lock)
+		lock_acquire(waiter->waiters_lock);
+	if (listed)
+		list_append(&waiter->waiters->list, &waiter->link);
+	else
+		list_remove(&waiter->link);
+	if (waiter->waiters_lock)
+		lock_release(waiter->waiters_lock);
 }
 
 static void waiter_leave(struct waiter *waiter)
 {
 	if (!waiter->aborted) {
-		if (waiter->armed)
-			transport.wait_end(waiter);
+		disarm(waiter);
 		if (waiter->leave)
 			waiter->leave(waiter);
-		lock_acquire_inner(waiter->waiters_lock, waiter->lock);
-		list_remove(&waiter->link);
-		lock_release_inner(waiter->waiters_lock, waiter->lock);
+		set_listed(waiter, false);
 		give_bell(&waiter->ia->spare_bells, &waiter->bell);
 	}
 	fd_close(&waiter->bell);
@@ -107,12 +123,12 @@ static void waiter_leave(struct waiter *waiter)
 static void sleep_cancelled(void *argument)
 {
 	struct waiter *waiter = argument;
+	struct lock *lock = lock_follow(&waiter->lock);
 
-	lock_acquire(waiter->lock);
-	tsan_acquire(&waiter->lock->state);
+	tsan_acquire(&lock->state);
 	waiter_leave(waiter);
-	tsan_release(&waiter->lock->state);
-	lock_release(waiter->lock);
+	tsan_release(&lock->state);
+	lock_release(lock);
 }
 
 /*
@@ -187,7 +203,7 @@ static DAT_RETURN waiter_sleep(struct sleep *sleep, int64_t timeout)
 
 	if (fds[0].revents)
 		bell_clear(waiter->bell);
-	lock_acquire(waiter->lock);
+	lock_follow(&waiter->lock);
 	waiter->transport_ready = fds[1].revents != 0;
 	return slept ? DAT_SUCCESS : INTERRUPTED;
 }
@@ -208,7 +224,7 @@ static DAT_RETURN waiter_loop(struct sleep *sleep, DAT_TIMEOUT timeout)
 			return TIMED_OUT;
 		if (now < spin_end) {
 			lock_release_and_give_way(waiter->lock);
-			lock_acquire(waiter->lock);
+			lock_follow(&waiter->lock);
 		} else {
 			ret = waiter_sleep(sleep, deadline == NEVER ? NEVER : deadline - now);
 		}
@@ -230,7 +246,8 @@ DAT_RETURN waiter_run(struct waiter *waiter, DAT_TIMEOUT timeout)
 	sleep.waiter = waiter;
 	sleep.count = 0;
 	sleep.cancel_state = cancellation_disable();
-	waiter_join(waiter);
+	waiter->bell = -1;
+	set_listed(waiter, true);
 
 	const DAT_RETURN ret = waiter_loop(&sleep, timeout);
 

@@ -21,8 +21,8 @@ struct waiter {
 	struct ia *ia;
 	struct evd *evd; /* one of these two */
 	struct cno *cno;
-	struct lock *lock;	   /* held except while asleep */
-	struct lock *waiters_lock; /* the same, or one inside it */
+	struct lock *_Atomic lock; /* held except while asleep, when the object may get another */
+	struct lock *waiters_lock; /* NULL, or one inside it that guards the list */
 	struct waiters *waiters;
 	bool for_completions; /* false if the transport has nothing to do with it */
 	void (*poll)(struct waiter *waiter);
@@ -32,6 +32,7 @@ struct waiter {
 	/* For the transport. */
 	bool armed;	      /* wait_arm has been called */
 	bool transport_ready; /* its descriptor ended the last sleep */
+	struct list transport_link;
 
 	struct list link;
 	_Atomic enum waiter_state state;
@@ -46,6 +47,8 @@ void spare_bells_fini(struct spare_bells *spares);
 void waiters_init(struct waiters *waiters);
 void waiter_wake(struct waiter *waiter);
 void waiters_wake(struct waiters *waiters);
+/* Under both of the waiters' locks, and the one that replaces the outer. */
+void waiters_set_lock(struct waiters *waiters, struct lock *lock);
 /*
  * For an object that is going away, under both of its waiters' locks. They return DAT_ABORT,
  * and touch nothing of the object again but its lock.

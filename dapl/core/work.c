@@ -21,7 +21,7 @@ bool queue_reserve(struct work_queue *queue, uint32_t depth, uint32_t max_segmen
 
 	if (grown.stride == queue->stride && grown.mask == queue->mask)
 		return true;
-	grown.ring = malloc(((size_t)grown.mask + 1) * grown.stride);
+	grown.ring = alloc_lines(((size_t)grown.mask + 1) * grown.stride);
 	if (!grown.ring)
 		return false;
 	for (uint32_t at = queue_head(queue); at != queue_tail(queue); at++)

@@ -89,7 +89,7 @@ struct work {
 
 /* Posts move the tail, under lock. Completions move the head, under the EVD's lock. */
 struct work_queue {
-	struct lock *lock; /* own_lock or the IA's */
+	struct lock *_Atomic lock; /* own_lock, or its EVD's */
 	char *ring;
 	uint32_t stride, mask;
 	_Atomic uint32_t head, tail;

@@ -1,14 +1,13 @@
 libcore_la_SOURCES += \
 	dapl/os/address.c \
 	dapl/os/address.h \
-	dapl/os/barrier.h \
 	dapl/os/interface.c \
 	dapl/os/interface.h \
 	dapl/os/list.h \
 	dapl/os/listener.c \
 	dapl/os/listener.h \
-	dapl/os/loan.c \
-	dapl/os/loan.h \
+	dapl/os/bias.c \
+	dapl/os/bias.h \
 	dapl/os/lock.c \
 	dapl/os/lock.h \
 	dapl/os/maps.c \

@@ -7,8 +7,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "dapl/os/loan.h"
+#include "dapl/os/bias.h"
 #include "dapl/os/sys.h"
+
+#define STARVING_TIME (200 * MICROSECONDS)
 
 enum {
 	SPINS_BEFORE_SLEEP = 100,
@@ -36,31 +38,70 @@ static bool lock_spin(struct lock *lock)
 	return false;
 }
 
+/* A sleeper wakes too late for a thread that takes the lock again at once, so it says when it
+ * starves. */
+static void lock_sleep(struct lock *lock)
+{
+	const int64_t starves_at = clock_now() + STARVING_TIME;
+	bool starves = false;
+
+	while (atomic_exchange(&lock->state, LOCK_HELD_WITH_SLEEPERS) != LOCK_FREE) {
+		if (!starves && clock_now() >= starves_at) {
+			starves = true;
+			lock->starving++;
+		}
+		futex(&lock->state, FUTEX_WAIT, LOCK_HELD_WITH_SLEEPERS);
+	}
+	lock->starving -= starves;
+}
+
 void lock_acquire_contended(struct lock *lock)
 {
 	lock->contenders++;
-	if (!loan_recall(lock) && !lock_spin(lock))
-		while (atomic_exchange(&lock->state, LOCK_HELD_WITH_SLEEPERS) != LOCK_FREE)
-			futex(&lock->state, FUTEX_WAIT, LOCK_HELD_WITH_SLEEPERS);
+	if (!bias_revoke(lock) && !lock_spin(lock))
+		lock_sleep(lock);
 	lock->contenders--;
+	lock_note_holder(lock, this_thread());
 }
 
 bool lock_acquire_by(struct lock *lock, int64_t deadline)
 {
-	bool acquired;
+	bool acquired = false;
 
 	lock->contenders++;
-	while (!(acquired = lock_try(lock) || (!loan_is_busy(lock) && loan_recall(lock))) &&
-	       clock_now() < deadline)
-		sched_yield();
+	for (unsigned tries = 0; !acquired && (!tries || clock_now() < deadline); back_off(tries++))
+		acquired = lock_try(lock) || (!bias_is_in_use(lock) && bias_revoke(lock));
 	lock->contenders--;
+	if (acquired)
+		lock_note_holder(lock, this_thread());
 	return acquired;
+}
+
+void lock_enter(struct lock *lock)
+{
+	if (atomic_load_explicit(&lock->holder, memory_order_relaxed) == this_thread()) {
+		assert(lock->depth);
+	} else {
+		lock_acquire(lock);
+		atomic_store_explicit(&lock->holder, this_thread(), memory_order_relaxed);
+	}
+	lock->depth++;
+}
+
+void lock_leave(struct lock *lock)
+{
+	if (--lock->depth)
+		return;
+	atomic_store_explicit(&lock->holder, NULL, memory_order_relaxed);
+	lock_release(lock);
 }
 
 void lock_release_to_sleeper(struct lock *lock)
 {
 	atomic_store_explicit(&lock->state, LOCK_FREE, memory_order_release);
 	futex(&lock->state, FUTEX_WAKE, 1);
+	if (lock->starving)
+		lock_wait_for_contenders(lock);
 }
 
 void lock_wait_for_contenders(struct lock *lock)

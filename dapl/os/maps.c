@@ -1,10 +1,33 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "dapl/os/maps.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+
+#include "dapl/os/sys.h"
+
+/* The kernel's struct procmap_query, which older headers lack. */
+struct query {
+	uint64_t size, query_flags, address;
+	uint64_t start, end, flags, page_size, offset, inode;
+	uint32_t major, minor, name_size, build_id_size;
+	uint64_t name, build_id;
+};
+
+#define QUERY_MAPPING _IOWR('f', 17, struct query)
+
+enum query_flag {
+	QUERY_READABLE = 0x01,
+	QUERY_WRITABLE = 0x02,
+	QUERY_SHARED = 0x08,
+	QUERY_COVERING_OR_NEXT = 0x10,
+};
 
 static char *next_field(char *at)
 {
@@ -51,4 +74,49 @@ bool mappings_visit(bool (*visit)(const struct mapping *mapping, void *context),
 	free(line);
 	fclose(maps);
 	return was_read;
+}
+
+static bool ask(int fd, uintptr_t address, struct query *query, char name[PATH_MAX])
+{
+	*name = '\0';
+	*query = (struct query){ .size = sizeof(*query),
+				 .query_flags = QUERY_COVERING_OR_NEXT,
+				 .address = address,
+				 .name_size = PATH_MAX,
+				 .name = (uintptr_t)name };
+	return !ioctl(fd, QUERY_MAPPING, query);
+}
+
+int mappings_open(void)
+{
+	int fd = OWN_NEW_FD(open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC));
+	struct query query;
+	char name[PATH_MAX];
+
+	if (fd >= 0 && !ask(fd, 0, &query, name))
+		fd_close(&fd);
+	return fd;
+}
+
+bool mappings_visit_from(int fd, uintptr_t address,
+			 bool (*visit)(const struct mapping *mapping, void *context), void *context)
+{
+	struct query query;
+	char name[PATH_MAX];
+
+	for (; ask(fd, address, &query, name); address = query.end) {
+		const struct mapping mapping = {
+			.start = query.start,
+			.end = query.end,
+			.readable = query.flags & QUERY_READABLE,
+			.writable = query.flags & QUERY_WRITABLE,
+			.shared = query.flags & QUERY_SHARED,
+			.has_file = query.inode != 0,
+			.name = name,
+		};
+
+		if (!visit(&mapping, context))
+			return true;
+	}
+	return errno == ENOENT;
 }

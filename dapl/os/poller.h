@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* An epoll set whose members have callbacks. All under the IA's lock, unless noted. */
+/* An epoll set whose members have callbacks. All under its owner's lock, unless noted. */
 #ifndef DAPL_OS_POLLER_H
 #define DAPL_OS_POLLER_H
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Socket calls that never block, raise no SIGPIPE and, unlike libc's, are no points of
- * cancellation: they are made with the IA's lock held.
+ * cancellation: they are made with a lock held.
  */
 #ifndef DAPL_OS_SOCKET_H
 #define DAPL_OS_SOCKET_H

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -88,6 +89,40 @@ int fd_set_nonblocking(int fd)
 	return flags < 0 ? flags : fcntl(fd, F_SETFL, flags | O_NONBLOCK);
 }
 
+void sleep_for(int64_t time)
+{
+	const struct timespec length = timespec_from(time);
+	const int saved_errno = errno;
+
+	syscall(SYS_nanosleep, &length, NULL);
+	errno = saved_errno;
+}
+
+void back_off(unsigned tries)
+{
+	enum {
+		SPINS = 200,
+		SHORT_SLEEPS = 50
+	};
+
+	if (tries < SPINS)
+		cpu_relax();
+	else
+		sleep_for(tries < SPINS + SHORT_SLEEPS ? 20 * MICROSECONDS : NAP);
+}
+
+void *alloc_lines(size_t size)
+{
+	return aligned_alloc(LINE_PAIR, (size + LINE_PAIR - 1) / LINE_PAIR * LINE_PAIR);
+}
+
+void *alloc_zeroed_lines(size_t size)
+{
+	void *memory = alloc_lines(size);
+
+	return memory ? memset(memory, 0, size) : NULL;
+}
+
 bool fds_await(struct pollfd *fds, size_t count, int64_t timeout, const sigset_t *signal_mask)
 {
 	struct timespec limit = timespec_from(timeout);
@@ -107,7 +142,7 @@ int bell_create(void)
 	return OWN_NEW_FD(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 }
 
-void bell_ring(int bell)
+void bell_signal(int bell)
 {
 	const uint64_t one = 1;
 

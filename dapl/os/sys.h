@@ -19,6 +19,12 @@
 /* For a thread that nothing can wake, between two looks. */
 #define NAP (1 * MILLISECONDS)
 
+enum {
+	/* Processors fetch cache lines in pairs, so what two threads write is kept this far apart.
+	 */
+	LINE_PAIR = 128
+};
+
 static inline int64_t clock_now(void)
 {
 	struct timespec now;
@@ -56,6 +62,17 @@ static inline void cpu_relax(void)
 #endif
 }
 
+void sleep_for(int64_t time);
+/*
+ * Between looks at what another thread must do first. It spins and then sleeps: a real-time caller
+ * that only yielded would keep the other thread from running.
+ */
+void back_off(unsigned tries);
+
+/* Memory that shares no cache line with another thread's, for free(). */
+void *alloc_lines(size_t size);
+void *alloc_zeroed_lines(size_t size);
+
 /* Around code that holds a lock and calls another library. Returns the state to restore. */
 static inline int cancellation_disable(void)
 {
@@ -92,9 +109,9 @@ int fd_set_nonblocking(int fd);
  */
 bool fds_await(struct pollfd *fds, size_t count, int64_t timeout, const sigset_t *signal_mask);
 
-/* A bell is an eventfd: readable from a ring until the next clear. */
+/* A bell is an eventfd: readable from a signal until the next clear. */
 int bell_create(void);
-void bell_ring(int bell);
+void bell_signal(int bell);
 void bell_clear(int bell);
 
 /* Logs "cannot <action>: <cause>", with the cure where there is one, and returns the status. */

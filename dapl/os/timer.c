@@ -95,6 +95,14 @@ void timer_start(struct timers *timers, struct timer *timer, int64_t delay,
 		set_alarm(timers, timer->deadline);
 }
 
+void timers_move(struct timers *from, struct timers *to)
+{
+	to->earliest = heap_merge(to->earliest, from->earliest);
+	from->earliest = NULL;
+	if (to->earliest && to->earliest->deadline < to->alarm)
+		set_alarm(to, to->earliest->deadline);
+}
+
 static void timers_ready(struct watch *watch, uint32_t events)
 {
 	struct timers *timers = container_of(watch, struct timers, watch);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* One-shot timers on one timerfd. Starting one never fails. All under the IA's lock. */
+/* One-shot timers on one timerfd. Starting one never fails. All under the lock of their poller. */
 #ifndef DAPL_OS_TIMER_H
 #define DAPL_OS_TIMER_H
 
@@ -27,6 +27,9 @@ void timers_fini(struct timers *timers);
 void timer_start(struct timers *timers, struct timer *timer, int64_t delay,
 		 void (*expired)(struct timer *timer));
 void timer_stop(struct timers *timers, struct timer *timer);
+
+/* Hands all that are running to another set. */
+void timers_move(struct timers *from, struct timers *to);
 
 static inline bool timer_running(const struct timer *timer)
 {

@@ -6,17 +6,14 @@ libdapple_soft_la_SOURCES =
 noinst_LTLIBRARIES += libsoft.la
 libsoft_la_CFLAGS = $(LIBRARY_CFLAGS)
 libsoft_la_SOURCES = \
-	dapl/soft/active.c \
-	dapl/soft/active.h \
 	dapl/soft/adapter.c \
-	dapl/soft/burst.c \
-	dapl/soft/burst.h \
 	dapl/soft/fault.c \
 	dapl/soft/fault.h \
 	dapl/soft/flow.c \
 	dapl/soft/flow.h \
 	dapl/soft/fragment.h \
 	dapl/soft/inbound.c \
+	dapl/soft/inbound.h \
 	dapl/soft/keys.c \
 	dapl/soft/keys.h \
 	dapl/soft/life.c \
@@ -26,29 +23,38 @@ libsoft_la_SOURCES = \
 	dapl/soft/mapping.c \
 	dapl/soft/memory.c \
 	dapl/soft/outbound.c \
+	dapl/soft/outbound.h \
 	dapl/soft/post.c \
-	dapl/soft/progress.c \
-	dapl/soft/progress.h \
 	dapl/soft/reserve.c \
 	dapl/soft/reserve.h \
 	dapl/soft/route.c \
-	dapl/soft/small.h \
 	dapl/soft/soft.h \
 	dapl/soft/span.c \
 	dapl/soft/span.h \
 	dapl/soft/srq.c \
-	dapl/soft/standby.c \
-	dapl/soft/standby.h \
 	dapl/soft/transport.c \
+	dapl/soft/engine/active.c \
+	dapl/soft/engine/background.c \
+	dapl/soft/engine/engine.h \
+	dapl/soft/engine/mover.c \
+	dapl/soft/engine/policy.c \
+	dapl/soft/engine/policy.h \
+	dapl/soft/engine/poll.c \
+	dapl/soft/engine/pool.c \
+	dapl/soft/engine/state.h \
 	dapl/soft/shm/channel.c \
 	dapl/soft/shm/channel.h \
 	dapl/soft/shm/direct.c \
+	dapl/soft/shm/exposure.c \
 	dapl/soft/shm/handshake.c \
-	dapl/soft/shm/offer.c \
+	dapl/soft/shm/method.h \
+	dapl/soft/shm/rendezvous.c \
 	dapl/soft/shm/ring.c \
 	dapl/soft/shm/segment.c \
 	dapl/soft/shm/segment.h \
 	dapl/soft/shm/shm.h \
+	dapl/soft/tcp/cork.c \
+	dapl/soft/tcp/cork.h \
 	dapl/soft/tcp/crc32c.c \
 	dapl/soft/tcp/crc32c.h \
 	dapl/soft/tcp/handshake.c \

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "dapl/os/barrier.h"
 #include "dapl/soft/soft.h"
 
 enum {
@@ -71,21 +70,19 @@ DAT_RETURN adapter_open(struct ia *ia, const struct parameters *parameters)
 		return ret;
 	ia->addressing = &ip_addressing;
 	describe(ia);
-	sia->page_map = page_map_open();
+	address_space_open(&sia->address_space);
+	tcp_ia_init(&sia->tcp);
 	shm_ia_init(sia);
-	/* Only shared memory is quick enough for loans to matter. */
-	sia->lender.willing = sia->options.shared_memory && barriers_enrol();
 	/* With one processor, nothing can arrive while a waiter spins. */
 	if (sysconf(_SC_NPROCESSORS_ONLN) > 1)
 		ia->spin_time = sia->options.spin_us * MICROSECONDS;
 
 	int error = nested_poller_init(&sia->handshakes, &ia->poller);
-	const int progress_error = progress_init(&sia->progress);
 
-	if (progress_error)
-		error = progress_error;
-	if (!tcp_ia_init(&sia->tcp) || !keys_init(&sia->keys) || !reserve_init(&sia->reserve))
+	if (!keys_init(&sia->keys) || !reserve_init(&sia->reserve))
 		error = ENOMEM;
+	if (!error)
+		error = engines_init(sia);
 	if (!error)
 		return DAT_SUCCESS;
 	adapter_close(ia);
@@ -99,8 +96,8 @@ void adapter_close(struct ia *ia)
 	tcp_ia_fini(sia);
 	shm_ia_fini(sia);
 	nested_poller_fini(&sia->handshakes, &ia->poller);
-	progress_fini(&sia->progress);
+	engines_fini(sia);
 	keys_fini(&sia->keys);
 	reserve_fini(&sia->reserve);
-	fd_close(&sia->page_map);
+	address_space_close(&sia->address_space);
 }

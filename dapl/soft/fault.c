@@ -33,7 +33,7 @@ const char *fault_describe(enum fault fault)
 		[FAULT_RDMAP_VERSION] = "the peer sent a frame of an unknown RDMAP version",
 		[FAULT_CRC] = "a frame failed its CRC; suspect the network or an adapter",
 		[FAULT_IMMEDIATE] = "the peer's immediate data does not match the write before it",
-		[FAULT_NO_READY_SIGN] =
+		[FAULT_NO_RTR] =
 			"the peer takes neither an empty write nor an empty read as the sign to begin",
 		[FAULT_HANDSHAKE] = "this end could not finish the handshake",
 		[FAULT_LOCAL_BUFFER] =

@@ -12,9 +12,12 @@ void flow_init(struct flow *flow)
 
 static bool widen(struct link *link, size_t share_of_pool)
 {
-	if (link->flow.window == WINDOW_MAX || link->sia->holding + WIDENING > share_of_pool)
-		return false;
-	link->sia->holding += WIDENING;
+	size_t used = link->sia->holding;
+
+	do
+		if (link->flow.window == WINDOW_MAX || used + WIDENING > share_of_pool)
+			return false;
+	while (!atomic_compare_exchange_weak(&link->sia->holding, &used, used + WIDENING));
 	link->flow.window = WINDOW_MAX;
 	return true;
 }
@@ -97,6 +100,11 @@ void flow_hear(struct link *link, const struct fragment *notice)
 	switch (notice->key) {
 	case NOTICE_WINDOW:
 		flow_set_peer_window(flow, notice->address);
+		break;
+	case NOTICE_HELLO:
+		link_agree(link, MAX((uint32_t)(notice->address >> HELLO_VERSION_SHIFT),
+				     VERSION_NOTICES));
+		flow_set_peer_window(flow, (uint32_t)notice->address);
 		break;
 	case NOTICE_ASK:
 		hear_ask(link, notice->address);

@@ -22,6 +22,7 @@ enum {
 	/* Of an IA: for windows beyond the smallest, and for what is held of peers that have none.
 	 */
 	HOLDING_POOL = 128 << 20,
+	HELLO_VERSION_SHIFT = 32,
 };
 
 /* On the wire. Those up to NOTICE_DRAINING go out in this order, ahead of all else. */
@@ -33,6 +34,8 @@ enum notice {
 	NOTICE_ASK,	 /* wants a report: at once or, if the value is set, when there is room */
 	NOTICE_END,	 /* no request follows, and those up to there must be acted on */
 	NOTICE_GOODBYE,	 /* it is about to close or exit, and those up to there have completed */
+	NOTICE_HELLO, /* an initiator's first frame: the version that it has chosen, and its window
+		       */
 	NOTICES,
 	QUEUED_NOTICES = NOTICE_DRAINING + 1,
 };

@@ -25,8 +25,8 @@ struct fragment {
 	bool last, solicited, invalidates;
 	uint32_t length; /* of the payload */
 	uint32_t key;
-	uint32_t sequence; /* for a link that numbers its messages */
-	uint64_t address;  /* in a send, the offset in the message */
+	uint32_t msn;	  /* for a link that numbers its messages */
+	uint64_t address; /* in a send, the offset in the message */
 	union {
 		struct {
 			uint32_t length, sink_key;

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
  * Acting on the peer's fragments, none of which is trusted. A message that finds no receive is
- * held, and with it all that follows but responses.
+ * waiting, and with it all that follows but responses.
  */
 #include "dapl/soft/soft.h"
 
 /* A sender goes past its window by one fragment, and by receipts. */
 #define WINDOW_SLACK ((size_t)128 << 10)
-/* For a peer that has no window, while a response may be stuck behind what is held. */
-#define HELD_MAX_WHILE_FETCHING ((size_t)64 << 20)
+/* For a peer that has no window, while a response may be stuck behind what is waiting. */
+#define UNEXPECTED_MAX_WHILE_FETCHING ((size_t)64 << 20)
 
-struct held {
+struct unexpected {
 	struct list link;
 	struct fragment fragment;
 	char payload[];
@@ -28,6 +28,11 @@ static bool is_atomic(const struct fragment *fragment)
 	return fragment->verb == VERB_FETCH_ADD || fragment->verb == VERB_COMPARE_SWAP;
 }
 
+static bool needs_receive(const struct fragment *fragment)
+{
+	return fragment->verb == VERB_SEND || fragment->verb == VERB_IMMEDIATE;
+}
+
 /* RFC 7306: an earlier read must not see what an atomic does. */
 static bool must_follow_reads(const struct link *link, const struct fragment *fragment)
 {
@@ -39,7 +44,7 @@ static bool can_act(struct link *link, const struct fragment *fragment)
 {
 	const struct ep *ep = link->ep;
 
-	if (fragment->verb != VERB_SEND && fragment->verb != VERB_IMMEDIATE)
+	if (!needs_receive(fragment))
 		return !must_follow_reads(link, fragment);
 	return queue_count(&ep->receives) || (ep->srq && shared_queue_take(link));
 }
@@ -47,21 +52,18 @@ static bool can_act(struct link *link, const struct fragment *fragment)
 static enum fault check_remote(const struct link *link, const struct fragment *fragment,
 			       unsigned rights, uint32_t length, struct region **out)
 {
-	struct region *region = keys_find(&link->sia->keys, fragment->key);
-	enum denial denial = region_check(region, link->ep->pz, rights, fragment->address, length);
-
-	if (!denial && region->ep && region->ep != link->ep)
-		denial = DENIAL_ZONE;
-	*out = region;
-	return fault_of_denial(denial, fragment->verb == VERB_WRITE);
+	*out = keys_find(link->keys, fragment->key);
+	return fault_of_denial(
+		region_check_remote(*out, link->ep, rights, fragment->address, length),
+		fragment->verb == VERB_WRITE);
 }
 
 /* Only an RMR that is scoped to this EP is the peer's to invalidate. */
 static struct region *region_to_invalidate(const struct link *link, uint32_t key)
 {
-	struct region *region = keys_find(&link->sia->keys, key);
+	struct region *region = keys_find(link->keys, key);
 
-	return region && region->ep == link->ep ? region : NULL;
+	return region && region->ep == link->ep && !region->invalidated ? region : NULL;
 }
 
 static enum fault admit_send(const struct link *link, const struct fragment *fragment)
@@ -85,7 +87,7 @@ static bool response_fits(struct link *link, const struct fragment *fragment)
 	const bool has_probed = !link->flow.paced && link->cursor.ends;
 
 	if (link->answered == link->cursor.fetches ||
-	    (!work && !link->awaits_ready_answer && !has_probed))
+	    (!work && !link->awaits_rtr_answer && !has_probed))
 		return false;
 	if (fragment->verb == VERB_ATOMIC_RESPONSE)
 		return work && op_traits[work->op].atomic && fragment->atomic.id == link->answered;
@@ -131,7 +133,7 @@ static enum fault admit(struct link *link, const struct fragment *fragment)
 static enum fault locate_in_work(const struct link *link, const struct pz *pz, struct work *work,
 				 uint32_t offset, uint32_t length, struct span *out)
 {
-	if (span_of_work(out, &link->sia->keys, pz, RIGHTS_LOCAL_WRITE, work, offset, length))
+	if (span_of_work(out, link->keys, pz, RIGHTS_LOCAL_WRITE, work, offset, length))
 		return FAULT_NONE;
 	work->failure = DAT_DTO_ERR_LOCAL_PROTECTION;
 	return FAULT_LOCAL_BUFFER;
@@ -174,7 +176,7 @@ static void finish_send(struct link *link, const struct fragment *fragment)
 		struct region *region = region_to_invalidate(link, fragment->key);
 
 		if (region)
-			keys_remove(&link->sia->keys, region);
+			region->invalidated = true;
 		arrival.op = OP_RECEIVE_INVALIDATE;
 		arrival.word = fragment->key;
 	}
@@ -260,7 +262,6 @@ static void finish_write(struct link *link, const struct fragment *fragment)
 {
 	link->written = fragment->length + (link->in_write ? link->written : 0);
 	link->in_write = !fragment->last;
-	progress_note_write(&link->sia->progress);
 }
 
 static enum fault act_on(struct link *link, const struct fragment *fragment)
@@ -309,42 +310,47 @@ static enum fault finish(struct link *link, const struct fragment *fragment, con
 		fault = act_on(link, fragment);
 	if (!fault)
 		link->flow.acted += flow_cost(fragment);
+	if (fragment->last && is_request(fragment) && !needs_receive(fragment) &&
+	    flow_cost(fragment))
+		engine_note_rdma(link);
 	return fault;
 }
 
 /* A peer that has a window holds its share of the IA's pool whether it uses it or not. */
-static void count_held(struct link *link, const struct fragment *fragment, int sign)
+static void count_unexpected(struct link *link, const struct fragment *fragment, int sign)
 {
-	const size_t size = (size_t)sign * (sizeof(struct held) + fragment->length);
+	const size_t size = (size_t)sign * (sizeof(struct unexpected) + fragment->length);
 
-	link->held_size += size;
+	link->unexpected_size += size;
 	link->flow.held += (uint64_t)sign * flow_cost(fragment);
 	if (!link->flow.paced)
 		link->sia->holding += size;
 }
 
-static void release(struct link *link, struct held *held)
+static void release(struct link *link, struct unexpected *waiting)
 {
-	count_held(link, &held->fragment, -1);
-	list_remove(&held->link);
-	reserve_free(&link->sia->reserve, held);
+	count_unexpected(link, &waiting->fragment, -1);
+	list_remove(&waiting->link);
+	reserve_free(&link->sia->reserve, waiting);
 }
 
 /* An empty write does nothing, so it has no need to keep its place. */
 bool inbound_would_hold(struct link *link, const struct fragment *fragment)
 {
 	return is_request(fragment) && (fragment->verb != VERB_WRITE || fragment->length) &&
-	       !(list_empty(&link->held) && can_act(link, fragment));
+	       !(list_empty(&link->unexpected) && can_act(link, fragment));
 }
 
 bool inbound_begin(struct link *link, const struct fragment *fragment)
 {
-	if (unlikely(!link->extended) && (fragment->verb == VERB_IMMEDIATE || is_atomic(fragment)))
+	if (unlikely(!link->peer.takes_extensions) &&
+	    (fragment->verb == VERB_IMMEDIATE || is_atomic(fragment)))
 		return !refused(link, FAULT_OPCODE, fragment);
 	if (!inbound_would_hold(link, fragment))
 		return !refused(link, admit(link, fragment), fragment);
 
-	link->filling = reserve_alloc(&link->sia->reserve, sizeof(struct held) + fragment->length);
+	link->filling =
+		reserve_alloc(&link->sia->reserve, sizeof(struct unexpected) + fragment->length);
 	if (link->filling)
 		link->filling->fragment = *fragment;
 	return !refused(link, link->filling ? FAULT_NONE : FAULT_NO_MEMORY, NULL);
@@ -361,15 +367,15 @@ bool inbound_locate(struct link *link, const struct fragment *fragment, uint32_t
 
 static void replay(struct link *link)
 {
-	list_for_each(struct held, held, &link->held, link) {
-		const struct fragment *fragment = &held->fragment;
+	list_for_each(struct unexpected, waiting, &link->unexpected, link) {
+		const struct fragment *fragment = &waiting->fragment;
 
 		if (link->fault || !can_act(link, fragment) ||
 		    refused(link, admit(link, fragment), fragment) ||
-		    refused(link, finish(link, fragment, held->payload, fragment->length),
+		    refused(link, finish(link, fragment, waiting->payload, fragment->length),
 			    fragment))
 			break;
-		release(link, held);
+		release(link, waiting);
 	}
 	flow_review(link);
 	life_review(link);
@@ -378,15 +384,15 @@ static void replay(struct link *link)
 bool inbound_end(struct link *link, const struct fragment *fragment, const void *tail,
 		 uint32_t tail_size)
 {
-	struct held *held = link->filling;
+	struct unexpected *waiting = link->filling;
 
-	if (!held)
+	if (!waiting)
 		return !refused(link, finish(link, fragment, tail, tail_size), fragment);
 	if (tail_size)
-		memcpy(held->payload + fragment->length - tail_size, tail, tail_size);
+		memcpy(waiting->payload + fragment->length - tail_size, tail, tail_size);
 	link->filling = NULL;
-	count_held(link, fragment, 1);
-	list_append(&link->held, &held->link);
+	count_unexpected(link, fragment, 1);
+	list_append(&link->unexpected, &waiting->link);
 	/* Its receive may have been posted while it came in. */
 	replay(link);
 	return !link->fault;
@@ -405,17 +411,19 @@ void inbound_replay(struct link *link)
 	link->ops->transmit(link);
 }
 
-static void replay_now(struct task *task)
+static void replay_now(struct timer *timer)
 {
-	inbound_replay(container_of(task, struct link, replay_task));
+	inbound_replay(container_of(timer, struct link, replay_timer));
 }
 
 void inbound_replay_later(struct link *link)
 {
-	const struct fragment *first = &list_first(&link->held, struct held, link)->fragment;
+	const struct fragment *first =
+		&list_first(&link->unexpected, struct unexpected, link)->fragment;
 
-	if (is_atomic(first) && !must_follow_reads(link, first) && !link->fault)
-		thread_defer(&link->sia->ia, &link->replay_task, replay_now);
+	if (is_atomic(first) && !must_follow_reads(link, first) && !link->fault &&
+	    !timer_running(&link->replay_timer))
+		timer_start(engine_timers(link->engine), &link->replay_timer, 0, replay_now);
 }
 
 bool inbound_is_full(const struct link *link)
@@ -423,16 +431,17 @@ bool inbound_is_full(const struct link *link)
 	const bool is_fetching = link->cursor.fetches != link->answered;
 
 	if (link->flow.paced)
-		return link->held_size >= link->flow.window + WINDOW_SLACK;
-	return link->held_size >= (is_fetching ? HELD_MAX_WHILE_FETCHING : WINDOW_MAX) ||
-	       (link->held_size && link->sia->holding >= HOLDING_POOL);
+		return link->unexpected_size >= link->flow.window + WINDOW_SLACK;
+	return link->unexpected_size >=
+		       (is_fetching ? UNEXPECTED_MAX_WHILE_FETCHING : WINDOW_MAX) ||
+	       (link->unexpected_size && link->sia->holding >= HOLDING_POOL);
 }
 
 void inbound_discard(struct link *link)
 {
-	list_for_each(struct held, held, &link->held, link)
-		release(link, held);
+	list_for_each(struct unexpected, waiting, &link->unexpected, link)
+		release(link, waiting);
 	reserve_free(&link->sia->reserve, link->filling);
 	list_remove(&link->starved);
-	thread_cancel(&link->sia->ia, &link->replay_task);
+	timer_stop(engine_timers(link->engine), &link->replay_timer);
 }

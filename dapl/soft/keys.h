@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Keys, and the memory that each opens. A key is random, and is looked up again at every access,
- * so that it is dead as soon as it leaves the table. All under the IA's lock.
+ * so that it is dead as soon as it leaves the IA's table and the caches of the engines that used
+ * it.
  */
 #ifndef DAPL_SOFT_KEYS_H
 #define DAPL_SOFT_KEYS_H
@@ -18,18 +19,32 @@
 struct region {
 	uint32_t key; /* 0 while it is in no table */
 	unsigned rights;
-	bool granted; /* to a peer that makes its own copies */
 	const struct pz *pz;
-	const struct ep *ep; /* the only way in, if not NULL */
 	uint64_t base, length;
 	char *memory;
+	const struct ep *ep; /* the only way in, if not NULL */
+	bool invalidated;    /* by a send on that EP, and under its lock */
+
+	uint32_t caches;       /* the set of those that may have it, under the table's lock */
+	struct list exposures; /* see shm/exposure.c */
 };
 
+/* Changed under the IA's lock and its own, and read under either. */
 struct keys {
+	struct lock lock;
 	struct region **slots; /* by a key's low bits; no two keys share one */
 	uint32_t mask, count;
 	uint32_t random_left;
 	uint32_t random[32];
+};
+
+/* An engine's, under its lock. Only the first use of a key goes to the table. */
+struct key_cache {
+	struct region **slots;
+	uint32_t mask;
+	unsigned number;
+	struct keys *keys;
+	struct region *first_slot;
 };
 
 /* Why an access is refused. */
@@ -45,13 +60,20 @@ bool keys_init(struct keys *keys);
 void keys_fini(struct keys *keys);
 /* Gives the region a key. Returns 0 or an errno. */
 int keys_add(struct keys *keys, struct region *region);
-void keys_remove(struct keys *keys, struct region *region);
+/* Returns the set of caches that must still forget it. The second call undoes the first. */
+uint32_t keys_remove(struct keys *keys, const struct region *region);
+void keys_restore(struct keys *keys, struct region *region);
 
-static ALWAYS_INLINE struct region *keys_find(const struct keys *keys, uint32_t key)
+void key_cache_init(struct key_cache *cache, struct keys *keys, unsigned number);
+void key_cache_fini(struct key_cache *cache);
+struct region *key_cache_fill(struct key_cache *cache, uint32_t key) COLD;
+void key_cache_forget(struct key_cache *cache, const struct region *region);
+
+static ALWAYS_INLINE struct region *keys_find(struct key_cache *cache, uint32_t key)
 {
-	struct region *region = keys->slots[key & keys->mask];
+	struct region *region = cache->slots[key & cache->mask];
 
-	return likely(region && region->key == key) ? region : NULL;
+	return likely(region && region->key == key) ? region : key_cache_fill(cache, key);
 }
 
 static ALWAYS_INLINE enum denial region_check(const struct region *region, const struct pz *pz,
@@ -65,6 +87,15 @@ static ALWAYS_INLINE enum denial region_check(const struct region *region, const
 		return DENIAL_RIGHTS;
 	return likely(range_within(address, length, region->base, region->length)) ? DENIAL_NONE
 										   : DENIAL_BOUNDS;
+}
+
+/* For the peer of an EP. */
+static inline enum denial region_check_remote(const struct region *region, const struct ep *ep,
+					      unsigned rights, uint64_t address, uint64_t length)
+{
+	if (region && region->ep && (region->ep != ep || region->invalidated))
+		return region->ep != ep ? DENIAL_ZONE : DENIAL_KEY;
+	return region_check(region, ep->pz, rights, address, length);
 }
 
 static ALWAYS_INLINE char *region_at(const struct region *region, uint64_t address)
@@ -85,7 +116,7 @@ static ALWAYS_INLINE bool region_is_backed(const struct region *region, char *me
 }
 
 /* The region of one of the consumer's own segments, or NULL if it may not be used so. */
-static ALWAYS_INLINE struct region *segment_region(const struct keys *keys, const struct pz *pz,
+static ALWAYS_INLINE struct region *segment_region(struct key_cache *keys, const struct pz *pz,
 						   unsigned rights, const DAT_LMR_TRIPLET *segment)
 {
 	struct region *region = keys_find(keys, segment->lmr_context);

@@ -59,7 +59,7 @@ static struct link *link_timed(struct timer *timer)
 
 static void start_timer(struct link *link, int64_t delay, void (*expired)(struct timer *timer))
 {
-	timer_start(&link->sia->ia.timers, &link->life.timer, delay, expired);
+	timer_start(engine_timers(link->engine), &link->life.timer, delay, expired);
 }
 
 static void note_failure(struct link *link, const char *failure)
@@ -68,14 +68,17 @@ static void note_failure(struct link *link, const char *failure)
 		link->life.failure = failure;
 }
 
-static void report_end(struct timer *timer)
+static void report_end(struct task *task)
 {
-	struct link *link = link_timed(timer);
+	struct link *link = container_of(task, struct link, life.report);
 	struct ep *ep = link->ep;
 
 	/* Programs count on hearing of what their peer established before what it then ended. */
 	while (poller_dispatch(&link->sia->handshakes.poller) == POLLER_BATCH)
 		;
+
+	ENGINE_SCOPE(link->engine);
+
 	if (link->message_offset && !life_heard_goodbye(link) && link->life.peer == PEER_GOES_ON)
 		note_failure(link, fault_describe(FAULT_CUT));
 	if (ep->state == DAT_EP_STATE_DISCONNECT_PENDING && queue_count(&ep->requests))
@@ -96,7 +99,7 @@ void life_apply(struct link *link, enum life_input input)
 	if (next == LIFE_OPEN)
 		return;
 	life->state = next;
-	timer_stop(&link->sia->ia.timers, &life->timer);
+	timer_stop(engine_timers(link->engine), &life->timer);
 	life->has_yielded |= next == LIFE_YIELDING;
 	if (next == LIFE_DRAINING || next == LIFE_YIELDING)
 		life->ends++;
@@ -107,7 +110,13 @@ void life_apply(struct link *link, enum life_input input)
 	else if (next == LIFE_ENDED && link->fault)
 		ep_fail_later(link->ep, fault_describe(link->fault));
 	else if (next == LIFE_ENDED)
-		start_timer(link, 0, report_end);
+		thread_defer(&link->sia->ia, &life->report, report_end);
+}
+
+void life_close(struct link *link)
+{
+	timer_stop(engine_timers(link->engine), &link->life.timer);
+	thread_cancel(&link->sia->ia, &link->life.report);
 }
 
 /* A buffer for an SRQ counts whichever link gets it: each has its turn. */
@@ -128,7 +137,7 @@ static void tick(struct timer *timer)
 
 	life->idle_ticks = progress == life->progress_seen ? life->idle_ticks + 1 : 0;
 	life->progress_seen = progress;
-	if (list_empty(&link->held))
+	if (list_empty(&link->unexpected))
 		return;
 	if (life->idle_ticks <
 	    (peer_waits ? (unsigned)link->sia->ia.peer_timeout : PATIENCE_TICKS)) {
@@ -159,7 +168,7 @@ static bool requests_are_confirmed(const struct link *link)
 /* What follows the peer's last completed request has been flushed there. */
 static bool all_is_delivered(const struct link *link)
 {
-	return list_empty(&link->held) ||
+	return list_empty(&link->unexpected) ||
 	       (life_heard_goodbye(link) && link->flow.acted >= link->life.promised);
 }
 
@@ -179,7 +188,7 @@ void life_review(struct link *link)
 		life_apply(link, LIFE_DELIVERED);
 	if (life->state != LIFE_DRAINED && life->state != LIFE_DELIVERING)
 		return;
-	if (!list_empty(&link->held))
+	if (!list_empty(&link->unexpected))
 		await_receives(link);
 	else if (!link->flow.paced)
 		link->ops->finish(link);

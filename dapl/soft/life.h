@@ -7,6 +7,7 @@
 #ifndef DAPL_SOFT_LIFE_H
 #define DAPL_SOFT_LIFE_H
 
+#include "dapl/core/thread.h"
 #include "dapl/os/timer.h"
 #include "dapl/soft/fragment.h"
 
@@ -52,6 +53,7 @@ struct life {
 	uint64_t goodbye_at; /* a request after that position takes the goodbye back */
 
 	struct timer timer;
+	struct task report; /* of the end, for the IA's thread */
 	uint64_t progress_seen;
 	unsigned idle_ticks;
 	const char *failure; /* why it will end as BROKEN */
@@ -62,6 +64,7 @@ struct link;
 void life_apply(struct link *link, enum life_input input);
 /* Applies whichever inputs follow from how far each end has come. */
 void life_review(struct link *link);
+void life_close(struct link *link);
 void life_hear(struct link *link, const struct fragment *notice);
 /* Whether the last thing that the peer sent was a goodbye. */
 bool life_heard_goodbye(const struct link *link);

@@ -2,11 +2,13 @@
 /* Making, failing and closing a link, whatever its carrier. */
 #include "dapl/soft/soft.h"
 
+#define EXIT_TIME (250 * MILLISECONDS)
+
 void link_init(struct link *link, const struct link_ops *ops, struct soft_ia *sia)
 {
 	link->ops = ops;
 	link->sia = sia;
-	list_init(&link->held);
+	list_init(&link->unexpected);
 	flow_init(&link->flow);
 }
 
@@ -16,7 +18,23 @@ void link_attach(struct link *link, struct ep *ep)
 	link->cursor.request = queue_tail(&ep->requests);
 	link->sent = link->cursor.request;
 	link->fetch_limit = (uint32_t)MAX(ep->attr.max_rdma_read_out, 1);
+	engine_adopt(link);
+
+	/* A post of a receive may be looking. */
+	ENGINE_SCOPE(link->engine);
+
 	soft_ep(ep)->link = link;
+}
+
+void link_agree(struct link *link, uint32_t version)
+{
+	static const struct peer_traits traits[VERSIONS] = {
+		[VERSION_EXTENDED] = { true, true, true, true },
+		[VERSION_NOTICES] = { true, true, true, true },
+	};
+
+	link->version = MIN(version, VERSION_LATEST);
+	link->peer = traits[link->version];
 }
 
 void link_establish(struct link *link, int error, struct private_data data)
@@ -43,6 +61,9 @@ DAT_RETURN link_accept(struct ep *ep, void *request, struct private_data data)
 	struct link *link = request;
 
 	link_attach(link, ep);
+
+	ENGINE_SCOPE(link->engine);
+
 	link->ops->accept(link, ep, data);
 	return DAT_SUCCESS;
 }
@@ -59,6 +80,7 @@ void link_reject(struct ia *ia, void *request, const struct private_data *data)
 void link_drain(struct ep *ep)
 {
 	struct link *link = soft_ep(ep)->link;
+	ENGINE_SCOPE(link->engine);
 
 	life_apply(link, LIFE_DRAIN);
 	life_review(link);
@@ -77,14 +99,17 @@ void link_close(struct ep *ep)
 
 	if (!link)
 		return;
+
+	ENGINE_SCOPE(link->engine);
+
 	link->life.state = LIFE_ENDED;
 	say_goodbye(link);
 	soft_ep(ep)->link = NULL;
 	link->ep = NULL;
-	timer_stop(&link->sia->ia.timers, &link->life.timer);
-	progress_forget(&link->sia->progress, link);
+	life_close(link);
+	engine_forget(link);
 	/* A peer that takes no notices has to be told in some other way. */
-	if (!link->fault && !link->flow.paced && !list_empty(&link->held))
+	if (!link->fault && !link->flow.paced && !list_empty(&link->unexpected))
 		link->fault = FAULT_NO_RECEIVE;
 	inbound_discard(link);
 	flow_close(link);
@@ -95,10 +120,29 @@ void link_close(struct ep *ep)
 /* The links stay as they are: other threads, and later destructors, may go on using them. */
 void links_exiting(struct ia *ia)
 {
-	list_for_each(struct soft_ep, sep, &ia->objects[DAT_HANDLE_TYPE_EP], ep.obj.link)
-		if (sep->link)
-			say_goodbye(sep->link);
-	tcp_finish_sending(soft_ia(ia));
+	const int64_t deadline = clock_now() + EXIT_TIME;
+	struct engine_pool *pool = &soft_ia(ia)->engines;
+	bool is_held[ENGINES_MAX];
+
+	/* This thread may itself have one, if it exits from a signal handler. */
+	for (unsigned i = 0; i < pool->started; i++)
+		is_held[i] = lock_acquire_by(&pool->slots[i].lock.lock, deadline);
+	for (int round = 0; round < 2; round++) {
+		list_for_each(struct soft_ep, sep, &ia->objects[DAT_HANDLE_TYPE_EP], ep.obj.link) {
+			struct link *link = sep->link;
+
+			if (!link || !is_held[engine_slot_of(sep->ep.requests.lock) - pool->slots])
+				continue;
+			if (!round)
+				say_goodbye(link);
+			else if (link->established && link->ops->await_sending)
+				link->ops->await_sending(link, deadline);
+		}
+	}
+	for (unsigned i = 0; i < pool->started; i++)
+		if (is_held[i])
+			lock_release(&pool->slots[i].lock.lock);
+	tcp_finish_lingering(soft_ia(ia), deadline);
 }
 
 void link_fail(struct link *link, enum fault fault)

@@ -2,11 +2,12 @@
 /*
  * One connection of the software provider. RDMA itself is the same on every link: outbound.c cuts
  * the EP's requests into fragments, a link carries them in order, and inbound.c acts on them.
- * All under the IA's lock.
+ * All under the lock of the EP's engine. The handshake and the close hold the IA's too.
  */
 #ifndef DAPL_SOFT_LINK_H
 #define DAPL_SOFT_LINK_H
 
+#include "dapl/os/socket.h"
 #include "dapl/soft/fault.h"
 #include "dapl/soft/flow.h"
 #include "dapl/soft/life.h"
@@ -40,6 +41,38 @@ struct cursor {
 	struct flow_cursor flow;
 };
 
+/* What two ends speak. Each release knows all earlier ones, and two ends use the latest in common.
+ */
+enum wire_version {
+	VERSION_IWARP, /* the peer is not Dapple */
+	VERSION_EXTENDED,
+	VERSION_NOTICES,
+	VERSIONS,
+	VERSION_LATEST = VERSIONS - 1,
+};
+
+/* What follows from the version. */
+struct peer_traits {
+	bool takes_extensions;	 /* immediate data and atomics */
+	bool gives_receipts;	 /* for writes, whatever the ORD */
+	bool takes_large_frames; /* beyond a TCP segment */
+	bool closes_in_order;	 /* an adapter resets a connection that it has closed */
+};
+
+enum uncork_reason {
+	UNCORK_POLLED,	  /* the caller polls, which need not end its burst */
+	UNCORK_NOW,	  /* it has turned to something else */
+	UNCORK_ABANDONED, /* it has left without that being seen */
+	UNCORK_CLOSING,	  /* what has not been handed to the kernel stays in the queue */
+};
+
+/* The engine's own record of a link in memory. */
+struct polling {
+	struct list active;
+	uint32_t moved_at;
+	int64_t settles_at;
+};
+
 struct link;
 
 struct link_ops {
@@ -48,14 +81,19 @@ struct link_ops {
 
 	/* Sends what it can of outbound_next(). */
 	void (*transmit)(struct link *link);
-	/* Optional: sends a whole message or, given remote, a write, if it can at once. */
-	bool (*push)(struct link *link, const DAT_RMR_TRIPLET *remote, const void *payload,
-		     uint32_t length);
-	/* For a link that heeds more_follows: nothing does after all. */
-	void (*uncork)(struct link *link);
+	/* Optional: sends a whole message or write, if it can at once. */
+	bool (*push)(struct link *link, const struct fragment *fragment, const void *payload);
+	/*
+	 * Optional: transmit() for a new request. True if it holds output back for more to follow,
+	 * until uncork() returns true. Each is told how many polls there have been since the last
+	 * request.
+	 */
+	bool (*transmit_or_cork)(struct link *link, uint32_t length, unsigned polls);
+	bool (*uncork)(struct link *link, enum uncork_reason reason, unsigned polls);
 	/* Takes in what has come; false if nothing moved. */
 	bool (*receive)(struct link *link);
-	/* For a link in memory: has the peer ring. True if only a barrier makes sure of that. */
+	/* For a link in memory: asks the peer to signal. True if it may have missed that just now.
+	 */
 	bool (*arm)(struct link *link, bool while_polling);
 	/* Some of what was held has been acted on. */
 	void (*resume)(struct link *link);
@@ -63,6 +101,8 @@ struct link_ops {
 	void (*finish)(struct link *link);
 	/* Takes in what has come, and tells the peer how far we are. A close or an exit follows. */
 	void (*say_goodbye)(struct link *link);
+	/* Optional, before an exit: waits until then for what has completed to leave. */
+	void (*await_sending)(struct link *link, int64_t deadline);
 	/* As in struct transport. After reject or close, the link frees itself. */
 	void (*accept)(struct link *link, struct ep *ep, struct private_data data);
 	void (*reject)(struct link *link, struct private_data data);
@@ -72,9 +112,13 @@ struct link_ops {
 struct link {
 	const struct link_ops *ops;
 	struct soft_ia *sia;
-	struct ep *ep; /* NULL before an accept and after a close */
+	struct ep *ep;		/* NULL before an accept and after a close */
+	struct engine *engine;	/* the EP's */
+	struct key_cache *keys; /* the engine's */
+	struct polling polling;
 	bool established;
-	bool extended;	/* the peer is Dapple: it knows immediate data, atomics and receipts */
+	enum wire_version version;
+	struct peer_traits peer;
 	bool may_probe; /* with an empty read that the consumer has not posted */
 	uint32_t fetch_limit, response_limit;
 	struct life life;
@@ -84,8 +128,7 @@ struct link {
 	struct cursor cursor;
 	uint32_t sent;			    /* the requests before this position have wholly left */
 	uint32_t answered, posted_answered; /* of the cursor's two counts of fetches */
-	bool awaits_ready_answer;	    /* to the empty read that began the connection */
-	bool more_follows;
+	bool awaits_rtr_answer;		    /* to the empty read that began the connection */
 	struct response *responses;
 	uint32_t responses_size, responses_tail;
 	uint32_t reads_end; /* the position after the last response that reads memory */
@@ -94,14 +137,13 @@ struct link {
 	uint32_t message_offset, response_offset;
 	uint32_t written; /* by the last request, if that was a write */
 	bool in_write;
-	struct list held;
-	size_t held_size;
-	struct held *filling; /* where the fragment under way goes, if it is being held */
-	struct list starved;  /* on its SRQ, while it waits for a buffer */
-	struct task replay_task;
+	struct list unexpected; /* the unexpected queue: what waits for a receive */
+	size_t unexpected_size;
+	struct unexpected *filling; /* where the fragment under way goes, if it is being held */
+	struct list starved;	    /* on its SRQ, while it waits for a buffer */
+	struct timer replay_timer;
 
-	struct list active; /* see active.h */
-	uint32_t moved_at;
+	struct socket socket;
 
 	/* After a fault there is no more input, and no new request is started. */
 	enum fault fault;
@@ -118,6 +160,8 @@ static ALWAYS_INLINE bool link_is_mute(const struct link *link)
 /* link.c */
 void link_init(struct link *link, const struct link_ops *ops, struct soft_ia *sia);
 void link_attach(struct link *link, struct ep *ep);
+/* The peer knows the versions up to this one. */
+void link_agree(struct link *link, uint32_t version);
 /* The handshake is over; an errno says that the link could not start all the same. */
 void link_establish(struct link *link, int error, struct private_data data);
 /* These leave it to the IA's thread to end the connection, so they are safe anywhere. */
@@ -153,7 +197,8 @@ enum fault outbound_owe(struct link *link, const struct response *response);
  */
 static ALWAYS_INLINE bool needs_receipt(const struct link *link, enum op op, unsigned flags)
 {
-	return op == OP_WRITE && !(flags & DAT_COMPLETION_SUPPRESS_FLAG) && link->extended;
+	return op == OP_WRITE && !(flags & DAT_COMPLETION_SUPPRESS_FLAG) &&
+	       link->peer.gives_receipts;
 }
 
 static inline bool outbound_owes(const struct link *link)

@@ -18,7 +18,7 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-/* Up to here, faulting the pages in is quicker than reading the list of mappings. */
+/* Up to here, faulting the pages in is quicker than reading the whole list of mappings. */
 #define POPULATE_MAX ((uint64_t)256 << 10)
 #define SMALLEST_PAGE 4096
 #define PAGE_OF_FILE_OR_SHARED (UINT64_C(1) << 61)
@@ -57,9 +57,17 @@ bool memory_is_backed(char *memory, uint64_t length, bool for_writing)
 	return !error || error == EINVAL;
 }
 
-int page_map_open(void)
+void address_space_open(struct address_space *space)
 {
-	return OWN_NEW_FD(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
+	space->maps = mappings_open();
+	space->page_map =
+		space->maps < 0 ? OWN_NEW_FD(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)) : -1;
+}
+
+void address_space_close(struct address_space *space)
+{
+	fd_close(&space->maps);
+	fd_close(&space->page_map);
 }
 
 /* For a few pages, all present. */
@@ -122,17 +130,20 @@ static bool is_mapped(char *memory, uint64_t length)
 	return !syscall(SYS_msync, memory - lead, lead + length, MS_ASYNC) || errno != ENOMEM;
 }
 
-const char *mapping_check(const struct soft_ia *sia, char *memory, uint64_t length,
+const char *mapping_check(const struct address_space *space, char *memory, uint64_t length,
 			  bool for_writing, bool *stable)
 {
-	const int error = length <= POPULATE_MAX ? populate(memory, length, for_writing) : EINVAL;
+	const int error = space->maps < 0 && length <= POPULATE_MAX
+				  ? populate(memory, length, for_writing)
+				  : EINVAL;
 	struct survey survey = { (uintptr_t)memory, (uintptr_t)memory + length, for_writing, true,
 				 NULL };
 
-	*stable = !error && is_private_memory(sia->page_map, memory, length);
+	*stable = !error && is_private_memory(space->page_map, memory, length);
 	if (*stable)
 		return NULL;
-	if (mappings_visit(check_mapping, &survey))
+	if (mappings_visit_from(space->maps, survey.next, check_mapping, &survey) ||
+	    mappings_visit(check_mapping, &survey))
 		*stable = survey.stable;
 	else if (is_mapped(memory, length))
 		survey.next = survey.end;

@@ -22,8 +22,8 @@ DAT_RETURN memory_register(struct lmr *lmr)
 {
 	struct region *region = lmr_region(lmr);
 	bool stable;
-	const char *trouble = mapping_check(soft_ia(lmr->obj.ia), lmr->memory, lmr->length,
-					    lmr_is_writable(lmr), &stable);
+	const char *trouble = mapping_check(&soft_ia(lmr->obj.ia)->address_space, lmr->memory,
+					    lmr->length, lmr_is_writable(lmr), &stable);
 
 	if (trouble) {
 		log_error("%s: cannot register %llu bytes at %p: some of them are %s",
@@ -40,6 +40,7 @@ DAT_RETURN memory_register(struct lmr *lmr)
 		.length = lmr->length,
 		.memory = lmr->memory,
 	};
+	list_init(&region->exposures);
 
 	const int error = keys_add(keys_of(&lmr->obj), region);
 
@@ -50,19 +51,29 @@ DAT_RETURN memory_register(struct lmr *lmr)
 	return DAT_SUCCESS;
 }
 
+static void withdraw_key(const struct object *object, const struct region *region)
+{
+	engines_forget_region(soft_ia(object->ia), keys_remove(keys_of(object), region), region);
+}
+
 DAT_RETURN memory_deregister(struct lmr *lmr)
 {
 	struct region *region = lmr_region(lmr);
 
-	if (region->granted && !shm_revoke(soft_ia(lmr->obj.ia), region))
-		return BAD_STATE(LMR_IN_USE);
-	keys_remove(keys_of(&lmr->obj), region);
-	return DAT_SUCCESS;
+	withdraw_key(&lmr->obj, region);
+	if (shm_revoke(region))
+		return DAT_SUCCESS;
+	keys_restore(keys_of(&lmr->obj), region);
+	return BAD_STATE(LMR_IN_USE);
 }
 
 void window_revoke(struct rmr *rmr)
 {
-	keys_remove(keys_of(&rmr->obj), rmr_region(rmr));
+	struct region *region = rmr_region(rmr);
+
+	if (region->key)
+		withdraw_key(&rmr->obj, region);
+	region->key = 0;
 }
 
 /* The bind takes effect now. Its work only keeps its place in the order of completions. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* From an EP's requests, and the responses that it owes, to fragments. */
-#include "dapl/soft/soft.h"
+#include "dapl/soft/outbound.h"
 
 #define FENCES (DAT_COMPLETION_BARRIER_FENCE_FLAG | DAT_COMPLETION_LMR_INVALIDATE_FENCE_FLAG)
 
@@ -65,10 +65,10 @@ static bool next_response(struct link *link, struct cursor *cursor, uint32_t lim
 		cut(fragment, response->length - cursor->response_offset, limit);
 	}
 	if (fragment->length) {
-		struct region *region = keys_find(&link->sia->keys, response->key);
+		struct region *region = keys_find(link->keys, response->key);
 		const enum denial denial =
-			region_check(region, link->ep->pz, DAT_MEM_PRIV_REMOTE_READ_FLAG,
-				     response->address, response->length);
+			region_check_remote(region, link->ep, DAT_MEM_PRIV_REMOTE_READ_FLAG,
+					    response->address, response->length);
 
 		if (denial) {
 			link_fail(link, fault_of_denial(denial, false));
@@ -114,32 +114,6 @@ static void describe_empty_read(struct cursor *cursor, struct fragment *fragment
 	describe_fetch(&(struct work){ .op = OP_READ, .key = SINK_KEY }, cursor, fragment);
 }
 
-static void describe_transfer(const struct work *work, uint32_t offset, uint32_t limit,
-			      struct fragment *fragment)
-{
-	cut(fragment, work->length - offset, limit);
-	if (work->op == OP_SEND) {
-		fragment->verb = VERB_SEND;
-		fragment->address = offset;
-		fragment->solicited = work->flags & DAT_COMPLETION_SOLICITED_WAIT_FLAG;
-		fragment->invalidates = work->flags & WORK_INVALIDATE;
-		fragment->key = fragment->invalidates ? work->key : 0;
-	} else {
-		fragment->verb = VERB_WRITE;
-		fragment->address = work->remote_address + offset;
-		/* An empty write's key goes unchecked, and must not look like a notice's. */
-		fragment->key = work->length ? work->key : SINK_KEY;
-	}
-}
-
-/* For a receive or, if it is an atomic, for the responses to earlier reads. */
-static bool may_wait_at_peer(const struct fragment *fragment)
-{
-	return fragment->verb == VERB_SEND
-		       ? !fragment->address
-		       : fragment->verb != VERB_WRITE && fragment->verb != VERB_READ;
-}
-
 static bool next_request(struct link *link, struct cursor *cursor, uint32_t limit,
 			 struct fragment *fragment, struct span *payload)
 {
@@ -157,8 +131,9 @@ static bool next_request(struct link *link, struct cursor *cursor, uint32_t limi
 		describe_fetch(work, cursor, fragment);
 		cursor->posted_fetches++;
 	} else {
-		describe_transfer(work, cursor->offset, limit, fragment);
-		if (!span_of_work(payload, &link->sia->keys, link->ep->pz, RIGHT_LOCAL, work,
+		cut(fragment, work->length - cursor->offset, limit);
+		describe_transfer(work, cursor->offset, fragment);
+		if (!span_of_work(payload, link->keys, link->ep->pz, RIGHT_LOCAL, work,
 				  cursor->offset, fragment->length)) {
 			work->failure = DAT_DTO_ERR_LOCAL_PROTECTION;
 			link_fail(link, FAULT_LOCAL_BUFFER);
@@ -171,11 +146,7 @@ static bool next_request(struct link *link, struct cursor *cursor, uint32_t limi
 		else if (needs_receipt(link, work->op, work->flags))
 			following = STAGE_RECEIPT;
 	}
-	flow_emit(&link->flow, &cursor->flow, flow_cost(fragment), may_wait_at_peer(fragment));
-	cursor->stage = following;
-	cursor->offset = fragment->last ? 0 : cursor->offset + fragment->length;
-	cursor->request += following == STAGE_BETWEEN;
-	cursor->favours_request = false;
+	pass_fragment(link, cursor, fragment, following);
 	return true;
 }
 
@@ -190,7 +161,7 @@ static bool request_is_ready(const struct link *link, struct cursor *cursor)
 	const struct work_queue *requests = &link->ep->requests;
 	const uint32_t fetching = cursor->fetches - link->answered;
 	/* Receipts are not the consumer's to budget for. */
-	const uint32_t limit = link->extended ? FETCHES_MAX : link->fetch_limit;
+	const uint32_t limit = link->peer.gives_receipts ? FETCHES_MAX : link->fetch_limit;
 
 	if (unlikely(link->life.state == LIFE_YIELDING))
 		return false;
@@ -278,13 +249,6 @@ static uint64_t end_of_oldest(const struct link *link, const struct work *work)
 	       (work->op == OP_WRITE_IMMEDIATE ? MESSAGE_CHARGE : 0);
 }
 
-static void complete_oldest(struct link *link, const struct work *work, uint64_t end)
-{
-	link->flow.completed = end;
-	link->flow.bypassed = 0;
-	request_complete(link->ep, work);
-}
-
 /* The position up to which a request that needs no answer completes by having left. */
 static uint64_t settling_limit(const struct link *link)
 {
@@ -338,7 +302,7 @@ struct work *outbound_in_turn(struct link *link)
 {
 	const struct work_queue *requests = &link->ep->requests;
 
-	if (link->awaits_ready_answer || link->answered == link->cursor.fetches)
+	if (link->awaits_rtr_answer || link->answered == link->cursor.fetches)
 		return NULL;
 	/* The peer has acted on all that came before. */
 	settle_up_to(link, UINT64_MAX);
@@ -348,8 +312,8 @@ struct work *outbound_in_turn(struct link *link)
 void outbound_answered(struct link *link, const struct work *work)
 {
 	link->answered++;
-	if (link->awaits_ready_answer) {
-		link->awaits_ready_answer = false;
+	if (link->awaits_rtr_answer) {
+		link->awaits_rtr_answer = false;
 	} else if (work) {
 		link->posted_answered += op_traits[work->op].fetches;
 		complete_oldest(link, work, end_of_oldest(link, work));
@@ -366,7 +330,7 @@ void outbound_sent(struct link *link)
 {
 	link->sent = link->cursor.request;
 	outbound_settle(link);
-	if (unlikely(link->held_size))
+	if (unlikely(link->unexpected_size))
 		inbound_replay_later(link);
 	if (unlikely(link->fault) && !outbound_owes(link))
 		link_fail(link, link->fault);

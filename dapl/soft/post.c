@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Posting to an EP. */
-#include "dapl/soft/small.h"
+#include "dapl/soft/engine/state.h"
+#include "dapl/soft/outbound.h"
 #include "dat/common/log.h"
 
 static COLD DAT_RETURN segment_refusal(const struct ia *ia, enum op op, DAT_COUNT index,
@@ -28,7 +29,7 @@ static COLD DAT_RETURN segment_refusal(const struct ia *ia, enum op op, DAT_COUN
 			 writes ? DAT_PRIVILEGES_WRITE : DAT_PRIVILEGES_READ);
 }
 
-static ALWAYS_INLINE DAT_RETURN check(struct ia *ia, const struct pz *pz,
+static ALWAYS_INLINE DAT_RETURN check(struct key_cache *keys, struct ia *ia, const struct pz *pz,
 				      const struct request *request)
 {
 	const bool writes = request->op == OP_RECEIVE || op_traits[request->op].fetches;
@@ -36,7 +37,7 @@ static ALWAYS_INLINE DAT_RETURN check(struct ia *ia, const struct pz *pz,
 	for (DAT_COUNT i = 0; i < request->count; i++) {
 		const DAT_LMR_TRIPLET *segment = &request->segments[i];
 		const enum denial denial =
-			region_check(keys_find(&soft_ia(ia)->keys, segment->lmr_context), pz,
+			region_check(keys_find(keys, segment->lmr_context), pz,
 				     writes ? RIGHTS_LOCAL_WRITE : RIGHT_LOCAL,
 				     segment->virtual_address, segment->segment_length);
 
@@ -46,9 +47,10 @@ static ALWAYS_INLINE DAT_RETURN check(struct ia *ia, const struct pz *pz,
 	return DAT_SUCCESS;
 }
 
-DAT_RETURN segments_check(struct ia *ia, const struct pz *pz, const struct request *request)
+DAT_RETURN segments_check(struct key_cache *keys, struct ia *ia, const struct pz *pz,
+			  const struct request *request)
 {
-	return check(ia, pz, request);
+	return check(keys, ia, pz, request);
 }
 
 static NOINLINE DAT_RETURN request_locked(struct ep *ep, const struct request *request)
@@ -59,20 +61,46 @@ static NOINLINE DAT_RETURN request_locked(struct ep *ep, const struct request *r
 
 	if (!work)
 		return ret;
-	if (unlikely(op_traits[request->op].extension && !link->extended)) {
+	if (unlikely(op_traits[request->op].extension && !link->peer.takes_extensions)) {
 		log_error("%s: %s has not agreed to immediate data and atomics", ia_name(ep_ia(ep)),
 			  address_describe(&ep->remote).text);
 		return NOT_SUPPORTED;
 	}
 	if (unlikely(op_traits[request->op].fetches && !link->fetch_limit))
 		return NO_READ_RESOURCES;
-	ret = segments_check(ep_ia(ep), ep->pz, request);
+	ret = segments_check(link->keys, ep_ia(ep), ep->pz, request);
 	if (ret != DAT_SUCCESS)
 		return ret;
 	work_keep_segments(work, request->segments, request->count);
 	post_commit(ep, &ep->requests, request->op, work->length);
-	progress_transmit(link, work);
+	engine_transmit(link, work->length);
 	return DAT_SUCCESS;
+}
+
+/* For a simple request: false, with nothing done, if it needs any of request_locked()'s checks. */
+static ALWAYS_INLINE bool queue_simple(struct ep *ep, const struct request *request)
+{
+	struct link *link = soft_ep(ep)->link;
+	const DAT_LMR_TRIPLET *segment = request->segments;
+	const uint32_t length = segment->segment_length;
+	const struct region *region =
+		queue_is_open(&ep->requests)
+			? segment_region(link->keys, ep->pz, RIGHT_LOCAL | RIGHT_STABLE, segment)
+			: NULL;
+
+	if (unlikely(!region))
+		return false;
+
+	const char *payload = region_at(region, segment->virtual_address);
+	const bool is_alone = outbound_is_idle(link);
+	const uint32_t tail = queue_tail(&ep->requests);
+	struct work *work = request_fill_at(ep, tail, request, length);
+
+	work_keep_segments(work, segment, 1);
+	post_commit_at(ep, &ep->requests, tail, request->op, length);
+	if (!is_alone || !outbound_send_at_once(link, work, payload))
+		engine_transmit(link, length);
+	return true;
 }
 
 static ALWAYS_INLINE DAT_RETURN post(struct ep *ep, const struct request *request, bool is_simple)
@@ -80,17 +108,16 @@ static ALWAYS_INLINE DAT_RETURN post(struct ep *ep, const struct request *reques
 	if (!is_simple && !object_is(ep, DAT_HANDLE_TYPE_EP))
 		return BAD_HANDLE(EP);
 
-	struct soft_ia *sia = soft_ia(ep_ia(ep));
-	struct seat *seat = soft_enter(sia);
+	const struct visit visit = visit_begin(&ep->requests.lock);
 	DAT_RETURN ret = DAT_SUCCESS;
 
-	if (!is_simple || !small_request(ep, request)) {
-		/* A copy, so that the short way need not build the request in memory. */
+	if (!is_simple || !queue_simple(ep, request)) {
+		/* A copy, so that a simple request need not be built in memory. */
 		const struct request copy = *request;
 
 		ret = request_locked(ep, &copy);
 	}
-	soft_leave(sia, seat);
+	visit_end(visit);
 	return ret;
 }
 
@@ -114,7 +141,8 @@ DAT_RETURN post_write(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET 
 		    remote && post_is_simple(ep_handle, count, segments, flags));
 }
 
-static ALWAYS_INLINE DAT_RETURN receive_locked(struct ep *ep, const struct request *request)
+static ALWAYS_INLINE DAT_RETURN receive_locked(struct engine *engine, struct ep *ep,
+					       const struct request *request)
 {
 	DAT_RETURN ret = DAT_SUCCESS;
 	const struct work *work = receive_prepare(ep, request, &ret);
@@ -123,11 +151,11 @@ static ALWAYS_INLINE DAT_RETURN receive_locked(struct ep *ep, const struct reque
 	if (!work)
 		return ret;
 	/* An EP that the provider made may get its PZ later. */
-	ret = ep->pz ? check(ep_ia(ep), ep->pz, request) : DAT_SUCCESS;
+	ret = ep->pz ? check(&engine->keys, ep_ia(ep), ep->pz, request) : DAT_SUCCESS;
 	if (ret != DAT_SUCCESS)
 		return ret;
 	post_commit(ep, &ep->receives, OP_RECEIVE, work->length);
-	if (link && unlikely(link->held_size))
+	if (link && unlikely(link->unexpected_size))
 		inbound_replay(link);
 	return DAT_SUCCESS;
 }
@@ -140,11 +168,10 @@ DAT_RETURN post_receive(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLE
 	if (!object_is(ep_handle, DAT_HANDLE_TYPE_EP))
 		return BAD_HANDLE(EP);
 
-	struct soft_ia *sia = soft_ia(ep_ia(ep));
-	struct seat *seat = soft_enter(sia);
-	const DAT_RETURN ret =
-		receive_locked(ep, &REQUEST(OP_RECEIVE, count, segments, cookie, flags, NULL));
+	const struct visit visit = visit_begin(&ep->receives.lock);
+	const DAT_RETURN ret = receive_locked(
+		visit.slot->engine, ep, &REQUEST(OP_RECEIVE, count, segments, cookie, flags, NULL));
 
-	soft_leave(sia, seat);
+	visit_end(visit);
 	return ret;
 }

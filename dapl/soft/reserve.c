@@ -22,6 +22,9 @@ void *reserve_alloc(struct reserve *reserve, size_t size)
 	const size_t units = size / RESERVE_UNIT + 1;
 	void *block = malloc(size);
 
+	if (block)
+		return block;
+	lock_acquire(&reserve->lock);
 	for (size_t start = 0, at = 0; !block && at < RESERVE_UNITS;) {
 		if (reserve->blocks[at]) {
 			at += reserve->blocks[at];
@@ -31,6 +34,7 @@ void *reserve_alloc(struct reserve *reserve, size_t size)
 			block = reserve->memory + start * RESERVE_UNIT;
 		}
 	}
+	lock_release(&reserve->lock);
 	return block;
 }
 
@@ -38,8 +42,11 @@ void reserve_free(struct reserve *reserve, void *block)
 {
 	const uintptr_t offset = (uintptr_t)block - (uintptr_t)reserve->memory;
 
-	if (offset < RESERVE_SIZE)
-		reserve->blocks[offset / RESERVE_UNIT] = 0;
-	else
+	if (offset >= RESERVE_SIZE) {
 		free(block);
+		return;
+	}
+	lock_acquire(&reserve->lock);
+	reserve->blocks[offset / RESERVE_UNIT] = 0;
+	lock_release(&reserve->lock);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Allocation for a connection that is up. When the heap has nothing left, it comes from memory that
- * the IA set aside at its open. Under the IA's lock.
+ * the IA set aside at its open.
  */
 #ifndef DAPL_SOFT_RESERVE_H
 #define DAPL_SOFT_RESERVE_H
@@ -10,12 +10,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "dapl/os/lock.h"
+
 enum {
 	RESERVE_UNIT = 1024,
 	RESERVE_UNITS = 2048
 };
 
 struct reserve {
+	struct lock lock; /* taken only when the heap has failed */
 	char *memory;
 	uint16_t blocks[RESERVE_UNITS]; /* the units of the block that starts at each, or 0 */
 };

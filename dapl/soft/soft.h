@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The software transport. The IA's lock guards all of it. */
+/* The software transport. Engines guard its data path, and the IA's lock the rest. */
 #ifndef DAPL_SOFT_SOFT_H
 #define DAPL_SOFT_SOFT_H
 
 #include "dapl/core/cno.h"
 #include "dapl/core/complete.h"
-#include "dapl/os/loan.h"
 #include "dapl/core/sp.h"
 #include "dapl/core/srq.h"
+#include "dapl/soft/engine/engine.h"
 #include "dapl/soft/link.h"
-#include "dapl/soft/progress.h"
 #include "dapl/soft/reserve.h"
 #include "dapl/soft/shm/shm.h"
 #include "dapl/soft/tcp/tcp.h"
@@ -38,18 +37,23 @@ struct soft_options {
 	int spin_us;
 };
 
+/* Files of /proc that describe this process's memory. At most one is open. */
+struct address_space {
+	int maps;     /* if the kernel answers queries about one address */
+	int page_map; /* if not */
+};
+
 struct soft_ia {
 	struct ia ia;
-	struct lender lender; /* of the IA's lock */
 	struct keys keys;
-	struct progress progress;
 	struct nested_poller handshakes; /* links that are one word short of being established */
 	struct soft_options options;
 	struct tcp_ia tcp;
 	struct shm_ia shm;
-	size_t holding; /* of HOLDING_POOL */
-	int page_map;	/* of this process, or -1 */
+	atomic_size_t holding; /* of HOLDING_POOL */
+	struct address_space address_space;
 	struct reserve reserve;
+	struct engine_pool engines;
 };
 
 struct soft_lmr {
@@ -99,17 +103,6 @@ static inline struct soft_srq *soft_srq(struct srq *srq)
 	return container_of(srq, struct soft_srq, srq);
 }
 
-/* The IA's lock, for the data path. */
-static ALWAYS_INLINE struct seat *soft_enter(struct soft_ia *sia)
-{
-	return loan_enter(&sia->ia.lock);
-}
-
-static ALWAYS_INLINE void soft_leave(struct soft_ia *sia, struct seat *seat)
-{
-	loan_leave(&sia->ia.lock, &sia->lender, seat);
-}
-
 /* The PZ that the EP's receive buffers are in. */
 static inline const struct pz *receive_zone(const struct ep *ep)
 {
@@ -130,10 +123,11 @@ DAT_RETURN window_bind(struct ep *ep, struct rmr *rmr, struct window *window, st
 void window_revoke(struct rmr *rmr);
 
 /* mapping.c */
-int page_map_open(void);
+void address_space_open(struct address_space *space);
+void address_space_close(struct address_space *space);
 /* Returns what is wrong with the memory, or NULL. Memory is stable unless a shared file backs it.
  */
-const char *mapping_check(const struct soft_ia *sia, char *memory, uint64_t length,
+const char *mapping_check(const struct address_space *space, char *memory, uint64_t length,
 			  bool for_writing, bool *stable);
 
 /* link.c */
@@ -154,7 +148,8 @@ DAT_RETURN post_request(DAT_EP_HANDLE ep_handle, const struct request *request);
 DAT_RETURN post_receive(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 			DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags);
 /* Checks the key, range, rights and PZ of each segment. */
-DAT_RETURN segments_check(struct ia *ia, const struct pz *pz, const struct request *request);
+DAT_RETURN segments_check(struct key_cache *keys, struct ia *ia, const struct pz *pz,
+			  const struct request *request);
 
 /* srq.c */
 DAT_RETURN shared_queue_create(struct srq *srq);

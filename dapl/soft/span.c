@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "dapl/soft/span.h"
 
-bool span_of_work(struct span *span, const struct keys *keys, const struct pz *pz, unsigned rights,
+bool span_of_work(struct span *span, struct key_cache *keys, const struct pz *pz, unsigned rights,
 		  const struct work *work, uint32_t offset, uint32_t length)
 {
 	span->count = 0;

@@ -35,7 +35,7 @@ static inline bool span_of_region(struct span *span, struct region *region, uint
 }
 
 /* Finds a stretch of a work's buffer. False if a segment on the way has lost its key or memory. */
-bool span_of_work(struct span *span, const struct keys *keys, const struct pz *pz, unsigned rights,
+bool span_of_work(struct span *span, struct key_cache *keys, const struct pz *pz, unsigned rights,
 		  const struct work *work, uint32_t offset, uint32_t length);
 void span_gather(const struct span *span, void *to);
 /* Copies in the manner of place(). */

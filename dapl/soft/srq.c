@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The buffers of a shared receive queue. An EP takes one when a message begins. */
-#include "dapl/soft/soft.h"
+#include "dapl/soft/engine/state.h"
 
 DAT_RETURN shared_queue_create(struct srq *srq)
 {
 	list_init(&soft_srq(srq)->starved);
+	ia_share_lock(srq->obj.ia, (struct relatives){ .srq = srq });
 	return shared_queue_resize(srq, srq->depth);
 }
 
@@ -47,13 +48,14 @@ bool shared_queue_take(struct link *link)
 	return true;
 }
 
-static DAT_RETURN post_locked(struct soft_srq *shared, const struct request *request)
+static DAT_RETURN post_locked(struct engine *engine, struct soft_srq *shared,
+			      const struct request *request)
 {
 	struct srq *srq = &shared->srq;
 	DAT_RETURN ret = srq_post_check(srq, request->count, request->segments);
 
 	if (ret == DAT_SUCCESS)
-		ret = segments_check(srq->obj.ia, srq->pz, request);
+		ret = segments_check(&engine->keys, srq->obj.ia, srq->pz, request);
 	if (ret != DAT_SUCCESS)
 		return ret;
 	if (queue_count(&shared->buffers) >= srq->depth)
@@ -78,11 +80,10 @@ DAT_RETURN shared_queue_post(DAT_SRQ_HANDLE srq_handle, DAT_COUNT count, DAT_LMR
 	if (!object_is(srq_handle, DAT_HANDLE_TYPE_SRQ))
 		return BAD_HANDLE(SRQ);
 
-	struct soft_ia *sia = soft_ia(srq->obj.ia);
-	struct seat *seat = soft_enter(sia);
-	const DAT_RETURN ret =
-		post_locked(soft_srq(srq), &REQUEST(OP_RECEIVE, count, segments, cookie, 0, NULL));
+	const struct visit visit = visit_begin(&srq->lock);
+	const DAT_RETURN ret = post_locked(visit.slot->engine, soft_srq(srq),
+					   &REQUEST(OP_RECEIVE, count, segments, cookie, 0, NULL));
 
-	soft_leave(sia, seat);
+	visit_end(visit);
 	return ret;
 }

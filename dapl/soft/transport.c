@@ -55,21 +55,21 @@ const struct transport transport = {
 		[DAT_HANDLE_TYPE_SRQ] = sizeof(struct soft_srq),
 	},
 	.options = options,
-	.one_lock = true,
 
 	.ia_open = adapter_open,
 	.ia_close = adapter_close,
 	.ia_exiting = links_exiting,
-	.serve = progress_serve,
+	.share_lock = engines_share_lock,
 
 	.lmr_init = memory_register,
 	.lmr_fini = memory_deregister,
 	.rmr_revoke = window_revoke,
 
-	.evd_poll = progress_poll_evd,
-	.cno_poll = progress_poll_cno,
-	.wait_arm = progress_wait_arm,
-	.wait_end = progress_wait_end,
+	.evd_fini = engines_forget_evd,
+	.evd_poll = engine_poll_evd,
+	.cno_poll = engine_poll_cno,
+	.wait_arm = engine_wait_arm,
+	.wait_end = engine_wait_end,
 
 	.sp_listen = start_listening,
 	.sp_close = stop_listening,
@@ -88,7 +88,7 @@ const struct transport transport = {
 	.post_write = post_write,
 	.post_receive = post_receive,
 	.srq_post_receive = shared_queue_post,
-	.dequeue = progress_dequeue,
+	.dequeue = engine_dequeue,
 	.post_request = post_request,
 	.post_bind = window_bind,
 };

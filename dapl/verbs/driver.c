@@ -24,7 +24,7 @@ static const struct driver drivers[] = {
 	{
 		.vendor = 0x626d74, /* siw */
 		.quirks = IN_SOFTWARE | SEND_CANCELS | NO_SOLICITED_EVENTS | REFUSES_ONE_OFFSET |
-			  NO_READY_SIGN,
+			  NO_RTR,
 		.true_depth = 1 << 15,
 	},
 };

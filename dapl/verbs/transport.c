@@ -55,14 +55,6 @@ static const struct option options[] = {
 	{ .key = NULL },
 };
 
-static void serve(struct ia *ia)
-{
-	lock_release_and_give_way(&ia->lock);
-	thread_sleep(ia, -1, NEVER);
-	lock_acquire(&ia->lock);
-	poller_dispatch(&ia->poller);
-}
-
 static void forking(struct ia *ia)
 {
 	mr_warn_of_fork(ia);
@@ -93,7 +85,6 @@ const struct transport transport = {
 	.ia_close = device_close,
 	.ia_forking = forking,
 	.ia_exiting = cm_exiting,
-	.serve = serve,
 
 	.pz_init = pd_alloc,
 	.pz_fini = pd_free,

@@ -68,7 +68,7 @@ enum quirk {
 	SRQ_USES_PD_OF_QP = 1 << 5,
 	NO_SOLICITED_EVENTS = 1 << 6,
 	REFUSES_ONE_OFFSET = 1 << 7, /* see avoid_siw_offset() */
-	NO_READY_SIGN = 1 << 8,	     /* see on_established() */
+	NO_RTR = 1 << 8,	     /* see on_established() */
 };
 
 struct driver {

@@ -10,14 +10,20 @@ iterations() { # LINK BYTES
 	echo $((300000000 / nanoseconds))
 }
 
-ours() { # local|tcp TEST OP SIZE OPTION...
-	"$prefix/bin/datperf" -P "dapple-$1" --cpus 0,1 --json -t "$2" -o "$3" -s "$4" "${@:5}" |
-		jq -e '.results[0].mean_us'
+ours() { # local|tcp|direct TEST OP SIZE OPTION...
+	local -A parameters=([local]=lo [tcp]='lo shm=off' [direct]='lo shm=direct')
+	echo "soft u2.0 threadsafe default ${library_prefix:-$prefix}/lib/libdapple-soft.so.2 dapple.2.0 \"${parameters[$1]}\"" >"$tmp/ours.conf"
+	DAT_OVERRIDE=$tmp/ours.conf "$prefix/bin/datperf" -P soft --cpus 0,1 --json -t "$2" -o "$3" -s "$4" "${@:5}" |
+		jq -e ".results[0].${figure:-mean_us}"
 }
 
-ours_direct() { # TEST OP SIZE OPTION...
-	echo 'dapple-direct u2.0 threadsafe default libdapple-soft.so.2 dapple.2.0 "lo shm=direct"' >"$tmp/direct.conf"
-	DAT_OVERRIDE=$tmp/direct.conf ours direct "$@"
+# These two run one of ours: for its 99th percentile, and on the provider that is in $PREVIOUS.
+p99() {
+	figure=p99_us "$@"
+}
+
+previous() {
+	library_prefix=$PREVIOUS "$@"
 }
 
 floor() { # KIND SIZE

@@ -11,6 +11,7 @@ test_faults_faults_SOURCES = \
 	test/faults/endings/oracle.c \
 	test/faults/endings/plot.c \
 	test/faults/endings/plot.h \
+	test/faults/engines.c \
 	test/faults/faults.c \
 	test/faults/faults.h \
 	test/faults/flag.c \

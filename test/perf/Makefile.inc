@@ -8,6 +8,7 @@ datperf_SOURCES = \
 	test/perf/options.c \
 	test/perf/perf.h \
 	test/perf/report.c \
+	test/perf/threads.c \
 	test/perf/traffic.c
 
 check_PROGRAMS += test/perf/floor

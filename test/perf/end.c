@@ -23,6 +23,8 @@ static void swap_bytes(const struct end *end, void *bytes, size_t size)
 {
 	struct text error;
 
+	if (end->channel < 0)
+		return;
 	if (!side_channel_send(end->channel, bytes, size, &error) ||
 	    !side_channel_receive(end->channel, bytes, size, SIDE_CHANNEL_FOREVER, &error))
 		errx(EXIT_FAILURE, "%s", error.text);
@@ -41,9 +43,14 @@ void end_open(struct end *end, const char *ia_name)
 
 	if (!adapter_open(&end->adapter, ia_name, &error))
 		errx(EXIT_FAILURE, "%s", error.text);
+	end_open_on(end, &end->adapter);
+}
 
-	DAT_IA_HANDLE ia = end->adapter.ia;
+void end_open_on(struct end *end, const struct adapter *adapter)
+{
+	DAT_IA_HANDLE ia = adapter->ia;
 
+	memmove(&end->adapter, adapter, sizeof(*adapter));
 	must(dat_pz_create(ia, &end->pz));
 	must(dat_evd_create(ia, EVD_LENGTH, NULL, DAT_EVD_DTO_FLAG, &end->requests));
 	must(dat_evd_create(ia, EVD_LENGTH, NULL, DAT_EVD_DTO_FLAG, &end->receives));
@@ -142,6 +149,26 @@ static void accept_request(const struct end *end, DAT_CR_HANDLE cr, uint32_t tot
 		must(dat_cr_accept(cr, new_ep(end, index), 0, NULL));
 }
 
+static void start_connect(const struct end *end, uint32_t index, uint32_t peers_index)
+{
+	must(dat_ep_connect(new_ep(end, index), (struct sockaddr *)&end->server_address,
+			    end->qualifier, CONNECT_TIMEOUT, sizeof(peers_index),
+			    &(uint32_t){ htobe32(peers_index) }, DAT_QOS_BEST_EFFORT,
+			    DAT_CONNECT_DEFAULT_FLAG));
+}
+
+/* True if the event was that of a new connection. */
+static bool take_connection_event(const struct end *end, uint32_t total)
+{
+	const DAT_EVENT event = next_connection_event(end);
+
+	if (event.event_number == DAT_CONNECTION_REQUEST_EVENT)
+		accept_request(end, event.event_data.cr_arrival_event_data.cr_handle, total);
+	else if (event.event_number != DAT_CONNECTION_EVENT_ESTABLISHED)
+		errx(EXIT_FAILURE, "connecting: %s", describe_event(&event).text);
+	return event.event_number == DAT_CONNECTION_EVENT_ESTABLISHED;
+}
+
 void end_connect(struct end *end)
 {
 	const uint32_t total = end->job.connections + end->job.idle;
@@ -149,22 +176,16 @@ void end_connect(struct end *end)
 	for (uint32_t started = 0, established = 0; established < total;) {
 		for (; end->is_client && started < total && started - established < BACKLOG;
 		     started++)
-			must(dat_ep_connect(new_ep(end, started),
-					    (struct sockaddr *)&end->server_address, end->qualifier,
-					    CONNECT_TIMEOUT, sizeof(started),
-					    &(uint32_t){ htobe32(started) }, DAT_QOS_BEST_EFFORT,
-					    DAT_CONNECT_DEFAULT_FLAG));
-
-		const DAT_EVENT event = next_connection_event(end);
-
-		if (event.event_number == DAT_CONNECTION_EVENT_ESTABLISHED)
-			established++;
-		else if (event.event_number == DAT_CONNECTION_REQUEST_EVENT)
-			accept_request(end, event.event_data.cr_arrival_event_data.cr_handle,
-				       total);
-		else
-			errx(EXIT_FAILURE, "connecting: %s", describe_event(&event).text);
+			start_connect(end, started, started);
+		established += take_connection_event(end, total);
 	}
+}
+
+void end_connect_within(struct end *end)
+{
+	start_connect(end, 0, 1);
+	for (uint32_t established = 0; established < 2;)
+		established += take_connection_event(end, 2);
 }
 
 static void drain(const struct end *end)

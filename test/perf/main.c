@@ -65,7 +65,7 @@ static void run_sizes(struct end *end, const struct options *options, enum test 
 
 static void run_client(struct end *end, const struct options *options)
 {
-	report_begin(options, end);
+	report_begin(options, end->adapter.name);
 	for (enum test test = 0; test < TESTS; test++)
 		for (enum op op = 0; (options->tests & 1U << test) && op < OPS; op++)
 			if (test <= TEST_STREAM ? options->ops & 1U << op : op == OP_SEND)
@@ -135,6 +135,10 @@ int main(int argc, char **argv)
 
 	options_parse(&options, argc, argv);
 	allow_many_descriptors();
+	if (options.job.threads) {
+		run_threads(&options);
+		return fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+	}
 	end.is_client = options.server_host != NULL;
 	if (!options.is_server && !options.server_host)
 		server = fork_server(&end);

@@ -10,10 +10,9 @@
 
 enum {
 	FIRST_COUNT = 4,
-	SAMPLES_MAX = 1 << 23,
 };
 
-static uint32_t times[SAMPLES_MAX];
+static uint32_t samples[SAMPLES_MAX];
 
 static bool is_ping_pong(const struct job *job)
 {
@@ -60,7 +59,7 @@ static uint64_t run_round(const struct end *end, uint64_t count, uint64_t seed)
 	const uint64_t start = clock_ns();
 
 	if (end->job.test == TEST_LATENCY)
-		run_latency(end, count, times);
+		run_latency(end, count, samples);
 	else if (end->job.test == TEST_STREAM)
 		run_stream(end, count);
 	else
@@ -80,19 +79,24 @@ static int compare_times(const void *left, const void *right)
 	return (*a > *b) - (*a < *b);
 }
 
+void set_percentiles(struct result *result, uint32_t *times, uint64_t count, double ways)
+{
+	const uint64_t median = count / 2, p99 = count * 99 / 100;
+
+	qsort(times, count, sizeof(times[0]), compare_times);
+	result->median_ns = times[median] / ways;
+	result->p99_ns = times[p99] / ways;
+}
+
 static struct result summarise(const struct job *job, uint64_t count, uint64_t elapsed)
 {
 	const double ways = is_ping_pong(job) ? 2 : 1;
-	const uint64_t median = count / 2, p99 = count * 99 / 100;
 	struct result result = { .operations = count,
 				 .mean_ns = (double)elapsed / (double)(count + is_ping_pong(job)) /
 					    ways };
 
-	if (job->test == TEST_LATENCY) {
-		qsort(times, count, sizeof(times[0]), compare_times);
-		result.median_ns = times[median] / ways;
-		result.p99_ns = times[p99] / ways;
-	}
+	if (job->test == TEST_LATENCY)
+		set_percentiles(&result, samples, count, ways);
 	return result;
 }
 

@@ -18,6 +18,9 @@ enum long_option {
 	SWEEP,
 	WINDOW,
 	IDLE,
+	THREADS,
+	SEPARATE,
+	BESIDE,
 	CPUS,
 	JSON,
 	SHOW_VERSION
@@ -41,6 +44,10 @@ static const char usage[] =
 	"      --window N        operations under way in a stream (64)\n"
 	"  -c, --connections N   that take turns, or that the connect test makes (1, or 100)\n"
 	"      --idle N          further connections on the same EVDs (0)\n"
+	"      --threads N       in place of those tests: in one process, N threads each send\n"
+	"                        between two EPs with EVDs of their own\n"
+	"      --separate        give each of those threads an IA of its own\n"
+	"      --beside BYTES    one more such thread streams writes of that size\n"
 	"  -m, --milliseconds N  for each measurement (300)\n"
 	"      --cpus A,B        pin the client to A and the server to B\n"
 	"      --json            print JSON in place of a table\n"
@@ -60,6 +67,9 @@ static const struct option long_options[] = {
 	{ "window", required_argument, NULL, WINDOW },
 	{ "connections", required_argument, NULL, 'c' },
 	{ "idle", required_argument, NULL, IDLE },
+	{ "threads", required_argument, NULL, THREADS },
+	{ "separate", no_argument, NULL, SEPARATE },
+	{ "beside", required_argument, NULL, BESIDE },
 	{ "milliseconds", required_argument, NULL, 'm' },
 	{ "cpus", required_argument, NULL, CPUS },
 	{ "json", no_argument, NULL, JSON },
@@ -75,6 +85,15 @@ static uint32_t number(const char *option, const char *text, uint32_t least, uin
 	if (!parse_number(option, text ? text : "", least, most, &value))
 		exit(EXIT_USAGE);
 	return (uint32_t)value;
+}
+
+static uint32_t size_of(const char *option, const char *text)
+{
+	uint64_t size;
+
+	if (!parse_size(option, text, 1, SIZE_MAX_BYTES, &size))
+		exit(EXIT_USAGE);
+	return (uint32_t)size;
 }
 
 static unsigned index_of(const char *option, const char *word, const char *const *names)
@@ -98,13 +117,9 @@ static void parse_sizes(struct options *options, char *words)
 {
 	options->size_count = 0;
 	for (const char *word; (word = strsep(&words, ","));) {
-		uint64_t size;
-
 		if (options->size_count == SIZES_MAX)
 			errx(EXIT_USAGE, "--size takes at most %d sizes", SIZES_MAX);
-		if (!parse_size("--size", word, 1, SIZE_MAX_BYTES, &size))
-			exit(EXIT_USAGE);
-		options->sizes[options->size_count++] = (uint32_t)size;
+		options->sizes[options->size_count++] = size_of("--size", word);
 	}
 }
 
@@ -148,6 +163,15 @@ static void apply(struct options *options, int option)
 	case IDLE:
 		options->job.idle = number("--idle", optarg, 0, CONNECTIONS_MAX);
 		break;
+	case THREADS:
+		options->job.threads = number("--threads", optarg, 1, THREADS_MAX);
+		break;
+	case SEPARATE:
+		options->job.separate = true;
+		break;
+	case BESIDE:
+		options->job.beside = size_of("--beside", optarg);
+		break;
 	case 'm':
 		options->duration_ms = number("--milliseconds", optarg, 1, 3600000);
 		break;
@@ -188,4 +212,8 @@ void options_parse(struct options *options, int argc, char **argv)
 		errx(EXIT_USAGE, "unexpected argument \"%s\"; see --help", argv[optind]);
 	if (options->is_server && options->server_host)
 		errx(EXIT_USAGE, "one end is --server, and the other --client");
+	if (options->job.threads && (options->is_server || options->server_host))
+		errx(EXIT_USAGE, "--threads runs in one process, with no --server or --client");
+	if (!options->job.threads && (options->job.separate || options->job.beside))
+		errx(EXIT_USAGE, "--separate and --beside need --threads");
 }

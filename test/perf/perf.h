@@ -43,6 +43,8 @@ enum {
 	SIZE_MAX_BYTES = 1 << 30,
 	WINDOW_MAX = 4096,
 	CONNECTIONS_MAX = 100000,
+	SAMPLES_MAX = 1 << 23,
+	THREADS_MAX = 1024,
 };
 
 /* One measurement. */
@@ -52,6 +54,11 @@ struct job {
 	enum waiting waiting;
 	uint32_t size, window;
 	uint32_t connections, idle; /* the former take turns; the latter share their EVDs */
+
+	/* With threads, all is in one process, and each thread sends between two EPs of its own. */
+	uint32_t threads;
+	uint32_t beside; /* the size of the writes that one more thread streams, or 0 */
+	bool separate;	 /* each has an IA of its own */
 };
 
 struct options {
@@ -108,11 +115,15 @@ void options_parse(struct options *options, int argc, char **argv);
 
 /* end.c */
 void end_open(struct end *end, const char *ia_name);
+/* The same, on an adapter that is open already. */
+void end_open_on(struct end *end, const struct adapter *adapter);
 void end_meet(struct end *end);
-/* Gives the value that the other end passed. */
+/* Gives the value that the other end passed or, if there is none, its own. */
 uint64_t end_swap(const struct end *end, uint64_t value);
 void end_prepare(struct end *end);
 void end_connect(struct end *end);
+/* Connects the first EP to a second one of the same end. */
+void end_connect_within(struct end *end);
 void end_release(struct end *end);
 
 /* traffic.c. Each loop is for both ends; the client's fills in the times. */
@@ -121,12 +132,19 @@ void post_receive(const struct end *end, uint32_t connection);
 void greet_all(const struct end *end);
 void run_latency(const struct end *end, uint64_t count, uint32_t *times);
 void run_stream(const struct end *end, uint64_t count);
+/* For an end that is connected to itself: one operation, with all its completions. */
+void move_within(const struct end *end);
 
 /* measure.c */
 struct result measure(struct end *end, uint64_t duration_ms);
+/* Sorts the times. */
+void set_percentiles(struct result *result, uint32_t *times, uint64_t count, double ways);
+
+/* threads.c */
+void run_threads(const struct options *options);
 
 /* report.c */
-void report_begin(const struct options *options, const struct end *end);
+void report_begin(const struct options *options, const char *ia_name);
 void report_result(const struct options *options, const struct job *job,
 		   const struct result *result);
 void report_end(const struct options *options);

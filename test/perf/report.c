@@ -9,17 +9,17 @@ static bool moves_data(const struct job *job)
 	return job->test == TEST_LATENCY || job->test == TEST_STREAM;
 }
 
-void report_begin(const struct options *options, const struct end *end)
+void report_begin(const struct options *options, const char *ia_name)
 {
 	if (!options->json) {
 		printf("datperf on %s, waiting by %s. A ping-pong's times are one way.\n\n",
-		       end->adapter.name, waiting_names[options->job.waiting]);
+		       ia_name, waiting_names[options->job.waiting]);
 		printf("%-9s%-7s%10s%12s%12s%12s%12s%11s\n", "Test", "Op", "Bytes", "Mean us",
 		       "Median us", "99% us", "Per second", "MB/s");
 		return;
 	}
 	fputs("{\"provider\": \"", stdout);
-	for (const unsigned char *letter = (const void *)end->adapter.name; *letter; letter++)
+	for (const unsigned char *letter = (const void *)ia_name; *letter; letter++)
 		printf(isprint(*letter) && *letter != '"' && *letter != '\\' ? "%c" : "\\u%04x",
 		       *letter);
 	fputs("\", \"results\": [", stdout);
@@ -62,6 +62,9 @@ static void print_json(const struct job *job, const struct result *result)
 	       follows ? "," : "", test_names[job->test], waiting_names[job->waiting],
 	       job->connections, job->idle);
 	follows = true;
+	if (job->threads)
+		printf(", \"threads\": %u, \"separate\": %s, \"beside\": %u", job->threads,
+		       job->separate ? "true" : "false", job->beside);
 	if (moves_data(job))
 		printf(", \"op\": \"%s\"", op_names[job->op]);
 	if (job->test != TEST_CONNECT)

@@ -230,6 +230,14 @@ void run_latency(const struct end *end, uint64_t count, uint32_t *times)
 	finish_round(end);
 }
 
+void move_within(const struct end *end)
+{
+	post(end, 0);
+	complete(end, end->requests);
+	if (end->job.op == OP_SEND)
+		post_receive(end, receive(end, end->job.size));
+}
+
 static void stream(const struct end *end, uint64_t count)
 {
 	uint32_t connection = 0;

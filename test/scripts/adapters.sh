@@ -28,7 +28,6 @@ profile_in_full() { # PROFILE
 	use_profile "$1"
 	CASES='' check attributes read_attributes
 	dtest_modes ours ours
-	# shellcheck disable=SC2119 # Every case.
 	conformance
 	stock_cases ours ours '*'
 }

@@ -16,7 +16,7 @@ MAKEFLAGS="-s -j$(nproc)"
 
 # Sets $options to the arguments of configure for a variant.
 variant_options() {
-	local sanitized='CFLAGS=-O1 -g1 -fno-omit-frame-pointer -fsanitize'
+	local sanitized='CFLAGS=-O1 -g1 -DCHECK_LOCKS -fno-omit-frame-pointer -fsanitize'
 	case $1 in
 	default) options=(--with-verbs) ;;
 	demo) options=(--without-verbs --without-cunit CFLAGS=-O2) ;;
@@ -67,6 +67,15 @@ configure_variant() {
 	mkdir "$directory"
 	(cd "$directory" && quietly configure.log ../../configure "${options[@]}") || return
 	echo "${options[*]}" >"$directory/options"
+}
+
+# Builds an earlier commit's software provider, and sets $PREVIOUS to its prefix.
+build_previous() { # [COMMIT]
+	rm -rf build/previous
+	mkdir -p build/previous
+	git archive "${1:-2e77b8d}" | tar -x -C build/previous
+	(cd build/previous && bash -c '. test/scripts/build.sh; build_variant demo')
+	export PREVIOUS=$PWD/build/previous/build/demo/prefix
 }
 
 # Builds a variant and installs it into an empty prefix. Only some have all the uninstalled tests.

@@ -20,6 +20,7 @@ datconform() {
 
 # conformance [FILTER]: runs datconform on the chosen device, with the known failures of its driver if
 # there is a list. An adapter profile hides those.
+# shellcheck disable=SC2120 # The filter is optional.
 conformance() {
 	local known=test/conformance/known-failures/${device%%[0-9_]*}.txt options=()
 	[[ ! -f $known || -n ${ADAPTER_PROFILE:-} ]] || options+=(--known-failures "$known")

@@ -34,7 +34,7 @@ endings() { # FILTER OPTION...
 }
 
 soft_faults() { # IA [ENDINGS]
-	local own='child.*,flag.*,held.*,limit.*,soak.*'
+	local own='child.*,engine.*,flag.*,held.*,limit.*,soak.*'
 	use_impatient "$1"
 	[ "$1" != dapple-local ] || own+=',sharing.*'
 	faults soft "$local_faults,$own" --jobs 8 --timeout-scale 4
@@ -48,6 +48,7 @@ passing_accept_errors() {
 }
 
 # The cases of test/faults/verbs, on each of the guest's devices.
+# shellcheck disable=SC2120 # The filter is optional.
 driver_faults() { # [FILTER]
 	local faults_program=driver-faults preload="${preload:-} $BUILD/.libs/libtest-adapter.so"
 	use_device ib

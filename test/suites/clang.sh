@@ -11,7 +11,7 @@ traced_pair() {
 	await_listener || return
 	start client installed "${traced[@]}" "$tmp/client.calls" "$dtest" -P "$ia" -b 1M -B 4 -h "$address"
 	for role in client server; do
-		dtest_passed $role installed 'bytes verified' || return
+		dtest_passed "$role" installed 'bytes verified' || return
 		grep -Eq ' = [0-9]{6,}$' "$tmp/$role.calls" || fail "the $role made no large cross-memory copy" || return
 		! grep -m1 ' = -1 ' "$tmp/$role.calls" || fail "a call of the $role failed" || return
 	done

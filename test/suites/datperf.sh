@@ -40,9 +40,12 @@ for name in tcp local; do
 	done
 	check $name-sweep measures 69 -t stream -o send,write,read --sweep -m 2
 	check $name-connections measures 8 -t latency,stream -s 100 -c 40 --idle 40
+	check $name-threads measures 2 --threads 3 --beside 1M
+	check $name-threads-separate measures 1 --threads 2 --separate -w block -s 100
 	check $name-idle-memory idle_memory
 	check $name-between-hosts between_hosts
 done
 check bad-size refuses size -s 0
+check bad-separate refuses 'need --threads' --separate
 check bad-op refuses 'op does not take "sned"' -o sned
 finish

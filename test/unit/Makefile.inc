@@ -13,6 +13,7 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/iwarp.c \
 	test/unit/mpa.c \
 	test/unit/notices.c \
+	test/unit/policy.c dapl/soft/engine/policy.c dapl/soft/tcp/cork.c \
 	test/unit/raw_peer.c test/unit/raw_peer.h \
 	test/unit/receipt.c \
 	test/unit/registry.c \

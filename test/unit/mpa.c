@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The software provider's handshake, with peers that are old, silent or something else. */
 #include <dirent.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "test/unit/raw_peer.h"
@@ -100,29 +102,28 @@ TEST(mpa, a_listener_of_another_protocol)
 	}
 }
 
-/* An agent holds up the IA's thread, which then finds both things at once. */
-static void establish_one_and_close_another(DAT_PVOID sockets, DAT_EVD_HANDLE evd)
+/* Another process does both while this one is stopped, so that the provider finds them at once. */
+static void establish_one_and_close_another(int established, int accepted)
 {
-	const int *fds = sockets;
+	const pid_t parent = getpid(), child = fork();
 
-	(void)evd;
-	raw_send_ready(fds[1]);
-	close(fds[0]);
+	if (!child) {
+		kill(parent, SIGSTOP);
+		usleep(20000);
+		raw_send_ready(accepted);
+		shutdown(established, SHUT_WR);
+		_exit(kill(parent, SIGCONT));
+	}
+	REQUIRE(waitpid(child, NULL, 0) == child);
 }
 
 TEST(mpa, events_keep_the_order_of_the_peer)
 {
-	DAT_CNO_HANDLE cno;
-	DAT_EVD_HANDLE evd;
-	int fds[2];
-
 	rig_open(&rig, "lo");
-	fds[0] = raw_establish(&rig);
-	fds[1] = raw_get_accepted(&rig);
-	MUST(dat_cno_create(
-		rig.ia, (DAT_OS_WAIT_PROXY_AGENT){ fds, establish_one_and_close_another }, &cno));
-	MUST(dat_evd_create(rig.ia, 1, cno, DAT_EVD_SOFTWARE_FLAG, &evd));
-	MUST(dat_evd_post_se(evd, &(DAT_EVENT){ .event_number = DAT_SOFTWARE_EVENT }));
+
+	const int established = raw_establish(&rig);
+
+	establish_one_and_close_another(established, raw_get_accepted(&rig));
 	expect_next(rig.connections, DAT_CONNECTION_EVENT_ESTABLISHED);
 	expect_next(rig.connections, DAT_CONNECTION_EVENT_DISCONNECTED);
 	CU_ASSERT(is_empty(rig.connections));

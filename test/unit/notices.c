@@ -14,11 +14,13 @@ enum notice {
 	ASK,
 	END,
 	GOODBYE,
+	HELLO,
 };
 
 enum {
 	CHARGE = 96,
-	SMALLEST_WINDOW = 64 << 10,
+	LATEST = 2,
+	WIDE_WINDOW = 1,
 };
 
 #define NOTICE_STAG 0xda9e0000U
@@ -34,7 +36,7 @@ static int establish(void)
 
 	const int fd = raw_request(&rig, &depths);
 
-	CU_ASSERT(depths.ord == (RTR_WRITE | 0x3d00 | (1 << 20) / SMALLEST_WINDOW));
+	CU_ASSERT(depths.ord == (RTR_WRITE | 0x3d00 | LATEST << 1 | WIDE_WINDOW));
 	raw_send_ready(fd);
 	expect_next(rig.connections, DAT_CONNECTION_EVENT_ESTABLISHED);
 	return fd;
@@ -145,4 +147,31 @@ TEST(notice, send_after_yielding_needs_the_peers_word)
 	tell(fd, GOODBYE, 0);
 	shutdown(fd, SHUT_WR);
 	CU_ASSERT(next_completion(&rig).status == DAT_DTO_ERR_FLUSHED);
+}
+
+TEST(notice, initiator_chooses_the_version_that_both_know)
+{
+	DAT_CONN_QUAL port;
+	const int listener = raw_listen(&port);
+
+	rig_open(&rig, "lo shm=off crc=on");
+	connect_to_port(rig_new_ep(&rig), port);
+
+	const int fd = accept(listener, NULL, NULL);
+
+	raw_receive_start(fd, "Req");
+	raw_send_start(fd, "Rep",
+		       (struct depths){ PEER_TO_PEER | EXTENDED_IRD,
+					RTR_WRITE | 0x3d00 | (LATEST + 5) << 1 });
+	CU_ASSERT(hear(fd, HELLO) == ((uint64_t)LATEST << 32 | 1 << 20));
+	expect_next(rig.connections, DAT_CONNECTION_EVENT_ESTABLISHED);
+}
+
+TEST(notice, unknown_kind_is_passed_over)
+{
+	const int fd = establish();
+
+	tell(fd, HELLO + 1, 1);
+	tell(fd, ASK, 0);
+	CU_ASSERT(hear(fd, REPORT) == 0);
 }

@@ -219,7 +219,7 @@ TEST(shm, free_shuts_a_copy_that_has_not_begun)
 	CU_ASSERT(!shared->ends[0].reach[1].iov_len);
 }
 
-TEST(shm, large_message_is_one_offer)
+TEST(shm, large_message_is_one_rendezvous)
 {
 	need_cross_memory();
 	open_rigs();
@@ -232,7 +232,7 @@ TEST(shm, large_message_is_one_offer)
 	CU_ASSERT(is_untouched(&target, SOURCE - 1, SOURCE) && !shared->cells[0][1].stamp);
 }
 
-TEST(shm, freeing_what_is_on_offer_fails_its_send)
+TEST(shm, freeing_the_source_of_a_rendezvous_fails_its_send)
 {
 	DAT_LMR_TRIPLET segment = { .segment_length = SOURCE };
 	DAT_LMR_HANDLE lmr;
@@ -243,7 +243,7 @@ TEST(shm, freeing_what_is_on_offer_fails_its_send)
 	shared->ends[1].interest = 0;
 	segment.lmr_context = register_start(&initiator, SOURCE, &lmr);
 	MUST(dat_ep_post_send(initiator.ep, 1, &segment, (DAT_DTO_COOKIE){ 0 }, 0));
-	while (shared->ends[0].offer.key != segment.lmr_context)
+	while (shared->ends[0].rendezvous.key != segment.lmr_context)
 		REQUIRE(is_empty(initiator.completions));
 	MUST(dat_lmr_free(lmr));
 	CU_ASSERT(next_completion(&initiator).status == DAT_DTO_ERR_LOCAL_PROTECTION);
@@ -292,6 +292,31 @@ TEST(shm, one_evd_serves_both_links)
 	send_bytes(LENGTH);
 	CU_ASSERT(next_completion(&target).transfered_length == LENGTH);
 	CU_ASSERT(target.memory[LENGTH - 1] == FILLER && target.memory[LENGTH + 2] == FILLER);
+}
+
+/* With no signal to come, only the target's own poll can serve them. */
+TEST(shm, one_poll_serves_all_reads_that_wait)
+{
+	enum {
+		READS = 8
+	};
+
+	open_rigs_with("lo shm=ring");
+	rig_post_receive(&target, 0, LENGTH);
+	send_bytes(8);
+	next_completion(&target);
+	for (int round = 0; round < 3; round++) {
+		usleep(SETTLE_US);
+		shared->ends[1].interest = 0;
+		for (int i = 0; i < READS; i++)
+			MUST(dat_ep_post_rdma_read(
+				initiator.ep, 1, &(DAT_LMR_TRIPLET){ SOURCE, 8, initiator.key },
+				(DAT_DTO_COOKIE){ 0 }, &(DAT_RMR_TRIPLET){ 0, 8, target.key }, 0));
+		CU_ASSERT(is_empty(target.completions));
+		CU_ASSERT(shared->cells[1][(round + 1) * READS - 1].stamp != 0);
+		for (int i = 0; i < READS; i++)
+			next_completion(&initiator);
+	}
 }
 
 TEST(shm, idle_connection_sleeps)

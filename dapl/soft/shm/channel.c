@@ -7,16 +7,16 @@
 #include <stdlib.h>
 
 enum {
-	/* The barrier that a sleeper then needs costs about as much as this many fences. */
+	/* The extra wake-up that a sleeper then needs costs about as much as this many fences. */
 	QUIET_NOTICES_TO_UNFENCE = 256
 };
 
-static void ring_bell(const struct channel *channel)
+static void signal_bell(const struct channel *channel)
 {
 	socket_send(channel_fd(channel), "", 1, 0);
 }
 
-void channel_ring(struct channel *channel)
+void channel_signal(struct channel *channel)
 {
 	channel->quiet_notices = 0;
 	if (channel->unfenced) {
@@ -25,16 +25,15 @@ void channel_ring(struct channel *channel)
 	}
 	/* It may have changed since the caller's look. Whatever is cleared needs a bell. */
 	if (atomic_exchange(&channel->peer->interest, 0))
-		ring_bell(channel);
+		signal_bell(channel);
 }
 
 void channel_notify_with_fence(struct channel *channel, enum interest interest)
 {
 	full_fence();
 	if (channel->peer->interest & interest) {
-		channel_ring(channel);
-	} else if (++channel->quiet_notices == QUIET_NOTICES_TO_UNFENCE &&
-		   channel->own->issues_barriers && channel->peer->issues_barriers) {
+		channel_signal(channel);
+	} else if (++channel->quiet_notices == QUIET_NOTICES_TO_UNFENCE) {
 		channel->unfenced = true;
 		channel->own->unfenced = true;
 	}
@@ -86,18 +85,18 @@ static void conclude(struct channel *channel)
 	ring_drain(channel);
 	flow_confirm(link, channel->peer->acted);
 	if (fault && fault < FAULT_REMOTE_ACCESS) {
-		/* What is on offer has begun, and so may be what was refused. */
-		if (channel_is_offering(channel))
-			link->cursor = channel->past_offer;
+		/* A rendezvous has begun, and so may be what was refused. */
+		if (channel_in_rendezvous(channel))
+			link->cursor = channel->past_rendezvous;
 		link_hear_refusal(link, as_heard(fault));
 	} else if (channel->peer->goodbye_cell == channel->got.cell + 1) {
 		const struct fragment goodbye = notice_of(NOTICE_GOODBYE, channel->peer->completed);
 
 		life_hear(link, &goodbye);
 	}
-	socket_unwatch(&channel->socket);
+	socket_unwatch(&channel->link.socket);
 	life_peer_gone(link, NULL);
-	progress_forget(&link->sia->progress, link);
+	engine_forget(link);
 }
 
 static void bell_ready(struct watch *watch, uint32_t events)
@@ -109,14 +108,14 @@ static void bell_ready(struct watch *watch, uint32_t events)
 	if (channel->peer_gone || channel->peer->closed)
 		conclude(channel);
 	else
-		active_add(&channel->link.sia->progress.active, &channel->link);
+		engine_note_signal(&channel->link);
 }
 
 static void resume(struct link *link)
 {
 	channel_tell_acted(channel_of(link));
 	if (!link_is_mute(link))
-		progress_activate(link);
+		engine_activate(link);
 }
 
 static void say_goodbye(struct link *link)
@@ -146,9 +145,10 @@ static void close_channel(struct link *link)
 	if (link->established) {
 		channel->own->fault = link->fault;
 		channel->own->closed = true;
-		if (!direct_close(channel)) {
-			ring_bell(channel);
-			socket_watch(&channel->socket, &link->sia->ia.poller, EPOLLIN,
+		if (!exposures_close(channel)) {
+			list_append(&link->sia->shm.stuck, &channel->stuck);
+			signal_bell(channel);
+			socket_watch(&channel->link.socket, &link->sia->ia.poller, EPOLLIN,
 				     peer_has_let_go);
 			return;
 		}
@@ -170,16 +170,17 @@ static const struct link_ops channel_ops = {
 
 struct channel *channel_new(struct soft_ia *sia, int fd, pid_t peer_pid)
 {
-	struct channel *channel = direct_prepare(&sia->shm) ? calloc(1, sizeof(*channel)) : NULL;
+	struct channel *channel =
+		direct_prepare(&sia->shm) ? alloc_zeroed_lines(sizeof(*channel)) : NULL;
 
 	if (!channel) {
 		fd_close(&fd);
 		return NULL;
 	}
 	link_init(&channel->link, &channel_ops, sia);
-	channel->link.extended = true;
+	list_init(&channel->exposures);
 	channel->link.response_limit = FETCHES_MAX;
-	channel->socket.watch.fd = fd;
+	channel->link.socket.watch.fd = fd;
 	channel->peer_pid = peer_pid;
 	channel->may_copy = peer_pid && sia->options.shared_memory != SHM_RINGS_ONLY;
 	return channel;
@@ -195,8 +196,8 @@ void channel_use_segment(struct channel *channel, struct segment *segment, bool 
 	channel->out_data = segment->data[!is_active];
 	channel->in_data = segment->data[is_active];
 	channel->room = (struct position){ CELLS, DATA_SIZE };
-	channel->own->issues_barriers = channel->link.sia->lender.willing;
-	channel->own->takes_offers = channel->may_copy;
+	channel->own->version = VERSION_LATEST;
+	channel->own->takes_rendezvous = channel->may_copy;
 	channel->own->places_tails = channel->link.sia->shm.places_tails;
 	channel->own->interest = INTEREST_INPUT;
 	channel->own->canary = (uintptr_t)channel->link.sia->shm.canary;
@@ -207,17 +208,18 @@ void channel_use_segment(struct channel *channel, struct segment *segment, bool 
 int channel_start(struct channel *channel)
 {
 	flow_set_peer_window(&channel->link.flow, channel->peer->window);
-	return socket_watch(&channel->socket, &channel->link.sia->progress.traffic, EPOLLIN,
-			    bell_ready);
+	link_agree(&channel->link, MAX(channel->peer->version, VERSION_NOTICES));
+	return engine_watch(&channel->link, EPOLLIN, bell_ready);
 }
 
 void channel_free(struct channel *channel)
 {
 	pending_leave(&channel->pending);
-	list_remove(&channel->granting);
+	list_remove(&channel->stuck);
+	exposures_forget(channel);
 	/* A child between fork() and its closing of our descriptors would keep the peer waiting. */
 	shutdown(channel_fd(channel), SHUT_RDWR);
-	socket_close(&channel->socket);
+	socket_close(&channel->link.socket);
 	segment_unmap(channel->segment);
 	flow_close(&channel->link);
 	free(channel);
@@ -225,13 +227,13 @@ void channel_free(struct channel *channel)
 
 void shm_ia_init(struct soft_ia *sia)
 {
-	list_init(&sia->shm.granting);
+	list_init(&sia->shm.stuck);
 	sia->shm.places_tails = !direct_may_write_tails(sia->options.shared_memory == SHM_DIRECT);
 }
 
 void shm_ia_fini(struct soft_ia *sia)
 {
-	list_for_each(struct channel, channel, &sia->shm.granting, granting)
+	list_for_each(struct channel, channel, &sia->shm.stuck, stuck)
 		channel_free(channel);
 	direct_fini(&sia->shm);
 }

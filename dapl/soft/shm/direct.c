@@ -2,46 +2,28 @@
 /*
  * Writes and reads by process_vm_writev() and process_vm_readv(), for a peer that is not polling.
  * The target lets the initiator do the checks, by granting it each key that it has used rightly.
- * The initiator says which key it is copying with, and a key is not freed under it.
  *
  * A pid may come to mean another program, by an exec or by being given out again. So each call
  * first touches the canary, a page at a random address that only the intended program has. The
  * kernel stops at the first fault, and keeps to one address space for the whole call.
  */
 #include <errno.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
-#include "dapl/os/tasks.h"
 #include "dapl/soft/shm/channel.h"
 #include "dat/common/log.h"
 
-/* By then a peer that is not blocked inside its call has left it, or has yet to enter it. */
-#define COPY_PATIENCE (2 * SECONDS)
-#define LOOK_INTERVAL (10 * MILLISECONDS)
 /* The kernel places no mapping in this part of a 64-bit address space by itself. */
 #define CANARY_LOWEST UINT64_C(0x200000000000)
 #define CANARY_SPREAD UINT64_C(0x1fffffff0000)
 
-enum {
-	/* The IA's lock is held for the length of a call. */
-	DIRECT_MAX = 8 << 20
-};
-
 static struct grant *grant_for(struct end *end, uint32_t key)
 {
 	return &end->grants[key % GRANTS];
-}
-
-void direct_lend(struct channel *channel, struct region *region)
-{
-	region->granted = true;
-	if (!list_linked(&channel->granting))
-		list_append(&channel->link.sia->shm.granting, &channel->granting);
 }
 
 void direct_grant(struct channel *channel, uint32_t key)
@@ -53,12 +35,10 @@ void direct_grant(struct channel *channel, uint32_t key)
 	    atomic_load_explicit(&grant->key, memory_order_relaxed) == key)
 		return;
 
-	struct region *region = keys_find(&sia->keys, key);
+	struct region *region = keys_find(channel->link.keys, key);
 
-	/* An RMR's key dies in calls that cannot wait or fail, so only an LMR's is granted. */
-	if (!region || !(region->rights & RIGHT_LOCAL) || region->pz != channel->link.ep->pz)
+	if (!region || region->pz != channel->link.ep->pz || !exposure_add(channel, region))
 		return;
-	direct_lend(channel, region);
 	grant->key = 0;
 	grant->rights = region->rights;
 	grant->base = region->base;
@@ -67,69 +47,13 @@ void direct_grant(struct channel *channel, uint32_t key)
 	grant->key = key;
 }
 
-/*
- * Waits until the peer can no longer copy with that key or, given 0, with any. A call that it has
- * yet to make will find its reach shut, and a thread is never stopped inside one.
- */
-static bool await_copy(const struct channel *channel, uint32_t key)
+/* Pairs with copy_if_granted(): it sees no key, or the wait that follows this sees it copying. */
+void direct_withdraw(struct channel *channel, uint32_t key)
 {
-	const struct ia *ia = &channel->link.sia->ia;
-	int64_t deadline = 0, next_look = 0;
-
-	for (uint32_t in_use; (in_use = channel->peer->copying) && (in_use == key || !key);) {
-		const int64_t now = clock_now();
-
-		if (!deadline) {
-			channel->peer->reach[1].iov_len = 0;
-			full_fence();
-			deadline = now + COPY_PATIENCE;
-			next_look = now + LOOK_INTERVAL;
-		}
-		if (channel_peer_has_gone(channel))
-			break;
-		sched_yield();
-		if (now < next_look)
-			continue;
-		next_look = now + LOOK_INTERVAL;
-
-		const enum task_activity activity = tasks_activity(channel->peer_pid);
-
-		if (activity == TASKS_STOPPED || (activity == TASKS_OTHER && now > deadline))
-			break;
-		if (now > deadline && !ia->closing) {
-			log_error(
-				"%s: a peer on this host is blocked inside a copy to or from registered memory, perhaps by a page fault",
-				ia_name(ia));
-			return false;
-		}
-	}
-	return true;
-}
-
-bool shm_revoke(struct soft_ia *sia, const struct region *region)
-{
-	list_for_each(struct channel, channel, &sia->shm.granting, granting) {
-		struct grant *grant = grant_for(channel->own, region->key);
-
-		/* Pairs with copy_if_granted(): it sees no key, or we see it copying. */
-		if (grant->key == region->key)
+	for (struct grant *grant = channel->own->grants; grant < channel->own->grants + GRANTS;
+	     grant++)
+		if (grant->key && (!key || grant->key == key))
 			grant->key = 0;
-		offer_withdraw(channel, region->key);
-		if (!await_copy(channel, region->key))
-			return false;
-	}
-	return true;
-}
-
-bool direct_close(struct channel *channel)
-{
-	if (!list_linked(&channel->granting))
-		return true;
-	for (size_t i = 0; i < GRANTS; i++)
-		channel->own->grants[i].key = 0;
-	channel->offered.iov_len = 0;
-	channel->own->offer.key = 0;
-	return await_copy(channel, 0);
 }
 
 bool direct_prepare(struct shm_ia *shm)
@@ -189,8 +113,9 @@ bool direct_copy(struct channel *channel, bool writes, const struct span *local)
 		log_info("%s: cross-memory calls fail (%s); using the rings instead",
 			 ia_name(&channel->link.sia->ia), strerror(errno));
 		channel->may_copy = false;
-		channel->own->takes_offers = false;
+		channel->own->takes_rendezvous = false;
 	}
+	channel->turn_bytes += (uint32_t)length;
 	return (size_t)copied == length;
 }
 
@@ -248,7 +173,7 @@ static bool copy_work(struct channel *channel, const struct work *work, uint32_t
 	const bool writes = work->op == OP_WRITE;
 	struct span local;
 
-	if (!span_of_work(&local, &link->sia->keys, link->ep->pz,
+	if (!span_of_work(&local, link->keys, link->ep->pz,
 			  writes ? RIGHT_LOCAL : RIGHTS_LOCAL_WRITE, work, 0, length) ||
 	    (length == work->length && !set_tail_apart(&local)))
 		return false;
@@ -278,21 +203,13 @@ static bool copy_if_granted(struct channel *channel, const struct work *work, ui
 	return copied;
 }
 
-static bool peer_would_be_slower(const struct channel *channel, uint32_t length)
-{
-	const uint32_t interest = channel->peer->interest;
-
-	return interest && !((interest & INTEREST_WHILE_POLLING) && length >= OFFER_MIN);
-}
-
 /* Whatever is refused here goes by the ring, where the target judges it and names the fault. */
 bool direct_transfer(struct channel *channel)
 {
 	struct link *link = &channel->link;
-	const struct work *work = channel->may_copy ? outbound_alone(link) : NULL;
+	const struct work *work = outbound_alone(link);
 
-	if (!work || (work->op != OP_WRITE && work->op != OP_READ) ||
-	    work->length - 1 >= DIRECT_MAX || !peer_would_be_slower(channel, work->length) ||
+	if (!work || (work->op != OP_WRITE && work->op != OP_READ) || work->length > COPY_MAX ||
 	    channel->peer->cells_settled != channel->put.cell)
 		return false;
 

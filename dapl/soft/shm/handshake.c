@@ -132,6 +132,8 @@ static int receive_message(const struct channel *channel, struct message *messag
 
 static void establish(struct channel *channel, struct private_data data)
 {
+	ENGINE_SCOPE(channel->link.engine);
+
 	link_establish(&channel->link, channel_start(channel), data);
 }
 
@@ -175,7 +177,7 @@ static bool send_request(struct channel *channel, const struct ep *ep)
 	channel_use_segment(channel, segment, true);
 
 	const bool sent =
-		!socket_watch(&channel->socket, &channel->link.sia->handshakes.poller, EPOLLIN,
+		!socket_watch(&channel->link.socket, &channel->link.sia->handshakes.poller, EPOLLIN,
 			      reply_ready) &&
 		send_message(channel, true,
 			     (struct private_data){ ep->private_data, ep->private_data_size }, fd);
@@ -256,7 +258,7 @@ static void request_ready(struct watch *watch, uint32_t events)
 
 	(void)events;
 	if (error == EAGAIN &&
-	    !socket_watch(&channel->socket, &sp->obj.ia->poller, EPOLLIN, request_ready))
+	    !socket_watch(&channel->link.socket, &sp->obj.ia->poller, EPOLLIN, request_ready))
 		return;
 	if (error) {
 		log_info("%s: cannot share memory with a client of qualifier %llu: %s",
@@ -265,7 +267,7 @@ static void request_ready(struct watch *watch, uint32_t events)
 		return;
 	}
 	pending_leave(&channel->pending);
-	socket_unwatch(&channel->socket);
+	socket_unwatch(&channel->link.socket);
 	if (cr_arrive(sp, &channel->link,
 		      &(struct requester){ remote, address_port(&remote), false },
 		      (struct private_data){ request.data, request.size }) != DAT_SUCCESS)
@@ -285,7 +287,7 @@ static void take_client(struct listener *listener, int fd)
 	if (!channel)
 		return;
 	pending_enter(&channel->pending, listener, drop);
-	request_ready(&channel->socket.watch, 0);
+	request_ready(&channel->link.socket.watch, 0);
 }
 
 bool shm_listen(struct listener *listener, struct sp *sp, const union address *local)

@@ -1,21 +1,19 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Fragments into and out of the rings. Whatever the peer has written is read once, and checked. */
+#include "dapl/soft/inbound.h"
 #include "dapl/soft/shm/channel.h"
-#include "dapl/soft/small.h"
 
 enum {
-	/* Small enough for the two ends to copy one message at the same time. */
-	CHUNK = 32 << 10,
-	/* The IA's lock is held while one is copied. */
-	OFFER_MAX = 4 << 20,
-	/* A whole message up to this size may take the short way. */
+	/* Up to this size a message is sent from within the post, and its room is given back
+	 * lazily. */
 	SMALL_MAX = 8 << 10,
-	CELLS_PER_TURN = 32,
+	CELLS_PER_TURN = 128,
+	CELLS_PER_REPORT = 32,
 	CELLS_AHEAD = 4,
 };
 
 static_assert(sizeof(((struct fragment *)0)->atomic) == CELL_BODY, "a body holds any particulars");
-static_assert(sizeof(struct terms) <= CELL_BODY, "or any terms");
+static_assert(sizeof(struct descriptor) <= CELL_BODY, "or a descriptor");
 
 static ALWAYS_INLINE bool has_payload(enum verb verb)
 {
@@ -64,7 +62,8 @@ static ALWAYS_INLINE void publish(struct channel *channel, struct cell *cell)
 			&channel->out_cells[(channel->put.cell + CELLS_AHEAD) % CELLS]);
 }
 
-static void put_header(struct channel *channel, const struct fragment *fragment, unsigned flags)
+static ALWAYS_INLINE void put_header(struct channel *channel, const struct fragment *fragment,
+				     unsigned flags)
 {
 	struct cell *cell = vacant_cell(channel);
 
@@ -78,65 +77,99 @@ static void put_header(struct channel *channel, const struct fragment *fragment,
 	publish(channel, cell);
 }
 
-static ALWAYS_INLINE void *claim_room(struct channel *channel, uint32_t length)
+static ALWAYS_INLINE enum method choose(const struct channel *channel,
+					const struct fragment *fragment, enum method first)
 {
-	return likely(length <= CELL_BODY)
+	const struct means means = {
+		channel->may_copy,
+		!channel->declined && atomic_load_explicit(&channel->peer->takes_rendezvous,
+							   memory_order_relaxed),
+		atomic_load_explicit(&channel->peer->interest, memory_order_relaxed),
+	};
+
+	return method_choose(fragment, means, first);
+}
+
+/* Where the payload goes, for METHOD_INLINE or METHOD_RING. */
+static ALWAYS_INLINE void *claim_room(struct channel *channel, enum method method, uint32_t length)
+{
+	return likely(method == METHOD_INLINE)
 		       ? vacant_cell(channel)->body
 		       : channel->out_data + claim_data(&channel->put.data, length);
 }
 
-static void put(struct channel *channel, const struct fragment *fragment,
-		const struct span *payload)
-{
-	if (has_payload(fragment->verb))
-		span_gather(payload, claim_room(channel, fragment->length));
-	else
-		memcpy(vacant_cell(channel)->body, &fragment->atomic, CELL_BODY);
-	put_header(channel, fragment, 0);
-}
-
-bool ring_push(struct link *link, const DAT_RMR_TRIPLET *remote, const void *payload,
-	       uint32_t length)
+bool ring_push(struct link *link, const struct fragment *fragment, const void *payload)
 {
 	struct channel *channel = channel_of(link);
+	const uint32_t length = fragment->length;
 
-	/* A write to a peer that is not polling may be quicker by a cross-memory call. */
-	if (length > SMALL_MAX || !has_room(channel, 2 * SMALL_MAX) ||
-	    (remote && atomic_load_explicit(&channel->peer->interest, memory_order_relaxed)))
+	if (length > SMALL_MAX || !has_room(channel, 2 * SMALL_MAX))
 		return false;
 
-	struct cell *cell = vacant_cell(channel);
+	const enum method method = choose(
+		channel, fragment, fragment->verb == VERB_SEND ? METHOD_RING : METHOD_CROSS_MEMORY);
 
-	copy_bytes(claim_room(channel, length), payload, length);
-	cell->verb = remote ? VERB_WRITE : VERB_SEND;
-	cell->flags = CELL_LAST;
-	cell->length = length;
-	cell->key = remote ? remote->rmr_context : 0;
-	cell->address = remote ? remote->virtual_address : 0;
-	publish(channel, cell);
+	if (method == METHOD_CROSS_MEMORY)
+		return false;
+	copy_bytes(claim_room(channel, method, length), payload, length);
+	put_header(channel, fragment, 0);
 	return true;
 }
 
-/* Puts the next fragment, by an offer if it is large. False if there is none. */
+static bool put_rendezvous(struct channel *channel, const struct fragment *fragment,
+			   const struct span *payload, const struct cursor *past)
+{
+	struct descriptor descriptor;
+
+	if (!rendezvous_begin(channel, fragment, payload, &descriptor))
+		return false;
+	channel->past_rendezvous = *past;
+	memcpy(vacant_cell(channel)->body, &descriptor, sizeof(descriptor));
+	put_header(channel, fragment, CELL_RENDEZVOUS);
+	engine_expect_more(&channel->link);
+	return true;
+}
+
+static void put_copy(struct channel *channel, const struct fragment *fragment,
+		     const struct span *payload)
+{
+	if (has_payload(fragment->verb))
+		span_gather(payload, claim_room(channel, choose(channel, fragment, METHOD_RING),
+						fragment->length));
+	else
+		memcpy(vacant_cell(channel)->body, &fragment->atomic, CELL_BODY);
+	put_header(channel, fragment, 0);
+	channel->turn_bytes += fragment->length;
+	if (fragment->last && fragment->verb != VERB_NOTICE)
+		channel->declined = false;
+	else if (!fragment->last)
+		engine_expect_more(&channel->link);
+}
+
+/* Moves the next fragment by the best method that works. False if there is none. */
 static bool put_next(struct channel *channel)
 {
 	struct link *link = &channel->link;
-	const bool may_offer = !channel->declined && channel->peer->takes_offers;
+	const bool is_chunked =
+		channel->declined || !(channel->may_copy || channel->peer->takes_rendezvous);
 	struct cursor ahead = link->cursor;
 	struct fragment fragment;
 	struct span payload;
-	struct terms terms;
 	bool is_ready =
-		outbound_next(link, &ahead, may_offer ? OFFER_MAX : CHUNK, &fragment, &payload);
+		outbound_next(link, &ahead, is_chunked ? CHUNK : COPY_MAX, &fragment, &payload);
 
-	if (is_ready && fragment.length > CHUNK) {
-		progress_expect_more(link->sia);
-		if (offer_make(channel, &fragment, &payload, &terms)) {
-			channel->past_offer = ahead;
-			memcpy(vacant_cell(channel)->body, &terms, sizeof(terms));
-			put_header(channel, &fragment, CELL_OFFER);
+	if (is_ready) {
+		enum method method = choose(channel, &fragment, METHOD_CROSS_MEMORY);
+
+		if (method == METHOD_CROSS_MEMORY && direct_transfer(channel))
 			return true;
-		}
+		if (method == METHOD_CROSS_MEMORY)
+			method = choose(channel, &fragment, METHOD_RENDEZVOUS);
+		if (method == METHOD_RENDEZVOUS &&
+		    put_rendezvous(channel, &fragment, &payload, &ahead))
+			return true;
+	}
+	if (is_ready && fragment.length > CHUNK) {
 		ahead = link->cursor;
 		is_ready = outbound_next(link, &ahead, CHUNK, &fragment, &payload);
 	}
@@ -144,31 +177,21 @@ static bool put_next(struct channel *channel)
 	const bool has_passed_binds = ahead.request != link->cursor.request;
 
 	link->cursor = ahead;
-	if (!is_ready) {
-		outbound_sent(link);
-		return has_passed_binds;
-	}
-	put(channel, &fragment, &payload);
-	if (fragment.last && fragment.verb != VERB_NOTICE)
-		channel->declined = false;
-	else if (!fragment.last)
-		progress_expect_more(link->sia);
+	if (is_ready)
+		put_copy(channel, &fragment, &payload);
 	outbound_sent(link);
-	return true;
+	return is_ready || has_passed_binds;
 }
 
-/* Returns whether it must wait for the peer. */
+/* Returns whether there is more to send, which must wait for the peer or for the next turn. */
 static bool fill(struct channel *channel)
 {
-	if (unlikely(channel_is_offering(channel)))
-		offer_tend(channel);
+	if (unlikely(channel_in_rendezvous(channel)))
+		rendezvous_tend(channel);
 	while (!outbound_is_idle(&channel->link)) {
-		if (channel_is_offering(channel))
-			return true;
-		if (direct_transfer(channel))
-			continue;
 		/* A chunk may have to skip the end of the ring. */
-		if (!has_room(channel, 2 * CHUNK))
+		if (channel_in_rendezvous(channel) || channel->turn_bytes >= TURN_BYTES ||
+		    !has_room(channel, 2 * CHUNK))
 			return true;
 		if (!put_next(channel))
 			return false;
@@ -181,16 +204,18 @@ void ring_transmit(struct link *link)
 	struct channel *channel = channel_of(link);
 	const bool was_blocked = channel->blocked;
 
+	channel->turn_bytes = 0;
 	channel->blocked = fill(channel) && !link_is_mute(link);
-	if (channel->blocked && !was_blocked)
-		progress_activate(link);
+	/* No signal will come for what only the end of the turn has left. */
+	if (channel->blocked && (!was_blocked || channel->turn_bytes >= TURN_BYTES))
+		engine_activate(link);
 }
 
 void ring_tell_taken(struct channel *channel)
 {
 	struct end *own = channel->own;
 
-	if (!channel->link.held_size && !channel->link.fault)
+	if (!channel->link.unexpected_size && !channel->link.fault)
 		atomic_store_explicit(&own->cells_settled, channel->got.cell, memory_order_release);
 	if (channel->cells_told == channel->got.cell)
 		return;
@@ -231,18 +256,18 @@ static NOINLINE bool take_fragment(struct channel *channel, const volatile struc
 		.key = cell->key,
 		.address = cell->address,
 	};
-	const uint32_t limit = flags & CELL_OFFER ? OFFER_MAX : CHUNK;
+	const uint32_t limit = flags & CELL_RENDEZVOUS ? COPY_MAX : CHUNK;
 
 	if (fragment.verb >= VERBS || fragment.length > (has_payload(fragment.verb) ? limit : 0) ||
 	    (!has_payload(fragment.verb) && !fragment.last)) {
 		link_refuse(&channel->link, FAULT_MALFORMED, NULL);
 		return true;
 	}
-	if (flags & CELL_OFFER) {
-		struct terms terms;
+	if (flags & CELL_RENDEZVOUS) {
+		struct descriptor descriptor;
 
-		memcpy(&terms, (const void *)cell->body, sizeof(terms));
-		if (!offer_take(channel, &fragment, &terms))
+		memcpy(&descriptor, (const void *)cell->body, sizeof(descriptor));
+		if (!rendezvous_take(channel, &fragment, &descriptor))
 			return false;
 	} else {
 		if (!has_payload(fragment.verb))
@@ -251,12 +276,13 @@ static NOINLINE bool take_fragment(struct channel *channel, const volatile struc
 				payload_of(channel, cell, fragment.length, &channel->got.data));
 	}
 	channel->got.cell++;
+	channel->turn_bytes += fragment.length;
 	if (channel->link.fault)
 		return true;
 	if (fragment.last && (fragment.verb == VERB_WRITE || fragment.verb == VERB_READ))
 		direct_grant(channel, fragment.key);
 	if (!fragment.last)
-		progress_expect_more(channel->link.sia);
+		engine_expect_more(&channel->link);
 	if (fragment.length > SMALL_MAX)
 		ring_tell_taken(channel);
 	return true;
@@ -267,12 +293,12 @@ static ALWAYS_INLINE bool take(struct channel *channel, const volatile struct ce
 	const uint32_t length = cell->length;
 	uint32_t past_payload = channel->got.data;
 
-	/* The cell may be an answer to what was on offer. */
-	if (unlikely(channel_is_offering(channel)))
-		offer_tend(channel);
+	/* The cell may be an answer to a rendezvous of ours. */
+	if (unlikely(channel_in_rendezvous(channel)))
+		rendezvous_tend(channel);
 	if (cell->verb != VERB_SEND || cell->flags != CELL_LAST || length > SMALL_MAX ||
-	    !small_message(&channel->link, payload_of(channel, cell, length, &past_payload),
-			   length))
+	    !inbound_place_at_once(&channel->link, payload_of(channel, cell, length, &past_payload),
+				   length))
 		return take_fragment(channel, cell);
 	channel->got = (struct position){ channel->got.cell + 1, past_payload };
 	return true;
@@ -280,42 +306,56 @@ static ALWAYS_INLINE bool take(struct channel *channel, const volatile struct ce
 
 static ALWAYS_INLINE bool wants_input(const struct link *link)
 {
-	return likely(!link->fault) && (likely(!link->held_size) || !inbound_is_full(link));
+	return likely(!link->fault) && (likely(!link->unexpected_size) || !inbound_is_full(link));
 }
 
-/* In a conversation an answer will follow, and a look at the next cell would only delay it. */
-static ALWAYS_INLINE uint32_t cells_to_take(struct channel *channel, const struct cell *cell)
+/*
+ * The caller has events to collect, and then receives to post. A message that would have to be
+ * copied to the unexpected queue is better left until then.
+ */
+static ALWAYS_INLINE bool had_better_wait(struct link *link, const volatile struct cell *cell)
 {
-	if (channel->put.cell == channel->put_at_last_input)
-		return CELLS_PER_TURN;
+	return cell->verb == VERB_SEND && unlikely(!queue_count(&link->ep->receives)) &&
+	       !link->unexpected_size &&
+	       inbound_would_hold(link, &(struct fragment){ .verb = VERB_SEND });
+}
+
+/* Returns how many cells it took. */
+static ALWAYS_INLINE uint32_t take_turn(struct channel *channel, const struct cell *cell)
+{
+	struct link *link = &channel->link;
+	uint32_t count = 0;
+
+	/* In a conversation, an answer is about to follow. */
+	if (channel->put.cell != channel->put_at_last_input)
+		prefetch_for_writing(vacant_cell(channel));
 	channel->put_at_last_input = channel->put.cell;
-	prefetch_for_writing(vacant_cell(channel));
-	/* A write's receipt is not left lying, as the caller may not poll again. */
-	return cell->verb == VERB_WRITE ? 2 : 1;
+	while (wants_input(link) && take(channel, cell) && ++count < CELLS_PER_TURN &&
+	       channel->turn_bytes < TURN_BYTES && (cell = next_cell(channel)) &&
+	       !had_better_wait(link, cell))
+		/* With a backlog the sender is probably done with the cells further on too. */
+		__builtin_prefetch(&channel->in_cells[(channel->got.cell + CELLS_AHEAD) % CELLS]);
+	return count;
 }
 
 static NOINLINE bool take_and_give(struct channel *channel, const struct cell *cell)
 {
 	struct link *link = &channel->link;
 	const uint32_t put_before = channel->put.cell;
-	const uint32_t limit = cell ? cells_to_take(channel, cell) : 0;
 	const bool was_blocked = channel->blocked;
-	uint32_t count = 0;
 
-	while (cell && wants_input(link) && take(channel, cell)) {
-		cell = ++count < limit ? next_cell(channel) : NULL;
-		/* With a backlog the sender is probably done with the cells further on too. */
-		if (cell)
-			__builtin_prefetch(
-				&channel->in_cells[(channel->got.cell + CELLS_AHEAD) % CELLS]);
-	}
+	channel->turn_bytes = 0;
+
+	const uint32_t count = cell ? take_turn(channel, cell) : 0;
+
 	channel_tell_acted(channel);
 	/* The peer seldom looks, so this is put off until there is nothing better to do. */
-	if (channel->got.cell - channel->cells_told > (count ? CELLS_PER_TURN - 1 : 0))
+	if (channel->got.cell - channel->cells_told > (count ? CELLS_PER_REPORT - 1 : 0))
 		ring_tell_taken(channel);
 	if (unlikely(channel->blocked) || (count && !outbound_is_idle(link)))
 		ring_transmit(link);
-	return count || put_before != channel->put.cell || was_blocked != channel->blocked;
+	return count || put_before != channel->put.cell || channel->turn_bytes ||
+	       was_blocked != channel->blocked;
 }
 
 bool ring_receive(struct link *link)
@@ -323,6 +363,8 @@ bool ring_receive(struct link *link)
 	struct channel *channel = channel_of(link);
 	const struct cell *cell = next_cell(channel);
 
+	/* A turn goes on until it finds a cell empty, and that look should not miss the cache. */
+	__builtin_prefetch(&channel->in_cells[(channel->got.cell + 1) % CELLS]);
 	return (cell || channel->blocked || channel->got.cell != channel->cells_told) &&
 	       take_and_give(channel, cell);
 }
@@ -332,8 +374,8 @@ void ring_drain(struct channel *channel)
 	const struct cell *cell;
 	uint32_t count = 0;
 
-	if (channel_is_offering(channel))
-		offer_tend(channel);
+	if (channel_in_rendezvous(channel))
+		rendezvous_tend(channel);
 	while (count < CELLS && !channel->link.fault && (cell = next_cell(channel)) &&
 	       take(channel, cell))
 		count++;

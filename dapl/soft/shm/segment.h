@@ -25,7 +25,7 @@ enum cell_flag {
 	CELL_LAST = 1,
 	CELL_SOLICITED = 2,
 	CELL_INVALIDATES = 4,
-	CELL_OFFER = 8, /* the body holds terms in place of the payload */
+	CELL_RENDEZVOUS = 8, /* the body holds a descriptor in place of the payload */
 };
 
 /* A fragment. Its payload is in the body if it fits, and else comes next in the ring of data. */
@@ -44,32 +44,33 @@ struct grant {
 	_Atomic uint64_t base, length, memory;
 };
 
-struct terms {
+/* Where the payload of a rendezvous is. */
+struct descriptor {
 	uint64_t memory;
 	char tail[8];
 	uint32_t key;
 };
 
-/* In order. The sender sets OPEN and the three about help, and the receiver the others. */
-enum offer_state {
-	OFFER_OPEN,
-	OFFER_INVITED,
-	OFFER_HELPING,
-	OFFER_HELPED,
-	OFFER_UNHELPED,
-	OFFER_TAKEN,
-	OFFER_DECLINED,
+/* In order. The sender sets OPEN and the three about its push, and the receiver the others. */
+enum rendezvous_state {
+	RENDEZVOUS_OPEN,
+	RENDEZVOUS_INVITED,
+	RENDEZVOUS_PUSHING,
+	RENDEZVOUS_PUSHED,
+	RENDEZVOUS_NOT_PUSHED,
+	RENDEZVOUS_TAKEN,
+	RENDEZVOUS_DECLINED,
 };
 
-/* The one offer that an end may have open. */
-struct offer {
+/* The one rendezvous that an end may have open. */
+struct rendezvous {
 	_Atomic uint32_t state;
 	_Atomic uint32_t key; /* of the payload; 0 once it is withdrawn */
 	uint32_t landing_key;
 	struct iovec landing;
 };
 
-/* What an end wants its bell rung for. */
+/* What an end wants a signal for. */
 enum interest {
 	INTEREST_INPUT = 1,
 	INTEREST_ROOM = 2,
@@ -77,7 +78,7 @@ enum interest {
 };
 
 struct end {
-	/* Seldom written. The peer clears the interest when it rings. */
+	/* Seldom written. The peer clears the interest when it signals. */
 	_Alignas(APART) _Atomic uint32_t interest;
 	_Atomic uint32_t unfenced; /* it looks at the peer's interest without a fence */
 	_Atomic uint32_t closed, fault;
@@ -86,8 +87,8 @@ struct end {
 		goodbye_cell;	    /* the number of the next cell at a close or an exit, from 1 */
 	_Atomic uint64_t completed; /* by then */
 	_Atomic uint64_t canary;    /* see direct.c */
-	_Atomic uint32_t issues_barriers; /* so the peer may go unfenced */
-	_Atomic uint32_t takes_offers;
+	_Atomic uint32_t version;   /* the latest enum wire_version that it knows */
+	_Atomic uint32_t takes_rendezvous;
 	_Atomic uint32_t places_tails; /* so a direct write leaves its tail to the ring */
 
 	/* How much of the peer's rings it has taken, and how many cells it has acted on. */
@@ -98,7 +99,7 @@ struct end {
 	_Alignas(APART) _Atomic uint32_t copying; /* with this key of the peer's */
 	struct iovec
 		reach[2]; /* the kernel reads these here, so the peer can shut them until then */
-	_Alignas(APART) struct offer offer;
+	_Alignas(APART) struct rendezvous rendezvous;
 	_Alignas(APART) struct grant grants[GRANTS];
 };
 

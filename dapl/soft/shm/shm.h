@@ -9,7 +9,8 @@ struct region;
 struct soft_ia;
 
 struct shm_ia {
-	struct list granting; /* links whose peers may copy to or from our memory themselves */
+	struct lock exposures_lock; /* see exposure.c */
+	struct list stuck;	    /* closed channels whose peers are still inside a copy */
 	bool places_tails;
 	void *canary; /* see direct.c; NULL until it is needed */
 };
@@ -20,7 +21,8 @@ void shm_ia_fini(struct soft_ia *sia);
 bool shm_listen(struct listener *listener, struct sp *sp, const union address *local);
 /* False, with nothing done, unless the peer can be reached in this way. */
 bool shm_connect(struct ep *ep);
-/* Ends the peers' own access to a region. False if one of them is stuck in the middle of a copy. */
-bool shm_revoke(struct soft_ia *sia, const struct region *region);
+/* Ends the peers' own access to a region whose key has gone. False if one is stuck inside a copy.
+ */
+bool shm_revoke(struct region *region);
 
 #endif

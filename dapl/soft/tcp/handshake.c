@@ -7,7 +7,7 @@
 #include "dat/common/log.h"
 
 /* MPA has the initiator send first. One that has no such rule has settled in by now. */
-#define FIRST_FRAME_TIME (200 * MILLISECONDS)
+#define RTR_TIME (200 * MILLISECONDS)
 
 enum reading {
 	READING_ON,
@@ -20,29 +20,30 @@ enum reading {
 static int watch_handshake(struct stream *stream, uint32_t events,
 			   void (*ready)(struct watch *watch, uint32_t events))
 {
-	return socket_watch(&stream->socket, &stream_ia(stream)->poller, events, ready);
+	return socket_watch(&stream->link.socket, &stream_ia(stream)->poller, events, ready);
 }
 
-static int await_last_word(struct stream *stream,
+static int await_handshake(struct stream *stream,
 			   void (*ready)(struct watch *watch, uint32_t events))
 {
-	return socket_watch(&stream->socket, &stream->link.sia->handshakes.poller, EPOLLIN, ready);
+	return socket_watch(&stream->link.socket, &stream->link.sia->handshakes.poller, EPOLLIN,
+			    ready);
 }
 
-static bool is_enhanced(const struct terms *terms)
+static bool is_enhanced(const struct mpa_options *options)
 {
-	return terms->revision == MPA_REVISION && (terms->flags & MPA_ENHANCED);
+	return options->revision == MPA_REVISION && (options->flags & MPA_ENHANCED);
 }
 
 /* A fresh socket takes this little at once. Returns 0 or an errno. */
-static int send_start(const struct stream *stream, const char *key, const struct terms *terms,
-		      struct private_data data)
+static int send_start(const struct stream *stream, const char *key,
+		      const struct mpa_options *options, struct private_data data)
 {
-	const struct mpa_depths depths = { htobe16(terms->in), htobe16(terms->out) };
-	const size_t depths_size = is_enhanced(terms) ? sizeof(depths) : 0;
+	const struct mpa_depths depths = { htobe16(options->ird), htobe16(options->ord) };
+	const size_t depths_size = is_enhanced(options) ? sizeof(depths) : 0;
 	struct mpa_start start = {
-		.flags = terms->flags,
-		.revision = terms->revision,
+		.flags = options->flags,
+		.revision = options->revision,
 		.private_data_size = htobe16((uint16_t)(depths_size + data.size)),
 	};
 	uint8_t bytes[CARRY_SIZE], *end = bytes;
@@ -60,28 +61,28 @@ static int send_start(const struct stream *stream, const char *key, const struct
 	return sent == end - bytes ? 0 : ENOBUFS;
 }
 
-static enum reading parse_start(const struct stream *stream, struct terms *terms,
+static enum reading parse_start(const struct stream *stream, struct mpa_options *options,
 				struct private_data *data)
 {
 	const struct mpa_start *start = (const void *)stream->carry;
 	const struct mpa_depths *depths = (const void *)(start + 1);
 
-	*terms = (struct terms){ .revision = start->revision, .flags = start->flags };
+	*options = (struct mpa_options){ .revision = start->revision, .flags = start->flags };
 	*data = (struct private_data){ depths, be16toh(start->private_data_size) };
-	if (!terms->revision || terms->revision > MPA_REVISION)
+	if (!options->revision || options->revision > MPA_REVISION)
 		return READING_NONSENSE;
-	if (!is_enhanced(terms) || ((terms->flags & MPA_REJECT) && !data->size))
+	if (!is_enhanced(options) || ((options->flags & MPA_REJECT) && !data->size))
 		return READING_DONE;
 	if (data->size < sizeof(*depths))
 		return READING_NONSENSE;
-	terms->in = be16toh(depths->in);
-	terms->out = be16toh(depths->out);
+	options->ird = be16toh(depths->ird);
+	options->ord = be16toh(depths->ord);
 	*data = (struct private_data){ depths + 1, data->size - sizeof(*depths) };
 	return READING_DONE;
 }
 
 /* Reads no further than the request or reply, as frames may follow it. */
-static enum reading read_start(struct stream *stream, const char *key, struct terms *terms,
+static enum reading read_start(struct stream *stream, const char *key, struct mpa_options *options,
 			       struct private_data *data)
 {
 	const struct mpa_start *start = (const void *)stream->carry;
@@ -95,7 +96,7 @@ static enum reading read_start(struct stream *stream, const char *key, struct te
 		    memcmp(start->key, key, MIN(stream->carried, sizeof(start->key))) != 0)
 			return READING_NONSENSE;
 		if (stream->carried == size)
-			return parse_start(stream, terms, data);
+			return parse_start(stream, options, data);
 
 		const ssize_t count =
 			socket_receive(stream_fd(stream), stream->carry + stream->carried,
@@ -120,19 +121,21 @@ static uint8_t crc_wish(const struct stream *stream)
 	return setting == SETTING_ON || (setting == SETTING_AUTO && !is_local) ? MPA_CRC : 0;
 }
 
-static void agree(struct stream *stream, const struct terms *ours, const struct terms *theirs)
+static void agree(struct stream *stream, const struct mpa_options *ours,
+		  const struct mpa_options *theirs)
 {
 	struct link *link = &stream->link;
-	const uint32_t peer_takes = theirs->in & MPA_DEPTH_MASK;
+	const uint32_t peer_takes = theirs->ird & MPA_DEPTH_MASK;
 
 	stream->with_crc = (ours->flags | theirs->flags) & MPA_CRC;
-	link->extended = peer_takes == MPA_DEPTH_OF_EXTENDED;
-	link->response_limit = MAX(ours->in & MPA_DEPTH_MASK, FETCHES_MAX);
+	link_agree(link, peer_takes == MPA_DEPTH_OF_EXTENDED ? VERSION_EXTENDED : VERSION_IWARP);
+	link->response_limit = MAX(ours->ird & MPA_DEPTH_MASK, FETCHES_MAX);
 	if (is_enhanced(theirs)) {
 		link->fetch_limit = MIN(link->fetch_limit, peer_takes);
 		link->ep->peer_reads = (DAT_COUNT)peer_takes;
 	}
-	link->may_probe = link->extended || (link->fetch_limit && link->ep->attr.max_rdma_read_out);
+	link->may_probe = link->peer.gives_receipts ||
+			  (link->fetch_limit && link->ep->attr.max_rdma_read_out);
 }
 
 static void terminate(struct stream *stream, enum fault fault)
@@ -152,7 +155,7 @@ static void establish(struct stream *stream, struct private_data data)
 
 /* The active side. */
 
-static const char *reply_objection(const struct terms *reply, struct private_data data)
+static const char *reply_objection(const struct mpa_options *reply, struct private_data data)
 {
 	if (reply->flags & MPA_MARKERS)
 		return "the peer needs MPA markers, which are not supported";
@@ -162,20 +165,27 @@ static const char *reply_objection(const struct terms *reply, struct private_dat
 }
 
 /* Tells the responder that it may send. False if it takes no sign that we can give. */
-static bool send_ready_sign(struct stream *stream, const struct terms *reply)
+static bool send_rtr(struct stream *stream, const struct mpa_options *reply)
 {
 	struct link *link = &stream->link;
-	const unsigned depth = reply->out & MPA_DEPTH_MASK;
+	const unsigned ord = reply->ord & MPA_DEPTH_MASK;
+	const unsigned version = (ord & MPA_ORD_VERSION_MASK) >> MPA_ORD_VERSION_SHIFT;
 
-	if (link->extended && (depth & ~(unsigned)MPA_WINDOW_MASK) == MPA_DEPTH_OF_PACED) {
+	if (link->version == VERSION_EXTENDED && version >= VERSION_NOTICES &&
+	    (ord & ~(unsigned)(MPA_ORD_VERSION_MASK | MPA_ORD_WIDE_WINDOW)) ==
+		    MPA_ORD_OF_VERSIONED) {
+		link_agree(link, version);
 		flow_open(link);
-		flow_set_peer_window(&link->flow, (uint64_t)(depth & MPA_WINDOW_MASK) * WINDOW_MIN);
-		stream_send_own(stream, notice_of(NOTICE_WINDOW, link->flow.window));
-	} else if (!(reply->in & MPA_IN_PEER_TO_PEER) || (reply->out & MPA_OUT_READY_BY_WRITE)) {
+		flow_set_peer_window(&link->flow,
+				     ord & MPA_ORD_WIDE_WINDOW ? WINDOW_MAX : WINDOW_MIN);
+		stream_send_own(stream, notice_of(NOTICE_HELLO,
+						  (uint64_t)link->version << HELLO_VERSION_SHIFT |
+							  link->flow.window));
+	} else if (!(reply->ird & MPA_PEER_TO_PEER) || (reply->ord & MPA_RTR_WRITE)) {
 		/* Its key goes unchecked, but some adapters refuse 0. */
 		stream_send_own(stream, (struct fragment){ VERB_WRITE, true, .key = SINK_KEY });
-	} else if (reply->out & MPA_OUT_READY_BY_READ) {
-		link->awaits_ready_answer = true;
+	} else if (reply->ord & MPA_RTR_READ) {
+		link->awaits_rtr_answer = true;
 		link->cursor.fetches++;
 		stream_send_own(stream, (struct fragment){ VERB_READ, true, .key = SINK_KEY,
 							   .read.sink_key = SINK_KEY });
@@ -185,19 +195,19 @@ static bool send_ready_sign(struct stream *stream, const struct terms *reply)
 	return true;
 }
 
-static void take_acceptance(struct stream *stream, const struct terms *reply,
+static void take_acceptance(struct stream *stream, const struct mpa_options *reply,
 			    struct private_data data)
 {
 	const char *objection = reply_objection(reply, data);
 
 	agree(stream, &stream->request, reply);
-	if (!objection && send_ready_sign(stream, reply)) {
+	if (!objection && send_rtr(stream, reply)) {
 		establish(stream, data);
 		return;
 	}
-	terminate(stream, objection ? FAULT_HANDSHAKE : FAULT_NO_READY_SIGN);
+	terminate(stream, objection ? FAULT_HANDSHAKE : FAULT_NO_RTR);
 	ep_report(stream->link.ep, EP_REFUSED,
-		  objection ? objection : fault_describe(FAULT_NO_READY_SIGN));
+		  objection ? objection : fault_describe(FAULT_NO_RTR));
 }
 
 static DAT_RETURN dial(struct ep *ep, uint8_t revision);
@@ -222,8 +232,9 @@ static void reply_ready(struct watch *watch, uint32_t events)
 {
 	struct stream *stream = stream_watched(watch);
 	struct ep *ep = stream->link.ep;
+	ENGINE_SCOPE(stream->link.engine);
 	struct private_data data;
-	struct terms reply;
+	struct mpa_options reply;
 	uint8_t kept[CARRY_SIZE];
 	const enum reading reading = read_start(stream, MPA_REPLY_KEY, &reply, &data);
 
@@ -285,7 +296,7 @@ static void connect_ready(struct watch *watch, uint32_t events)
 	else if (!error && !take_own_port(stream))
 		error = ECONNREFUSED;
 	else if (!error)
-		error = await_last_word(stream, reply_ready);
+		error = await_handshake(stream, reply_ready);
 	if (error)
 		report_connect_error(ep, error);
 }
@@ -302,12 +313,11 @@ static DAT_RETURN dial(struct ep *ep, uint8_t revision)
 	const int fd = stream_fd(stream);
 
 	link_attach(&stream->link, ep);
-	stream->request = (struct terms){
+	stream->request = (struct mpa_options){
 		.revision = revision,
 		.flags = (revision == MPA_REVISION ? MPA_ENHANCED : 0) | crc_wish(stream),
-		.in = MPA_IN_PEER_TO_PEER | MPA_DEPTH_OF_EXTENDED,
-		.out = (uint16_t)(MPA_OUT_READY_BY_WRITE | MPA_OUT_READY_BY_READ |
-				  stream->link.fetch_limit),
+		.ird = MPA_PEER_TO_PEER | MPA_DEPTH_OF_EXTENDED,
+		.ord = (uint16_t)(MPA_RTR_WRITE | MPA_RTR_READ | stream->link.fetch_limit),
 	};
 	/* The port that this gets must not keep a service point from listening there. */
 	socket_set(fd, SOL_SOCKET, SO_REUSEADDR, true);
@@ -317,7 +327,7 @@ static DAT_RETURN dial(struct ep *ep, uint8_t revision)
 	     errno != EINPROGRESS))
 		report_connect_error(ep, errno);
 	else
-		connect_ready(&stream->socket.watch, 0);
+		connect_ready(&stream->link.socket.watch, 0);
 	return DAT_SUCCESS;
 }
 
@@ -328,20 +338,20 @@ DAT_RETURN tcp_connect(struct ep *ep)
 
 /* The passive side. */
 
-static struct terms reply_to(const struct terms *request, uint8_t flags)
+static struct mpa_options reply_to(const struct mpa_options *request, uint8_t flags)
 {
-	struct terms reply = { .revision = request->revision, .flags = flags };
-	const bool extended = (request->in & MPA_DEPTH_MASK) == MPA_DEPTH_OF_EXTENDED;
+	struct mpa_options reply = { .revision = request->revision, .flags = flags };
+	const bool extended = (request->ird & MPA_DEPTH_MASK) == MPA_DEPTH_OF_EXTENDED;
 
 	if (!is_enhanced(request))
 		return reply;
 	reply.flags |= MPA_ENHANCED;
-	reply.in = extended ? MPA_DEPTH_OF_EXTENDED : MAX(request->out & MPA_DEPTH_MASK, 1);
-	if (request->in & MPA_IN_PEER_TO_PEER) {
-		const bool only_by_read = (request->out & ~MPA_DEPTH_MASK) == MPA_OUT_READY_BY_READ;
+	reply.ird = extended ? MPA_DEPTH_OF_EXTENDED : MAX(request->ord & MPA_DEPTH_MASK, 1);
+	if (request->ird & MPA_PEER_TO_PEER) {
+		const bool only_by_read = (request->ord & ~MPA_DEPTH_MASK) == MPA_RTR_READ;
 
-		reply.in |= MPA_IN_PEER_TO_PEER;
-		reply.out = only_by_read ? MPA_OUT_READY_BY_READ : MPA_OUT_READY_BY_WRITE;
+		reply.ird |= MPA_PEER_TO_PEER;
+		reply.ord = only_by_read ? MPA_RTR_READ : MPA_RTR_WRITE;
 	}
 	return reply;
 }
@@ -349,7 +359,7 @@ static struct terms reply_to(const struct terms *request, uint8_t flags)
 void stream_reject(struct link *link, struct private_data data)
 {
 	struct stream *stream = stream_of(link);
-	const struct terms reply = reply_to(&stream->request, MPA_REJECT);
+	const struct mpa_options reply = reply_to(&stream->request, MPA_REJECT);
 
 	send_start(stream, MPA_REPLY_KEY, &reply, data);
 	stream_free(stream);
@@ -364,9 +374,10 @@ static int peek(const struct stream *stream)
 	return count < 0 && errno != EAGAIN ? 0 : (int)count;
 }
 
-static void first_frame_ready(struct watch *watch, uint32_t events)
+static void rtr_ready(struct watch *watch, uint32_t events)
 {
 	struct stream *stream = stream_watched(watch);
+	ENGINE_SCOPE(stream->link.engine);
 	const int seen = peek(stream);
 
 	(void)events;
@@ -379,48 +390,50 @@ static void first_frame_ready(struct watch *watch, uint32_t events)
 /* The ORD of the reply. */
 static uint16_t reads_to_offer(struct stream *stream)
 {
-	const struct terms *request = &stream->request;
+	const struct mpa_options *request = &stream->request;
 	struct link *link = &stream->link;
 
-	if (link->extended && (request->in & MPA_IN_PEER_TO_PEER) &&
-	    (request->out & MPA_OUT_READY_BY_WRITE) && (request->out & MPA_OUT_READY_BY_READ)) {
+	if (link->version == VERSION_EXTENDED && (request->ird & MPA_PEER_TO_PEER) &&
+	    (request->ord & MPA_RTR_WRITE) && (request->ord & MPA_RTR_READ)) {
+		link_agree(link, VERSION_NOTICES); /* until the initiator has chosen */
 		flow_open(link);
-		return (uint16_t)(MPA_DEPTH_OF_PACED | link->flow.window / WINDOW_MIN);
+		return MPA_ORD_OF_VERSIONED | VERSION_LATEST << MPA_ORD_VERSION_SHIFT |
+		       (link->flow.window == WINDOW_MAX ? MPA_ORD_WIDE_WINDOW : 0);
 	}
-	if ((request->in & MPA_DEPTH_MASK) == MPA_DEPTH_LEFT_TO_CONSUMER)
+	if ((request->ird & MPA_DEPTH_MASK) == MPA_DEPTH_LEFT_TO_CONSUMER)
 		return MPA_DEPTH_LEFT_TO_CONSUMER;
 	return (uint16_t)link->fetch_limit;
 }
 
-static void stop_awaiting_first_frame(struct timer *timer)
+static void stop_awaiting_rtr(struct timer *timer)
 {
-	struct stream *stream = container_of(timer, struct stream, timer);
+	struct stream *stream = container_of(timer, struct stream, rtr_timer);
 
-	stream->awaits_first_frame = false;
+	stream->awaiting_rtr = false;
 	stream_transmit(&stream->link);
 }
 
 void stream_accept(struct link *link, struct ep *ep, struct private_data data)
 {
 	struct stream *stream = stream_of(link);
-	struct terms reply =
+	struct mpa_options reply =
 		reply_to(&stream->request, (stream->request.flags & MPA_CRC) | crc_wish(stream));
 
 	agree(stream, &reply, &stream->request);
-	reply.out |= reads_to_offer(stream);
-	stream->awaits_first_frame = true;
+	reply.ord |= reads_to_offer(stream);
+	stream->awaiting_rtr = true;
 	if (!peek(stream) || send_start(stream, MPA_REPLY_KEY, &reply, data)) {
 		ep_report(ep, EP_FAILED, REQUESTER_GONE);
 		return;
 	}
-	if (!(reply.in & MPA_IN_PEER_TO_PEER)) {
-		timer_start(&stream_ia(stream)->timers, &stream->timer, FIRST_FRAME_TIME,
-			    stop_awaiting_first_frame);
+	if (!(reply.ird & MPA_PEER_TO_PEER)) {
+		timer_start(engine_timers(link->engine), &stream->rtr_timer, RTR_TIME,
+			    stop_awaiting_rtr);
 		establish(stream, (struct private_data){ 0 });
 		return;
 	}
 
-	const int error = await_last_word(stream, first_frame_ready);
+	const int error = await_handshake(stream, rtr_ready);
 
 	if (error)
 		ep_report(ep, EP_FAILED, strerror(error));
@@ -447,7 +460,7 @@ static void request_ready(struct watch *watch, uint32_t events)
 		return;
 	}
 	pending_leave(&stream->pending);
-	socket_unwatch(&stream->socket);
+	socket_unwatch(&stream->link.socket);
 	if ((stream->request.flags & MPA_MARKERS) || data.size > PRIVATE_DATA_MAX)
 		log_warn(
 			"%s: refusing %s: it needs MPA markers, or has over %d bytes of private data",
@@ -474,7 +487,7 @@ static void take_client(struct listener *listener, int fd)
 		return;
 	}
 	pending_enter(&stream->pending, listener, drop);
-	request_ready(&stream->socket.watch, 0);
+	request_ready(&stream->link.socket.watch, 0);
 }
 
 int tcp_listen(struct listener *listener, struct sp *sp, union address *local)

@@ -13,8 +13,7 @@
 
 /* For the peer to close once it has everything, and at the close of the IA. */
 #define LINGER_TIME (2 * SECONDS)
-#define EXIT_TIME (250 * MILLISECONDS)
-#define EXIT_PAUSE_US 200
+#define EXIT_PAUSE (200 * MICROSECONDS)
 #define DISCARD_SIZE ((size_t)64 << 20)
 
 static int undelivered(const struct stream *stream)
@@ -26,12 +25,12 @@ static int undelivered(const struct stream *stream)
 /* With MSG_TRUNC nothing is copied to the buffer. */
 static void discard_input(struct stream *stream)
 {
+	static char never_written[INPUT_SIZE];
 	ssize_t count = INPUT_SIZE;
 
 	for (size_t left = DISCARD_SIZE; left && !stream->input_ended && count == INPUT_SIZE;
 	     left -= INPUT_SIZE) {
-		count = socket_receive(stream_fd(stream), stream->link.sia->tcp.input, INPUT_SIZE,
-				       MSG_TRUNC);
+		count = socket_receive(stream_fd(stream), never_written, INPUT_SIZE, MSG_TRUNC);
 		stream->input_ended = !count || (count < 0 && errno != EAGAIN);
 	}
 }
@@ -39,7 +38,7 @@ static void discard_input(struct stream *stream)
 /* A peer that is stopped may take any time. One that is gone gives the socket an error. */
 static void linger_expired(struct timer *timer)
 {
-	struct stream *stream = container_of(timer, struct stream, timer);
+	struct stream *stream = container_of(timer, struct stream, linger_timer);
 
 	if (!stream->error && !stream->input_ended && undelivered(stream)) {
 		timer_start(&stream_ia(stream)->timers, timer, LINGER_TIME, linger_expired);
@@ -76,7 +75,7 @@ static void linger_ready(struct watch *watch, uint32_t events)
 		(stream->input_ended ? 0U : EPOLLIN) | (stream->output_ended ? 0U : EPOLLOUT);
 
 	if (!wanted ||
-	    socket_watch(&stream->socket, &stream_ia(stream)->poller, wanted, linger_ready))
+	    socket_watch(&stream->link.socket, &stream_ia(stream)->poller, wanted, linger_ready))
 		stream_free(stream);
 }
 
@@ -104,19 +103,19 @@ static bool has_unsent(struct stream *stream)
 static void finish_sending(struct stream *stream, int64_t deadline)
 {
 	while (has_unsent(stream) && clock_now() < deadline)
-		usleep(EXIT_PAUSE_US);
+		sleep_for(EXIT_PAUSE);
 	/* A later destructor may still use a link, which must then be able to hear. */
 	if (!stream->link.ep || has_unsent(stream))
 		leave_to_kernel(stream);
 }
 
-void tcp_finish_sending(struct soft_ia *sia)
+void stream_await_sending(struct link *link, int64_t deadline)
 {
-	const int64_t deadline = clock_now() + EXIT_TIME;
+	finish_sending(stream_of(link), deadline);
+}
 
-	list_for_each(struct soft_ep, sep, &sia->ia.objects[DAT_HANDLE_TYPE_EP], ep.obj.link)
-		if (sep->link && sep->link->established && sep->link->ops == &stream_ops)
-			finish_sending(stream_of(sep->link), deadline);
+void tcp_finish_lingering(struct soft_ia *sia, int64_t deadline)
+{
 	list_for_each(struct stream, stream, &sia->tcp.lingering, lingering)
 		finish_sending(stream, deadline);
 }
@@ -125,6 +124,8 @@ void stream_close(struct link *link)
 {
 	struct stream *stream = stream_of(link);
 
+	timer_stop(engine_timers(link->engine), &stream->rtr_timer);
+	silence_end_watchdog(stream);
 	if (!link->established) {
 		stream_free(stream);
 		return;
@@ -132,10 +133,9 @@ void stream_close(struct link *link)
 	if (stream->resets_at_death && !stream->error)
 		stream_reset_at_death(stream, false);
 	stream_send_terminate(stream);
-	silence_end_watchdog(stream);
 	list_append(&link->sia->tcp.lingering, &stream->lingering);
-	timer_start(&link->sia->ia.timers, &stream->timer, LINGER_TIME, linger_expired);
-	linger_ready(&stream->socket.watch, 0);
+	timer_start(&link->sia->ia.timers, &stream->linger_timer, LINGER_TIME, linger_expired);
+	linger_ready(&stream->link.socket.watch, 0);
 }
 
 static bool any_undelivered(const struct list *lingering)
@@ -146,7 +146,12 @@ static bool any_undelivered(const struct list *lingering)
 	return false;
 }
 
-void streams_finish_lingering(struct soft_ia *sia)
+void tcp_ia_init(struct tcp_ia *tcp)
+{
+	list_init(&tcp->lingering);
+}
+
+void tcp_ia_fini(struct soft_ia *sia)
 {
 	const int64_t deadline = clock_now() + LINGER_TIME;
 	struct pollfd poller = { .fd = sia->ia.poller.fd, .events = POLLIN };

@@ -71,7 +71,7 @@ static size_t parse_new_frame(struct stream *stream, const uint8_t *bytes, size_
 		if (crc_is_sound(stream, 0, bytes, covered, covered) &&
 		    header_is_sound(stream, bytes, available, &open->fragment, &header_size) &&
 		    inbound_deliver(&stream->link, &open->fragment, bytes + header_size))
-			stream->awaits_first_frame = false;
+			stream->awaiting_rtr = false;
 		stream->expects_bulk = size >= BULK_MIN;
 		return size;
 	}
@@ -110,7 +110,7 @@ static size_t parse_tail(struct stream *stream, const uint8_t *bytes, size_t ava
 		return 0;
 	if (crc_is_sound(stream, open->crc, bytes, TAIL_SIZE, open->size) &&
 	    inbound_end(&stream->link, &open->fragment, bytes, TAIL_SIZE))
-		stream->awaits_first_frame = false;
+		stream->awaiting_rtr = false;
 	open->size = 0;
 	return size;
 }
@@ -139,7 +139,7 @@ static void parse(struct stream *stream, const uint8_t *bytes, size_t available)
 /* These return the bytes read, or -1 with errno; *drained tells that there were no more. */
 static ssize_t read_buffered(struct stream *stream, bool *drained)
 {
-	uint8_t *input = stream->link.sia->tcp.input + CARRY_SIZE;
+	uint8_t *input = engine_tcp_buffers(stream->link.engine)->input + CARRY_SIZE;
 	const size_t size = stream->expects_bulk ? BULK_LOOKAHEAD : INPUT_SIZE;
 	const ssize_t count = socket_receive(stream_fd(stream), input, size, 0);
 
@@ -154,7 +154,7 @@ static ssize_t read_buffered(struct stream *stream, bool *drained)
 
 static ssize_t read_in_place(struct stream *stream, bool *drained)
 {
-	uint8_t *input = stream->link.sia->tcp.input;
+	uint8_t *input = engine_tcp_buffers(stream->link.engine)->input;
 	struct open_frame *open = &stream->open;
 	const uint32_t body = body_left(open);
 	const size_t lookahead = stream->expects_bulk ? BULK_LOOKAHEAD : INPUT_SIZE;
@@ -203,7 +203,7 @@ bool stream_read(struct stream *stream)
 		came = true;
 	}
 	if (came) {
-		progress_note_traffic(&stream->link.sia->progress, &stream->link);
+		engine_note_traffic(&stream->link);
 		stream_transmit(&stream->link);
 	}
 	return came;

@@ -8,16 +8,15 @@
 #include "dapl/soft/tcp/stream.h"
 
 /* Up to here, a copy is cheaper than a part of its own. */
-#define COPY_MAX 2048U
+#define GATHER_MAX 2048U
 #define FRAME_MAX (HEADER_MAX + PAYLOAD_MAX + TRAILER_MAX)
 /* What the socket does not take is framed again, and with a CRC that costs. */
 #define BATCH_SIZE ((size_t)2 << 20)
 #define BATCH_SIZE_WITH_CRC ((size_t)256 << 10)
-/* After this much the caller gets its thread back, and input gets its turn. */
-#define TURN_SIZE ((size_t)4 << 20)
 
 enum {
 	SEGMENT_MIN = 536,
+	BATCHES_PER_TURN = 2,
 	BATCH_FRAMES = 512,
 	BATCH_PARTS = 512,
 	BATCH_OWN_BYTES = 320 << 10,
@@ -27,7 +26,7 @@ enum {
 struct mark {
 	size_t end;
 	struct cursor cursor;
-	struct sequences sequences;
+	struct msns msns;
 };
 
 struct batch {
@@ -63,13 +62,13 @@ static void batch_add_own(struct batch *batch, size_t size)
 }
 
 static void batch_add_frame(struct batch *batch, const struct fragment *fragment,
-			    const struct span *payload, struct sequences *sequences, bool with_crc)
+			    const struct span *payload, struct msns *msns, bool with_crc)
 {
 	uint8_t *header = batch->own + batch->own_size;
-	const size_t header_size = header_encode(header, fragment, sequences);
+	const size_t header_size = header_encode(header, fragment, msns);
 	/* Memory that a peer reads may change at any time, between its CRC and its sending too. */
-	const bool copies =
-		fragment->length <= COPY_MAX || (with_crc && fragment->verb == VERB_READ_RESPONSE);
+	const bool copies = fragment->length <= GATHER_MAX ||
+			    (with_crc && fragment->verb == VERB_READ_RESPONSE);
 	const size_t own_size = header_size + (copies ? fragment->length : 0);
 
 	if (copies)
@@ -109,7 +108,7 @@ static bool batch_fill(struct batch *batch, struct stream *stream, struct mark *
 	batch->part_count = 0;
 	while (outbound_next(&stream->link, &ahead->cursor, stream->payload_max, &fragment,
 			     &payload)) {
-		batch_add_frame(batch, &fragment, &payload, &ahead->sequences, stream->with_crc);
+		batch_add_frame(batch, &fragment, &payload, &ahead->msns, stream->with_crc);
 		ahead->end = batch->size;
 		batch->marks[batch->frames++] = *ahead;
 		if (!batch_has_room(batch, stream->with_crc))
@@ -139,7 +138,7 @@ static size_t batch_send(struct batch *batch, struct stream *stream)
 	return bytes_sent(stream,
 			  batch->part_count == 1
 				  ? socket_send(stream_fd(stream), batch->own, batch->size,
-						stream->link.more_follows ? MSG_MORE : 0)
+						stream->more_follows ? MSG_MORE : 0)
 				  : socket_send_message(stream_fd(stream), &message),
 			  batch->size);
 }
@@ -201,7 +200,7 @@ bool stream_flush(struct stream *stream)
 static void advance_to(struct stream *stream, const struct mark *mark)
 {
 	stream->link.cursor = mark->cursor;
-	stream->sent = mark->sequences;
+	stream->sent = mark->msns;
 }
 
 /* Keeps the frames that went, and the rest of one that went in part. The others are dropped. */
@@ -225,7 +224,7 @@ static void keep_what_went(struct stream *stream, const struct batch *batch, siz
 void stream_fit_frames(struct stream *stream)
 {
 	stream->payload_max = PAYLOAD_MAX;
-	if (stream->link.extended)
+	if (stream->link.peer.takes_large_frames)
 		return;
 
 	const int segment = socket_get(stream_fd(stream), IPPROTO_TCP, TCP_MAXSEG);
@@ -237,9 +236,9 @@ void stream_fit_frames(struct stream *stream)
 
 static void send_batches(struct stream *stream)
 {
-	struct batch *batch = stream->link.sia->tcp.batch;
+	struct batch *batch = engine_tcp_buffers(stream->link.engine)->batch;
 
-	for (size_t total = 0; total < TURN_SIZE; total += batch->size) {
+	for (size_t total = 0; total < BATCHES_PER_TURN * BATCH_SIZE; total += batch->size) {
 		struct mark ahead = { 0, stream->link.cursor, stream->sent };
 		const bool more = batch_fill(batch, stream, &ahead);
 		const size_t sent = batch_send(batch, stream);
@@ -263,7 +262,7 @@ void stream_transmit(struct link *link)
 {
 	struct stream *stream = stream_of(link);
 
-	if (!stream->blocked && !stream->awaits_first_frame && !stream->output_ended) {
+	if (!stream->blocked && !stream->awaiting_rtr && !stream->output_ended) {
 		if (unlikely(stream->spill.size) && stream_flush(stream))
 			outbound_sent(link);
 		if (likely(!stream->spill.size))
@@ -274,6 +273,38 @@ void stream_transmit(struct link *link)
 		}
 	}
 	stream_update(stream);
+}
+
+/* While the caller has completions left to collect, the requests of a burst share system calls too.
+ */
+bool stream_transmit_or_cork(struct link *link, uint32_t length, unsigned polls)
+{
+	struct stream *stream = stream_of(link);
+	const struct work_queue *requests = &link->ep->requests;
+	const bool corks = burst_add(&stream->burst, length, polls, clock_now());
+
+	stream->has_deferred = corks && evd_count(requests->evd) && queue_is_open(requests);
+	stream->more_follows = corks;
+	if (!stream->has_deferred)
+		stream_transmit(link);
+	stream->more_follows = false;
+	stream->burst.last_time = clock_now();
+	return corks;
+}
+
+bool stream_uncork(struct link *link, enum uncork_reason reason, unsigned polls)
+{
+	struct stream *stream = stream_of(link);
+
+	if (reason == UNCORK_POLLED && !stream->has_deferred && burst_survives_poll(polls))
+		return false;
+	if (stream->has_deferred && reason != UNCORK_CLOSING)
+		stream_transmit(link);
+	stream->has_deferred = false;
+	/* Setting this again sends what is waiting. */
+	socket_set(stream_fd(stream), IPPROTO_TCP, TCP_NODELAY, true);
+	burst_end(&stream->burst, reason == UNCORK_ABANDONED);
+	return true;
 }
 
 static void send_own_frame(struct stream *stream, uint8_t *frame, size_t size)

@@ -87,13 +87,13 @@ void silence_start_watchdog(struct stream *stream)
 {
 	struct ia *ia = stream_ia(stream);
 
-	timer_start(&ia->timers, &stream->watchdog,
+	timer_start(engine_timers(stream->link.engine), &stream->watchdog,
 		    MIN(ia->peer_timeout * SECONDS / 10, WATCHDOG_PERIOD_MAX), watchdog_expired);
 }
 
 void silence_end_watchdog(struct stream *stream)
 {
-	timer_stop(&stream_ia(stream)->timers, &stream->watchdog);
+	timer_stop(engine_timers(stream->link.engine), &stream->watchdog);
 	outlast_retries(stream, false);
 }
 

@@ -6,19 +6,17 @@
 #include <netinet/tcp.h>
 #include <stdlib.h>
 
-bool tcp_ia_init(struct tcp_ia *shared)
+bool tcp_buffers_init(struct tcp_buffers *buffers)
 {
-	list_init(&shared->lingering);
-	shared->batch = batch_new();
-	shared->input = malloc(CARRY_SIZE + INPUT_SIZE);
-	return shared->batch && shared->input;
+	buffers->batch = batch_new();
+	buffers->input = alloc_lines(CARRY_SIZE + INPUT_SIZE);
+	return buffers->batch && buffers->input;
 }
 
-void tcp_ia_fini(struct soft_ia *sia)
+void tcp_buffers_fini(struct tcp_buffers *buffers)
 {
-	streams_finish_lingering(sia);
-	free(sia->tcp.batch);
-	free(sia->tcp.input);
+	free(buffers->batch);
+	free(buffers->input);
 }
 
 void stream_note_error(struct stream *stream, int error)
@@ -44,7 +42,7 @@ static const char *failure_at_end(const struct stream *stream)
 {
 	const struct link *link = &stream->link;
 	/* When both ends disconnect, an adapter that has closed answers our probe with a reset. */
-	const bool crossed = !link->extended && link->life.state != LIFE_OPEN &&
+	const bool crossed = !link->peer.closes_in_order && link->life.state != LIFE_OPEN &&
 			     !queue_count(&link->ep->requests);
 
 	if (stream->error && stream->error != ECONNRESET)
@@ -77,7 +75,7 @@ static void conclude(struct stream *stream)
 	if (likely(!stream->input_ended) ||
 	    (!link->flow.paced && link->life.state == LIFE_DRAINING && stream->blocked))
 		return;
-	progress_forget(&link->sia->progress, link);
+	engine_forget(link);
 	if (fin_confirms_sends(stream))
 		flow_confirm(link, link->flow.completed);
 	life_peer_gone(link, failure_at_end(stream));
@@ -105,7 +103,7 @@ static void stream_ready(struct watch *watch, uint32_t events)
 
 	if (stream->blocked && (events & (EPOLLOUT | EPOLLERR | EPOLLHUP))) {
 		stream->blocked = false;
-		stream->link.sia->progress.idleness = 0;
+		engine_note_traffic(&stream->link);
 		stream_transmit(&stream->link);
 	}
 	if (!(events & ~(uint32_t)EPOLLOUT)) {
@@ -124,15 +122,15 @@ static int watch_traffic(struct stream *stream)
 		events |= EPOLLIN;
 	else if (!stream->input_ended && !stream->link.fault)
 		events |= EPOLLRDHUP;
-	if (likely(events == stream->socket.events && stream->socket.watch.ready == stream_ready))
+	if (likely(events == stream->link.socket.events &&
+		   stream->link.socket.watch.ready == stream_ready))
 		return 0;
-	return socket_watch(&stream->socket, &stream->link.sia->progress.traffic, events,
-			    stream_ready);
+	return engine_watch(&stream->link, events, stream_ready);
 }
 
 void stream_update(struct stream *stream)
 {
-	const bool holds = stream->link.held_size && !stream->said_goodbye;
+	const bool holds = stream->link.unexpected_size && !stream->said_goodbye;
 
 	/* See fin_confirms_sends(). */
 	if (unlikely(holds != stream->resets_at_death) && !stream->error)
@@ -144,12 +142,6 @@ void stream_update(struct stream *stream)
 static void resume(struct link *link)
 {
 	stream_update(stream_of(link));
-}
-
-/* Setting this again sends what is waiting. */
-static void uncork(struct link *link)
-{
-	socket_set(stream_fd(stream_of(link)), IPPROTO_TCP, TCP_NODELAY, true);
 }
 
 static void finish(struct link *link)
@@ -168,11 +160,13 @@ int stream_start(struct stream *stream)
 const struct link_ops stream_ops = {
 	.answers_can_reset = true,
 	.transmit = stream_transmit,
-	.uncork = uncork,
+	.transmit_or_cork = stream_transmit_or_cork,
+	.uncork = stream_uncork,
 	.receive = receive,
 	.resume = resume,
 	.finish = finish,
 	.say_goodbye = stream_say_goodbye,
+	.await_sending = stream_await_sending,
 	.accept = stream_accept,
 	.reject = stream_reject,
 	.close = stream_close,
@@ -180,14 +174,14 @@ const struct link_ops stream_ops = {
 
 struct stream *stream_new(struct soft_ia *sia, int fd)
 {
-	struct stream *stream = fd < 0 ? NULL : calloc(1, sizeof(*stream));
+	struct stream *stream = fd < 0 ? NULL : alloc_zeroed_lines(sizeof(*stream));
 
 	if (!stream) {
 		fd_close(&fd);
 		return NULL;
 	}
 	link_init(&stream->link, &stream_ops, sia);
-	stream->socket.watch.fd = fd;
+	stream->link.socket.watch.fd = fd;
 	socket_set(fd, IPPROTO_TCP, TCP_NODELAY, true);
 	silence_guard_handshake(stream);
 	return stream;
@@ -196,10 +190,9 @@ struct stream *stream_new(struct soft_ia *sia, int fd)
 void stream_free(struct stream *stream)
 {
 	pending_leave(&stream->pending);
-	timer_stop(&stream_ia(stream)->timers, &stream->timer);
-	timer_stop(&stream_ia(stream)->timers, &stream->watchdog);
+	timer_stop(&stream_ia(stream)->timers, &stream->linger_timer);
 	list_remove(&stream->lingering);
-	socket_close(&stream->socket);
+	socket_close(&stream->link.socket);
 	flow_close(&stream->link);
 	reserve_free(&stream->link.sia->reserve, stream->spill.bytes);
 	free(stream);

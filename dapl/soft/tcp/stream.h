@@ -5,6 +5,7 @@
 
 #include "dapl/os/socket.h"
 #include "dapl/soft/soft.h"
+#include "dapl/soft/tcp/cork.h"
 #include "dapl/soft/tcp/wire.h"
 
 /* Holds any request or reply of MPA, and any frame that has no payload. */
@@ -26,32 +27,35 @@ struct open_frame {
 };
 
 /* What an MPA request or reply says, private data aside. */
-struct terms {
+struct mpa_options {
 	uint8_t revision, flags;
-	uint16_t in, out; /* as in struct mpa_depths */
+	uint16_t ird, ord; /* as in struct mpa_depths */
 };
 
 struct stream {
 	struct link link;
-	struct socket socket;
-	struct timer timer, watchdog;
+	struct timer rtr_timer, watchdog; /* the engine's */
+	struct timer linger_timer;	  /* the IA's */
 	bool with_crc;
 	bool resets_at_death;  /* SO_LINGER is 0 */
 	bool outlasts_retries; /* TCP_USER_TIMEOUT is at its largest */
 	int error;	       /* the first that the socket gave */
 
 	/* Output. */
-	bool awaits_first_frame; /* the initiator must speak first */
-	bool blocked;		 /* the socket is full */
+	bool awaiting_rtr; /* the initiator must speak first */
+	bool blocked;	   /* the socket is full */
 	bool finishing, said_goodbye, output_ended;
 	uint32_t payload_max;
-	struct sequences sent;
+	struct burst burst;
+	bool more_follows; /* what is being sent now */
+	bool has_deferred; /* requests of the burst that are still in the queue */
+	struct msns sent;
 	struct spill spill;
 
 	/* Input. */
 	bool hung_up, input_ended;
 	bool expects_bulk;
-	struct sequences received;
+	struct msns received;
 	struct open_frame open;
 	size_t carried; /* bytes that wait for more before they can be parsed */
 	uint8_t carry[CARRY_SIZE];
@@ -59,7 +63,7 @@ struct stream {
 
 	/* Before and after the connection. */
 	struct pending pending;
-	struct terms request;
+	struct mpa_options request;
 	struct list lingering;
 };
 
@@ -72,12 +76,12 @@ static inline struct stream *stream_of(struct link *link)
 
 static inline struct stream *stream_watched(struct watch *watch)
 {
-	return container_of(watch, struct stream, socket.watch);
+	return container_of(watch, struct stream, link.socket.watch);
 }
 
 static inline int stream_fd(const struct stream *stream)
 {
-	return stream->socket.watch.fd;
+	return stream->link.socket.watch.fd;
 }
 
 static inline struct ia *stream_ia(const struct stream *stream)
@@ -113,6 +117,8 @@ void stream_reject(struct link *link, struct private_data data);
 /* send.c */
 struct batch *batch_new(void);
 void stream_transmit(struct link *link);
+bool stream_transmit_or_cork(struct link *link, uint32_t length, unsigned polls);
+bool stream_uncork(struct link *link, enum uncork_reason reason, unsigned polls);
 /* An adapter wants each frame within one TCP segment, whose size may change. */
 void stream_fit_frames(struct stream *stream);
 /* These send a frame of the stream's own, after the one under way. The first has no payload. */
@@ -134,6 +140,6 @@ static inline bool stream_wants_input(const struct stream *stream)
 /* linger.c */
 void stream_say_goodbye(struct link *link);
 void stream_close(struct link *link);
-void streams_finish_lingering(struct soft_ia *sia);
+void stream_await_sending(struct link *link, int64_t deadline);
 
 #endif

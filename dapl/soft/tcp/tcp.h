@@ -7,19 +7,24 @@
 
 struct soft_ia;
 
-/* The links of an IA share their buffers, so that an idle one costs next to nothing. */
-struct tcp_ia {
+/* The links of an engine share these, so that an idle one costs next to nothing. */
+struct tcp_buffers {
 	struct batch *batch;
 	uint8_t *input;
+};
+
+struct tcp_ia {
 	struct list lingering;
 };
 
-bool tcp_ia_init(struct tcp_ia *shared);
+bool tcp_buffers_init(struct tcp_buffers *buffers);
+void tcp_buffers_fini(struct tcp_buffers *buffers);
+void tcp_ia_init(struct tcp_ia *tcp);
 void tcp_ia_fini(struct soft_ia *sia);
 /* Returns 0 or an errno, and sets the port if that is 0. */
 int tcp_listen(struct listener *listener, struct sp *sp, union address *local);
 DAT_RETURN tcp_connect(struct ep *ep);
-/* Before an exit: waits a moment for what the sockets still have to send. */
-void tcp_finish_sending(struct soft_ia *sia);
+/* Before an exit: waits until then for what closed links still have to send. */
+void tcp_finish_lingering(struct soft_ia *sia, int64_t deadline);
 
 #endif

@@ -71,7 +71,7 @@ static const struct terminate_body terminates[FAULT_REMOTE_ACCESS] = {
 	[FAULT_RDMAP_VERSION] = { .kind = RDMAP_OPERATION, .code = 0x05 },
 	[FAULT_CRC] = { .kind = MPA_ERROR, .code = 0x02 },
 	[FAULT_IMMEDIATE] = { .kind = RDMAP_OPERATION, .code = 0x07 },
-	[FAULT_NO_READY_SIGN] = { .kind = MPA_ERROR, .code = 0x07 },
+	[FAULT_NO_RTR] = { .kind = MPA_ERROR, .code = 0x07 },
 	[FAULT_HANDSHAKE] = { .kind = MPA_ERROR, .code = 0x05 },
 	[FAULT_LOCAL_BUFFER] = { .kind = RDMAP_LOCAL },
 	[FAULT_NO_MEMORY] = { .kind = RDMAP_LOCAL },
@@ -119,10 +119,10 @@ static void body_encode(void *out, const struct fragment *fragment)
 {
 	if (fragment->verb == VERB_READ)
 		*(struct read_body *)out = (struct read_body){
-			.sink_key = htobe32(fragment->read.sink_key),
+			.sink_stag = htobe32(fragment->read.sink_key),
 			.sink_address = htobe64(fragment->read.sink_address),
 			.length = htobe32(fragment->read.length),
-			.key = htobe32(fragment->key),
+			.stag = htobe32(fragment->key),
 			.address = htobe64(fragment->address),
 		};
 	else if (fragment->verb == VERB_IMMEDIATE)
@@ -140,7 +140,7 @@ static void body_encode(void *out, const struct fragment *fragment)
 			.code = htobe32(fragment->verb == VERB_FETCH_ADD ? ATOMIC_FETCH_ADD
 									 : ATOMIC_COMPARE_SWAP),
 			.id = htobe32(fragment->atomic.id),
-			.key = htobe32(fragment->key),
+			.stag = htobe32(fragment->key),
 			.address = htobe64(fragment->address),
 			.operand = htobe64(fragment->atomic.operand),
 			.operand_mask = htobe64(fragment->atomic.operand_mask),
@@ -157,10 +157,10 @@ static enum fault body_decode(const void *body, struct fragment *fragment)
 	const struct atomic_body *atomic = body;
 
 	if (fragment->verb == VERB_READ) {
-		fragment->read.sink_key = be32toh(read->sink_key);
+		fragment->read.sink_key = be32toh(read->sink_stag);
 		fragment->read.sink_address = be64toh(read->sink_address);
 		fragment->read.length = be32toh(read->length);
-		fragment->key = be32toh(read->key);
+		fragment->key = be32toh(read->stag);
 		fragment->address = be64toh(read->address);
 	} else if (fragment->verb == VERB_IMMEDIATE) {
 		fragment->immediate.data = be32toh(immediate->data);
@@ -175,7 +175,7 @@ static enum fault body_decode(const void *body, struct fragment *fragment)
 			return FAULT_OPCODE;
 		fragment->verb = code == ATOMIC_FETCH_ADD ? VERB_FETCH_ADD : VERB_COMPARE_SWAP;
 		fragment->atomic.id = be32toh(atomic->id);
-		fragment->key = be32toh(atomic->key);
+		fragment->key = be32toh(atomic->stag);
 		fragment->address = be64toh(atomic->address);
 		fragment->atomic.operand = be64toh(atomic->operand);
 		fragment->atomic.operand_mask = be64toh(atomic->operand_mask);
@@ -185,8 +185,7 @@ static enum fault body_decode(const void *body, struct fragment *fragment)
 	return FAULT_NONE;
 }
 
-size_t header_encode(uint8_t out[HEADER_MAX], const struct fragment *fragment,
-		     struct sequences *sequences)
+size_t header_encode(uint8_t out[HEADER_MAX], const struct fragment *fragment, struct msns *msns)
 {
 	const enum opcode opcode = opcode_of(fragment);
 	const struct opcode_rule *rule = &rules[opcode];
@@ -203,12 +202,12 @@ size_t header_encode(uint8_t out[HEADER_MAX], const struct fragment *fragment,
 	}
 	*(struct untagged_header *)out = (struct untagged_header){
 		.start = start,
-		.key_to_invalidate = htobe32(fragment->invalidates ? fragment->key : 0),
+		.invalidate_stag = htobe32(fragment->invalidates ? fragment->key : 0),
 		.queue = htobe32(rule->queue),
-		.sequence = htobe32(sequences->finished[rule->queue] + 1),
+		.msn = htobe32(msns->finished[rule->queue] + 1),
 		.offset = htobe32(rule->body_size ? 0 : (uint32_t)fragment->address),
 	};
-	sequences->finished[rule->queue] += fragment->last;
+	msns->finished[rule->queue] += fragment->last;
 	if (rule->body_size)
 		body_encode(out + sizeof(struct untagged_header), fragment);
 	return size;
@@ -227,17 +226,17 @@ static enum fault terminate_decode(const uint8_t *frame, size_t size)
 }
 
 static enum fault untagged_decode(const struct untagged_header *header,
-				  const struct opcode_rule *rule, struct sequences *sequences,
+				  const struct opcode_rule *rule, struct msns *msns,
 				  struct fragment *fragment)
 {
-	fragment->key = be32toh(header->key_to_invalidate);
-	fragment->sequence = be32toh(header->sequence);
+	fragment->key = be32toh(header->invalidate_stag);
+	fragment->msn = be32toh(header->msn);
 	fragment->address = be32toh(header->offset);
 	if (be32toh(header->queue) != rule->queue)
 		return FAULT_QUEUE;
-	if (fragment->sequence != sequences->finished[rule->queue] + 1)
+	if (fragment->msn != msns->finished[rule->queue] + 1)
 		return FAULT_SEQUENCE;
-	sequences->finished[rule->queue] += fragment->last;
+	msns->finished[rule->queue] += fragment->last;
 	if (!rule->body_size)
 		return FAULT_NONE;
 	if (fragment->length || !fragment->last)
@@ -245,7 +244,7 @@ static enum fault untagged_decode(const struct untagged_header *header,
 	return fragment->address ? FAULT_OFFSET : body_decode(header + 1, fragment);
 }
 
-enum fault header_decode(const uint8_t *frame, size_t available, struct sequences *sequences,
+enum fault header_decode(const uint8_t *frame, size_t available, struct msns *msns,
 			 struct fragment *fragment, size_t *header_size)
 {
 	const struct frame_start *start = (const void *)frame;
@@ -277,22 +276,22 @@ enum fault header_decode(const uint8_t *frame, size_t available, struct sequence
 		.length = (uint32_t)(size - *header_size),
 	};
 	if (!tagged)
-		return untagged_decode((const void *)frame, rule, sequences, fragment);
+		return untagged_decode((const void *)frame, rule, msns, fragment);
 
 	const struct tagged_header *header = (const void *)frame;
 
-	fragment->key = be32toh(header->key);
+	fragment->key = be32toh(header->stag);
 	fragment->address = be64toh(header->address);
 	return FAULT_NONE;
 }
 
 size_t header_recreate(uint8_t out[HEADER_MAX], const struct fragment *fragment)
 {
-	struct sequences sequences;
+	struct msns msns;
 
 	for (enum ddp_queue queue = 0; queue < QUEUES; queue++)
-		sequences.finished[queue] = fragment->sequence - 1;
-	return header_encode(out, fragment, &sequences);
+		msns.finished[queue] = fragment->msn - 1;
+	return header_encode(out, fragment, &msns);
 }
 
 /* The DDP header, and a read's own, each only if the frame has all of it. */
@@ -329,7 +328,7 @@ size_t terminate_encode(uint8_t out[TERMINATE_MAX], enum fault fault, const uint
 	*(struct untagged_header *)out = (struct untagged_header){
 		.start = start_of(OPCODE_TERMINATE, size, true),
 		.queue = htobe32(QUEUE_TERMINATE),
-		.sequence = htobe32(1),
+		.msn = htobe32(1),
 	};
 	return size;
 }

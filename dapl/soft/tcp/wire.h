@@ -26,27 +26,30 @@ struct mpa_start {
 
 /* How many reads an end will take and make, each under two flags. */
 struct mpa_depths {
-	uint16_t in, out;
+	uint16_t ird, ord;
 } PACKED;
 
 enum {
 	MPA_REVISION = 2,
 	MPA_PRIVATE_DATA_MAX = 512,
 	MPA_DEPTH_MASK = 0x3fff,
-	MPA_IN_PEER_TO_PEER = 0x8000, /* the initiator's first frame says that it is ready */
-	MPA_OUT_READY_BY_WRITE = 0x8000,
-	MPA_OUT_READY_BY_READ = 0x4000,
+	MPA_PEER_TO_PEER = 0x8000, /* the initiator's first frame says that it is ready */
+	MPA_RTR_WRITE = 0x8000,
+	MPA_RTR_READ = 0x4000,
 	/*
 	 * RFC 7306 leaves its negotiation to others, and there is no field for it. An end that has
 	 * it offers to take this many reads. No adapter does, nor can one echo it.
 	 */
 	MPA_DEPTH_OF_EXTENDED = 0x3da7,
 	/*
-	 * Such an initiator also takes notices if it offers a read as its first frame. A responder
-	 * that does says so by this ORD, plus its window in units of WINDOW_MIN.
+	 * Such an initiator also takes notices if it offers a read as its RTR. A responder that
+	 * does says so by an ORD of this form, with its latest version and whether it has the
+	 * larger window.
 	 */
-	MPA_DEPTH_OF_PACED = 0x3d00,
-	MPA_WINDOW_MASK = 0x3f,
+	MPA_ORD_OF_VERSIONED = 0x3d00,
+	MPA_ORD_VERSION_MASK = 0xfe,
+	MPA_ORD_VERSION_SHIFT = 1,
+	MPA_ORD_WIDE_WINDOW = 0x01,
 	MPA_DEPTH_LEFT_TO_CONSUMER = 0x3fff,
 };
 
@@ -94,22 +97,22 @@ enum ddp_queue {
 
 struct tagged_header {
 	struct frame_start start;
-	uint32_t key;
+	uint32_t stag;
 	uint64_t address;
 } PACKED;
 
 struct untagged_header {
 	struct frame_start start;
-	uint32_t key_to_invalidate;
-	uint32_t queue, sequence, offset;
+	uint32_t invalidate_stag;
+	uint32_t queue, msn, offset;
 } PACKED;
 
 /* These follow an untagged header. */
 struct read_body {
-	uint32_t sink_key;
+	uint32_t sink_stag;
 	uint64_t sink_address;
 	uint32_t length;
-	uint32_t key;
+	uint32_t stag;
 	uint64_t address;
 } PACKED;
 
@@ -125,7 +128,7 @@ enum atomic_code {
 };
 
 struct atomic_body {
-	uint32_t code, id, key;
+	uint32_t code, id, stag;
 	uint64_t address, operand, operand_mask, compare, compare_mask;
 } PACKED;
 
@@ -152,7 +155,7 @@ struct terminate_body {
 /* A notice is an empty write, whose STag is this plus its kind. */
 #define NOTICE_STAG 0xda9e0000U
 
-struct sequences {
+struct msns {
 	uint32_t finished[QUEUES];
 };
 
@@ -169,14 +172,13 @@ static inline size_t frame_size(const uint8_t *frame)
 	return size + padding_after(size) + CRC_SIZE;
 }
 
-/* Writes the header, numbered by the sequences, which it advances. Returns its size. */
-size_t header_encode(uint8_t out[HEADER_MAX], const struct fragment *fragment,
-		     struct sequences *sequences);
+/* Writes the header, numbered by the msns, which it advances. Returns its size. */
+size_t header_encode(uint8_t out[HEADER_MAX], const struct fragment *fragment, struct msns *msns);
 /*
  * Reads the header of a frame, of which there must be all or at least an untagged header's worth.
  * A frame without a payload must be whole. A Terminate gives one of FAULT_REMOTE_*.
  */
-enum fault header_decode(const uint8_t *frame, size_t available, struct sequences *sequences,
+enum fault header_decode(const uint8_t *frame, size_t available, struct msns *msns,
 			 struct fragment *fragment, size_t *header_size);
 /* The header of a fragment that has come, but for its reserved fields. Returns its size. */
 size_t header_recreate(uint8_t out[HEADER_MAX], const struct fragment *fragment);

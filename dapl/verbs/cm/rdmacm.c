@@ -349,7 +349,7 @@ static void on_established(struct cm_id *cm, const struct cm_event *event)
 	struct verbs_ia *via = cm->connection.via;
 	struct ep *ep = &cm->connection.vep->ep;
 
-	if (has_quirk(via, NO_READY_SIGN) && ep->state == DAT_EP_STATE_COMPLETION_PENDING)
+	if (has_quirk(via, NO_RTR) && ep->state == DAT_EP_STATE_COMPLETION_PENDING)
 		timer_start(&via->ia.timers, &cm->timer, ACCEPT_PAUSE, end_accept_pause);
 	else
 		ep_report_with_data(ep, EP_ESTABLISHED, event->data);

@@ -367,7 +367,8 @@ TABLE(ucm, address_cut, cuts, SIDE, RELIED_ON,
 
 CASE(ucm, ip_address, SIDE, RELIED_ON, "An IP address is refused, and the message names the cure.")
 {
-	s->contact = (struct contact){ .address.ipv4 = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } },
+	s->contact = (struct contact){ .address.ipv4 = { AF_INET, .sin_addr.s_addr =
+									  htonl(INADDR_LOOPBACK) },
 				       .qualifier = 1 };
 	begin_capture();
 	expect_status(side_connect(s, s->ep, patience(), 0, NULL), DAT_INVALID_ADDRESS);

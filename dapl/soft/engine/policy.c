@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "dapl/soft/engine/policy.h"
+
+#define PENALTY_MIN (250 * MICROSECONDS)
+#define PENALTY_MAX (16 * MILLISECONDS)
+
+/* Input that callers have stopped polling for waits 0.8 ms at most. */
+#define PERIOD_MIN (50 * MICROSECONDS)
+#define PERIOD_MAX (400 * MICROSECONDS)
+#define POSTPONEMENT (700 * MICROSECONDS)
+#define POSTPONE_WITHIN (150 * MICROSECONDS)
+
+/* A processor takes a microsecond or so to drain its stores. */
+#define SETTLING_TIME (200 * MICROSECONDS)
+
+enum {
+	POLLS_TO_TAKE_OVER = 16,
+	/* Fewer than this may have come along with the answers to the callers' own requests. */
+	SERVED_TO_BE_TRUSTED = 4,
+
+	POLLS_OF_HOT_SOCKET = 16,
+	LOOK_INTERVAL_MAX = 2048,
+
+	/* Polling this many idle links costs nothing, or less than a wake-up now and then would. */
+	LINKS_NEVER_ARMED = 2,
+	FEW_LINKS = 16,
+	IDLE_POLLS_AMONG_FEW = 1 << 17,
+	IDLE_POLLS_AMONG_MANY = 512,
+};
+
+enum mover mover_next(enum mover mover, enum mover_input input)
+{
+	/* clang-format off */
+	static const enum mover transitions[MOVER_INPUTS][MOVERS] = {
+		/* From:			    THREAD	   CALLERS	  WAITER */
+		[CALLERS_PERSIST]		= { MOVER_CALLERS, MOVER_CALLERS, MOVER_CALLERS },
+		[CALLERS_STOP]			= { MOVER_THREAD,  MOVER_THREAD,  MOVER_THREAD },
+		[OUTPUT_CORKED]			= { MOVER_CALLERS, MOVER_CALLERS, MOVER_WAITER },
+		[WAITER_SLEEPS]			= { MOVER_THREAD,  MOVER_WAITER,  MOVER_WAITER },
+		[WAITER_LEAVES]			= { MOVER_THREAD,  MOVER_CALLERS, MOVER_CALLERS },
+		[WAITER_LEAVES_OTHERS_ASLEEP]	= { MOVER_THREAD,  MOVER_THREAD,  MOVER_THREAD },
+	};
+	/* clang-format on */
+
+	return transitions[input][mover];
+}
+
+bool handover_note_poll(struct handover *handover)
+{
+	return ++handover->polls % POLLS_TO_TAKE_OVER == 0;
+}
+
+bool handover_is_due(const struct handover *handover, int64_t now)
+{
+	return now >= handover->not_before;
+}
+
+void handover_end(struct handover *handover, uint32_t served, uint32_t neglected, int64_t now)
+{
+	handover->polls = 0;
+	if (served >= SERVED_TO_BE_TRUSTED) {
+		handover->penalty = 0;
+	} else if (neglected) {
+		handover->penalty = MIN(MAX(2 * handover->penalty, PENALTY_MIN), PENALTY_MAX);
+		handover->not_before = now + handover->penalty;
+	}
+}
+
+int64_t standby_next_period(int64_t previous)
+{
+	return MIN(MAX(2 * previous, PERIOD_MIN), PERIOD_MAX);
+}
+
+bool standby_may_be_postponed(int64_t period)
+{
+	return period == PERIOD_MAX;
+}
+
+int64_t standby_postpone(int64_t end, int64_t now)
+{
+	return now > end - POSTPONE_WITHIN ? now + POSTPONEMENT : end;
+}
+
+void looks_plan(struct looks *looks, bool found, uint32_t links_in_memory, bool has_hot_socket)
+{
+	looks->interval =
+		found || !links_in_memory ? 0 : MIN(2 * looks->interval + 1, LOOK_INTERVAL_MAX);
+	looks->polls_left = has_hot_socket ? POLLS_OF_HOT_SOCKET : looks->interval;
+}
+
+uint32_t idle_polls_to_arm(uint32_t links_in_memory)
+{
+	if (links_in_memory <= LINKS_NEVER_ARMED)
+		return UINT32_MAX;
+	return links_in_memory <= FEW_LINKS ? IDLE_POLLS_AMONG_FEW : IDLE_POLLS_AMONG_MANY;
+}
+
+bool sleeper_keeps_links(uint32_t links_in_memory)
+{
+	return links_in_memory <= FEW_LINKS;
+}
+
+int64_t arming_settles(int64_t now)
+{
+	return now + SETTLING_TIME;
+}

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* In the software provider no thread holds up another, and EVDs may be joined at any time. */
+#include <sched.h>
+#include <semaphore.h>
+
+#include "test/faults/faults.h"
+
+static sem_t entered, released;
+
+static void stay_until_released(void)
+{
+	sem_post(&entered);
+	while (sem_wait(&released))
+		;
+}
+
+static void stay_in_handler(int signal_number)
+{
+	(void)signal_number;
+	stay_until_released();
+}
+
+static void stay_in_agent(DAT_PVOID data, DAT_EVD_HANDLE evd)
+{
+	(void)data;
+	(void)evd;
+	stay_until_released();
+}
+
+static void prepare_stay(void)
+{
+	sem_init(&entered, false, 0);
+	sem_init(&released, false, 0);
+	expect_eq(sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = stay_in_handler }, NULL),
+		  0);
+}
+
+/* The same IA, with other EVDs and another EP. */
+static struct side side_beside(const struct side *s)
+{
+	struct side other = *s;
+
+	other.conn_evd = evd_new(s, EVD_LENGTH, DAT_EVD_CONNECTION_FLAG);
+	other.recv_evd = evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG);
+	other.request_evd = evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG);
+	other.ep = ep_new(&other);
+	return other;
+}
+
+CASE(engine, waiter_in_handler, CONNECTED, RELIED_ON,
+     "A peer's read is served while the thread that waits for that EP is in a signal handler.")
+{
+	struct waiter waiter = { .evd = s->recv_evd };
+	DAT_EVENT event;
+
+	if (!s->active) {
+		prepare_stay();
+		/* So that the waiter is the one who moves the data. */
+		for (int polls = 0; polls < 2000; polls++)
+			dat_evd_dequeue(s->request_evd, &event);
+		waiter_start(&waiter);
+		expect_still_waiting(&waiter);
+		expect_eq(pthread_kill(waiter.thread, SIGUSR1), 0);
+		sem_wait(&entered);
+	}
+	pair_transfer(s, READ, .length = 8);
+	if (!s->active) {
+		sem_post(&released);
+		expect_status(waiter_join(&waiter), DAT_INTERRUPTED_CALL);
+	}
+}
+
+static atomic_bool polling_is_over;
+
+static void *poll_on(void *evd)
+{
+	for (DAT_EVENT event; !polling_is_over;)
+		dat_evd_dequeue(evd, &event);
+	return NULL;
+}
+
+static pthread_t start_polling(DAT_EVD_HANDLE evd)
+{
+	pthread_t thread;
+
+	expect_eq(pthread_create(&thread, NULL, poll_on, evd), 0);
+	return thread;
+}
+
+static void stop_polling(pthread_t thread)
+{
+	polling_is_over = true;
+	expect_eq(pthread_join(thread, NULL), 0);
+}
+
+static void use_everything_else(struct side *s)
+{
+	struct side other = side_beside(s);
+
+	other.buffer = region_new(s, BUFFER_SIZE, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+	pair_connect(&other);
+	pair_ping(&other);
+	pair_transfer(&other, READ, .length = 8);
+	pair_disconnect(&other, DAT_CLOSE_GRACEFUL_FLAG);
+	must(dat_lmr_free(other.buffer->lmr));
+	must(dat_ep_free(other.ep));
+}
+
+CASE(engine, poller_in_handler, CONNECTED, RELIED_ON,
+     "While a thread is in a signal handler in the middle of a dequeue, all that is unrelated goes on.")
+{
+	prepare_stay();
+
+	const pthread_t poller = start_polling(s->recv_evd);
+
+	for (int round = 0; round < 10; round++) {
+		usleep(MILLISECOND);
+		expect_eq(pthread_kill(poller, SIGUSR1), 0);
+		sem_wait(&entered);
+		use_everything_else(s);
+		sem_post(&released);
+	}
+	stop_polling(poller);
+}
+
+CASE(engine, long_agent, CONNECTED, RELIED_ON,
+     "While a proxy agent runs, data moves and connections come and go.")
+{
+	DAT_CNO_HANDLE cno;
+	DAT_EVD_HANDLE evd;
+
+	prepare_stay();
+	must(dat_cno_create(s->ia, (DAT_OS_WAIT_PROXY_AGENT){ NULL, stay_in_agent }, &cno));
+	must(dat_evd_create(s->ia, 1, cno, DAT_EVD_SOFTWARE_FLAG, &evd));
+	must(post_number(evd, 1));
+	sem_wait(&entered);
+	pair_transfer(s, READ, .length = 8);
+	use_everything_else(s);
+	sem_post(&released);
+}
+
+static uint64_t processor_time(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec / 1000;
+}
+
+CASE(engine, real_time_caller, SIDE, RELIED_ON,
+     "A real-time thread does not spin on an ordinary one that it has preempted inside a dequeue.")
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	expect_eq(sched_setaffinity(0, sizeof(one), &one), 0);
+
+	const pthread_t poller = start_polling(s->recv_evd);
+
+	if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 }))
+		role_skip("this process cannot have a real-time thread");
+	for (int round = 0; round < 100; round++) {
+		usleep(MILLISECOND);
+
+		const uint64_t before = processor_time();
+
+		expect_empty(s->request_evd);
+		/* A spin would last until the kernel throttles it, after 0.95 s. */
+		expect_le(processor_time() - before, SECOND / 2);
+	}
+	stop_polling(poller);
+}
+
+CASE(engine, pool_is_bounded, SIDE, RELIED_ON,
+     "Descriptors and threads do not grow with the number of EVDs.")
+{
+	for (int i = 0; i < 40; i++)
+		side_beside(s);
+
+	const struct usage before = usage_now();
+
+	for (int i = 0; i < 400; i++) {
+		struct side other = side_beside(s);
+
+		expect_empty(other.recv_evd);
+	}
+	expect_eq(usage_now().descriptors, before.descriptors);
+	expect_eq(usage_now().threads, before.threads);
+}
+
+enum {
+	JOINED = 6,
+	ROUNDS = 300
+};
+
+static struct side groups[JOINED];
+static DAT_EP_HANDLE far_ends[JOINED];
+static atomic_int messages;
+
+/* With a message held, a large one under way, and waits or polls for both. */
+static void exchange(struct side *s, DAT_EP_HANDLE far_end, bool waits, uint64_t seed)
+{
+	const size_t length = 1 + mix(seed) % (seed % 8 ? 100 : 300 * KIB),
+		     half = s->buffer->size / 2;
+	DAT_EVENT event;
+
+	pattern_fill(s->buffer->bytes, length, seed);
+	post(s, SEND, .ep = far_end, .length = length);
+	post(s, RECV, .offset = half, .length = length);
+	if (waits)
+		event = expect_event(s->recv_evd, DAT_DTO_COMPLETION_EVENT);
+	while (!waits && dat_evd_dequeue(s->recv_evd, &event) != DAT_SUCCESS)
+		sched_yield();
+	check_dto_status(&event, ANY_OF(DAT_DTO_SUCCESS));
+	expect_pattern(s->buffer->bytes + half, length, seed);
+	expect_event(s->request_evd, DAT_DTO_COMPLETION_EVENT);
+}
+
+static void join(const struct side *one, const struct side *other)
+{
+	struct side mixed = *one;
+
+	mixed.request_evd = other->request_evd;
+	ep_new(&mixed);
+}
+
+static void exchange_or_join(struct side *s, uintptr_t index)
+{
+	(void)s;
+	for (int round = 0; index && round < ROUNDS; round++, messages++) {
+		const size_t group = 2 * (index - 1) + round % 2;
+
+		exchange(&groups[group], far_ends[group], index != 1, mix(settings.seed) + round);
+	}
+	for (int group = 1; !index && group < JOINED; group++) {
+		while (messages < group * ROUNDS / 3)
+			usleep(100);
+		join(&groups[group % 2 ? group : group - 1],
+		     &groups[group % 2 ? group - 1 : group]);
+	}
+}
+
+CASE(engine, joined_under_traffic, SIDE, RELIED_ON,
+     "A new EP may join EVDs that are in use, and that threads poll and wait on. Nothing is lost.")
+{
+	side_listen(s);
+	for (size_t i = 0; i < JOINED; i++) {
+		const struct side group = side_beside(s);
+
+		memcpy(&groups[i], &group, sizeof(group));
+		groups[i].buffer = region_new(s, MIB, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+		far_ends[i] = connect_to_self(&groups[i]);
+	}
+	in_threads(s, exchange_or_join);
+	for (size_t i = 0; i < JOINED; i++) {
+		must(dat_lmr_free(groups[i].buffer->lmr));
+		expect_status(try_post(&groups[i], SEND, .length = 8), DAT_PRIVILEGES_VIOLATION);
+	}
+}
+
+static const struct {
+	struct row row;
+	bool on_cno;
+} sleepers[] = { { ROW("evd"), false }, { ROW("cno"), true } };
+
+TABLE(engine, waiter_before_ep, sleepers, SIDE, RELIED_ON,
+      "A thread that has been waiting since before any EP used its EVD gets the first completion.")
+{
+	struct side other = *s;
+	struct waiter waiter = { .evd = other.recv_evd = evd_new(s, 8, DAT_EVD_DTO_FLAG) };
+
+	if (row->on_cno)
+		waiter.cno = cno_new(s);
+	waiter_start(&waiter);
+	expect_still_waiting(&waiter);
+	if (row->on_cno)
+		must(dat_evd_modify_cno(other.recv_evd, waiter.cno));
+	other.ep = ep_new(&other);
+	post(&other, RECV, .length = 8);
+	post(&other, SEND, .ep = connect_to_self(&other), .offset = 8, .length = 8);
+	must(waiter_join(&waiter));
+}
