@@ -24,7 +24,7 @@ verbs_options='tos=32 sl=0 retry=3 ack_timeout=16 rnr_timer=1 resolve_ms=1000 in
 verbs_options=inline=4096 check inline-beyond-device conform 0 'transfer.size.send.*[0-9]' '^3 passed'
 verbs_options=rnr_retry=0 check no-rnr-retry conform 0 send.late_receive 'does not offer sends that wait'
 verbs_options=retry=8 check out-of-range conform 2 pz.query 'retry; it takes a number from 0 to 7'
-verbs_options=mtu=1 check unknown conform 2 pz.query 'unknown option "mtu"; the options are tos'
+verbs_options=colour=1 check unknown conform 2 pz.query 'unknown option "colour"; the options are .*tos'
 DAPL_RNR_RETRY=0 verbs_options=rnr_retry=7 check variable conform 0 send.late_receive 'does not offer sends that wait'
 check every-variable every_variable
 finish
