@@ -37,6 +37,7 @@ libsoft_la_SOURCES = \
 	dapl/soft/engine/background.c \
 	dapl/soft/engine/engine.h \
 	dapl/soft/engine/mover.c \
+	dapl/soft/engine/output.c \
 	dapl/soft/engine/policy.c \
 	dapl/soft/engine/policy.h \
 	dapl/soft/engine/poll.c \

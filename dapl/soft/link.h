@@ -8,6 +8,7 @@
 #define DAPL_SOFT_LINK_H
 
 #include "dapl/os/socket.h"
+#include "dapl/soft/engine/policy.h"
 #include "dapl/soft/fault.h"
 #include "dapl/soft/flow.h"
 #include "dapl/soft/life.h"
@@ -66,8 +67,17 @@ enum uncork_reason {
 	UNCORK_CLOSING,	  /* what has not been handed to the kernel stays in the queue */
 };
 
-/* The engine's own record of a link in memory. */
+enum arming {
+	ARM_FOR_SLEEP,
+	ARM_BUT_FOR_RECEIPTS, /* a caller's poll will find those */
+	ARM_WHILE_POLLING,
+};
+
+/* The engine's own record of a link. */
 struct polling {
+	struct conversation conversation;
+
+	/* For a link in memory. */
 	struct list active;
 	uint32_t moved_at;
 	int64_t settles_at;
@@ -81,8 +91,9 @@ struct link_ops {
 
 	/* Sends what it can of outbound_next(). */
 	void (*transmit)(struct link *link);
-	/* Optional: sends a whole message or write, if it can at once. */
-	bool (*push)(struct link *link, const struct fragment *fragment, const void *payload);
+	/* Optional: sends a whole plain message or write, if it can at once. */
+	bool (*push)(struct link *link, enum verb verb, uint32_t key, uint64_t address,
+		     const void *payload, uint32_t length);
 	/*
 	 * Optional: transmit() for a new request. True if it holds output back for more to follow,
 	 * until uncork() returns true. Each is told how many polls there have been since the last
@@ -94,7 +105,7 @@ struct link_ops {
 	bool (*receive)(struct link *link);
 	/* For a link in memory: asks the peer to signal. True if it may have missed that just now.
 	 */
-	bool (*arm)(struct link *link, bool while_polling);
+	bool (*arm)(struct link *link, enum arming arming);
 	/* Some of what was held has been acted on. */
 	void (*resume)(struct link *link);
 	/* For a peer that takes no notices: we have no more to send. */
@@ -189,6 +200,8 @@ void outbound_settle_confirmed(struct link *link);
 const struct work *outbound_alone(const struct link *link);
 /* Passes over that request as done, but for so many bytes at its end. */
 void outbound_skip(struct link *link, uint32_t left);
+/* After input: sends what that has made due, but for a receipt that can ride on an answer. */
+void outbound_respond(struct link *link);
 enum fault outbound_owe(struct link *link, const struct response *response);
 
 /*

@@ -338,6 +338,26 @@ void outbound_sent(struct link *link)
 		life_review(link);
 }
 
+static bool owes_only_receipt(const struct link *link)
+{
+	if (link->responses_tail - link->cursor.response != 1 || !link->peer.gives_receipts)
+		return false;
+
+	const struct response *response = response_at(link, link->cursor.response);
+
+	return !response->length && !response->is_atomic && link->life.state == LIFE_OPEN &&
+	       link->sent == queue_tail(&link->ep->requests) &&
+	       !flow_owes_notice(&link->flow, &link->cursor.flow);
+}
+
+void outbound_respond(struct link *link)
+{
+	if (owes_only_receipt(link) && engine_defer_receipt(link))
+		link->cursor.favours_request = false;
+	else
+		link->ops->transmit(link);
+}
+
 const struct work *outbound_alone(const struct link *link)
 {
 	const struct work_queue *requests = &link->ep->requests;

@@ -50,22 +50,23 @@ static ALWAYS_INLINE void complete_oldest(struct link *link, const struct work *
 	request_complete(link->ep, work);
 }
 
-/* For a request in one piece that has found the link idle. False if it must take its turn. */
+/*
+ * Takes all the steps of a request in one piece that has found the link idle, so that its slot in
+ * the queue is never filled in. False, with nothing done, if the link cannot carry it at once.
+ */
 static ALWAYS_INLINE bool outbound_send_at_once(struct link *link, const struct work *work,
 						const void *payload)
 {
 	struct fragment fragment = { .last = true, .length = work->length };
 
 	describe_transfer(work, 0, &fragment);
-
-	/* A copy, so that what follows the call is known without being read again. */
-	const struct fragment sent = fragment;
-
 	if (!link->ops->push || needs_receipt(link, work->op, work->flags) ||
 	    flow_admit(&link->flow, &link->cursor.flow) != FLOW_GO ||
-	    !link->ops->push(link, &fragment, payload))
+	    !link->ops->push(link, fragment.verb, fragment.key, fragment.address, payload,
+			     fragment.length))
 		return false;
-	pass_fragment(link, &link->cursor, &sent, STAGE_BETWEEN);
+	post_commit(link->ep, &link->ep->requests, work->op, work->length);
+	pass_fragment(link, &link->cursor, &fragment, STAGE_BETWEEN);
 	link->sent = link->cursor.request;
 	complete_oldest(link, work, link->cursor.flow.emitted);
 	return true;

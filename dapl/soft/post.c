@@ -77,68 +77,68 @@ static NOINLINE DAT_RETURN request_locked(struct ep *ep, const struct request *r
 	return DAT_SUCCESS;
 }
 
-/* For a simple request: false, with nothing done, if it needs any of request_locked()'s checks. */
-static ALWAYS_INLINE bool queue_simple(struct ep *ep, const struct request *request)
+/* How a simple request begins. False, with nothing done, if it must be queued and take its turn. */
+static ALWAYS_INLINE bool post_at_once(struct ep *ep, const struct request *request)
 {
 	struct link *link = soft_ep(ep)->link;
 	const DAT_LMR_TRIPLET *segment = request->segments;
-	const uint32_t length = segment->segment_length;
-	const struct region *region =
-		queue_is_open(&ep->requests)
-			? segment_region(link->keys, ep->pz, RIGHT_LOCAL | RIGHT_STABLE, segment)
-			: NULL;
+	struct work work;
 
-	if (unlikely(!region))
+	if (unlikely(!ep->requests.open_depth) || !outbound_is_idle(link))
 		return false;
+	work_fill(&work, ep, request, segment->segment_length);
 
-	const char *payload = region_at(region, segment->virtual_address);
-	const bool is_alone = outbound_is_idle(link);
-	const uint32_t tail = queue_tail(&ep->requests);
-	struct work *work = request_fill_at(ep, tail, request, length);
+	const struct region *region =
+		segment_region(link->keys, ep->pz, RIGHT_LOCAL | RIGHT_STABLE, segment);
 
-	work_keep_segments(work, segment, 1);
-	post_commit_at(ep, &ep->requests, tail, request->op, length);
-	if (!is_alone || !outbound_send_at_once(link, work, payload))
-		engine_transmit(link, length);
-	return true;
-}
-
-static ALWAYS_INLINE DAT_RETURN post(struct ep *ep, const struct request *request, bool is_simple)
-{
-	if (!is_simple && !object_is(ep, DAT_HANDLE_TYPE_EP))
-		return BAD_HANDLE(EP);
-
-	const struct visit visit = visit_begin(&ep->requests.lock);
-	DAT_RETURN ret = DAT_SUCCESS;
-
-	if (!is_simple || !queue_simple(ep, request)) {
-		/* A copy, so that a simple request need not be built in memory. */
-		const struct request copy = *request;
-
-		ret = request_locked(ep, &copy);
-	}
-	visit_end(visit);
-	return ret;
+	return likely(region) &&
+	       outbound_send_at_once(link, &work, region_at(region, segment->virtual_address));
 }
 
 DAT_RETURN post_request(DAT_EP_HANDLE ep_handle, const struct request *request)
 {
-	return post(ep_handle, request, false);
+	struct ep *ep = ep_handle;
+
+	if (!object_is(ep_handle, DAT_HANDLE_TYPE_EP))
+		return BAD_HANDLE(EP);
+
+	const struct visit visit = visit_begin(&ep->requests.lock);
+	const DAT_RETURN ret = request_locked(ep, request);
+
+	visit_end(visit);
+	return ret;
+}
+
+static ALWAYS_INLINE DAT_RETURN post_transfer(struct ep *ep, enum op op, DAT_COUNT count,
+					      const DAT_LMR_TRIPLET *segments,
+					      DAT_DTO_COOKIE cookie, const DAT_RMR_TRIPLET *remote,
+					      uint32_t flags)
+{
+	if (!post_is_simple(ep, count, segments, flags) || (op == OP_WRITE && !remote))
+		return post_request(ep, &REQUEST(op, count, segments, cookie, flags, remote));
+
+	const struct visit visit = visit_begin(&ep->requests.lock);
+	DAT_RETURN ret = DAT_SUCCESS;
+
+	/* It has no other flag, which the compiler would not know. */
+	flags &= DAT_COMPLETION_SUPPRESS_FLAG;
+	if (!post_at_once(ep, &REQUEST(op, 1, segments, cookie, flags, remote)))
+		ret = request_locked(ep, &REQUEST(op, 1, segments, cookie, flags, remote));
+	visit_end(visit);
+	return ret;
 }
 
 DAT_RETURN post_send(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 		     DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
 {
-	return post(ep_handle, &REQUEST(OP_SEND, count, segments, cookie, flags, NULL),
-		    post_is_simple(ep_handle, count, segments, flags));
+	return post_transfer(ep_handle, OP_SEND, count, segments, cookie, NULL, flags);
 }
 
 DAT_RETURN post_write(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 		      DAT_DTO_COOKIE cookie, const DAT_RMR_TRIPLET *remote,
 		      DAT_COMPLETION_FLAGS flags)
 {
-	return post(ep_handle, &REQUEST(OP_WRITE, count, segments, cookie, flags, remote),
-		    remote && post_is_simple(ep_handle, count, segments, flags));
+	return post_transfer(ep_handle, OP_WRITE, count, segments, cookie, remote, flags);
 }
 
 static ALWAYS_INLINE DAT_RETURN receive_locked(struct engine *engine, struct ep *ep,

@@ -78,6 +78,7 @@ const struct transport transport = {
 	.reject = link_reject,
 	.ep_drain = link_drain,
 	.ep_close = link_close,
+	.ep_sync = engine_sync_ep,
 
 	.srq_init = shared_queue_create,
 	.srq_fini = shared_queue_destroy,

@@ -113,6 +113,10 @@ inline active_arm()
 	if
 	:: is_active ->
 		peer_may_run();
+		if
+		:: !in_store_buffer -> unsettled = false
+		:: skip
+		fi;
 #ifndef PLANT_no_settling
 		unsettled = unsettled || !interest && unfenced;
 #endif
@@ -197,7 +201,7 @@ active proctype thread()
 	   }
 end_asleep:	if
 		:: atomic { goes_on || thread_bell || socket_ready -> thread_bell = false; has_input = socket_ready }
-		:: atomic { naps && !in_store_buffer -> unsettled = false; has_input = false }
+		:: atomic { naps && !in_store_buffer -> has_input = false }
 		fi
 	:: atomic { mover != THREAD -> thread_asleep = false; has_input = false }
 end_standing_by:

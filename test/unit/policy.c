@@ -55,10 +55,10 @@ TEST(policy, neglect_keeps_callers_waiting_ever_longer_up_to_a_bound)
 
 		const int64_t time = time_to_take_over(&handover);
 
-		CU_ASSERT(round < 6 ? time > former * 3 / 2 : time >= former);
+		CU_ASSERT(round < 5 ? time > former * 3 / 2 : time >= former);
 		former = time;
 	}
-	CU_ASSERT(former <= 17 * MILLISECONDS);
+	CU_ASSERT(former <= 65 * MILLISECONDS);
 }
 
 TEST(policy, callers_that_serve_are_forgiven)
@@ -128,6 +128,29 @@ TEST(policy, more_links_are_armed_sooner)
 		CU_ASSERT(idle_polls_to_arm(links + 1) <= idle_polls_to_arm(links));
 	CU_ASSERT(idle_polls_to_arm(1000) < 1000 && sleeper_keeps_links(1) &&
 		  !sleeper_keeps_links(1000));
+}
+
+/* A write, and an answer after that time. Gives whether the receipt was to wait for it. */
+static bool converse(struct conversation *conversation, int64_t time_to_answer)
+{
+	const bool waits = conversation_note_write(conversation, now);
+
+	now += time_to_answer;
+	conversation_note_post(conversation, now);
+	return waits;
+}
+
+TEST(policy, receipt_waits_only_in_a_brisk_conversation)
+{
+	struct conversation conversation = { 0 };
+
+	for (int round = 0; round < 10; round++)
+		CU_ASSERT(converse(&conversation, MICROSECONDS) == (round >= 4));
+	CU_ASSERT(converse(&conversation, MILLISECONDS));
+	for (int round = 0; round < 10; round++)
+		CU_ASSERT(converse(&conversation, MICROSECONDS) == (round >= 4));
+	CU_ASSERT(conversation_note_write(&conversation, now));
+	CU_ASSERT(!conversation_note_write(&conversation, now));
 }
 
 /* Gives how many of so many requests were corked. */

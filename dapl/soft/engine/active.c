@@ -22,11 +22,11 @@ void active_remove(struct engine *engine, struct link *link)
  * something. A peer that uses no fence may have missed the arming while its own store was on its
  * way, so there is one more look when that has settled.
  */
-static int64_t arm_and_look(struct engine *engine, struct link *link, bool while_polling)
+static int64_t arm_and_look(struct engine *engine, struct link *link, enum arming arming)
 {
 	struct polling *polling = &link->polling;
 
-	if (link->ops->arm(link, while_polling))
+	if (link->ops->arm(link, arming))
 		polling->settles_at = arming_settles(clock_now());
 	else if (polling->settles_at && clock_now() >= polling->settles_at)
 		polling->settles_at = 0;
@@ -36,13 +36,26 @@ static int64_t arm_and_look(struct engine *engine, struct link *link, bool while
 	return 0;
 }
 
+static bool only_polls_need_receipts(const struct link *link)
+{
+	const struct work_queue *requests = &link->ep->requests;
+
+	return link->life.state == LIFE_OPEN && link->sent == queue_tail(requests) &&
+	       !(requests->evd && requests->evd->cno);
+}
+
 int64_t active_arm(struct engine *engine)
 {
 	const bool keeps = sleeper_keeps_links(engine->active_count);
+	const bool spares_thread =
+		keeps && timer_running(&engine->lull) && list_empty(&engine->sleepers);
 	int64_t earliest = NEVER;
 
 	list_for_each(struct link, link, &engine->active, polling.active) {
-		const int64_t due = arm_and_look(engine, link, false);
+		const int64_t due = arm_and_look(engine, link,
+						 spares_thread && only_polls_need_receipts(link)
+							 ? ARM_BUT_FOR_RECEIPTS
+							 : ARM_FOR_SLEEP);
 
 		if (due == NEVER && !keeps)
 			active_remove(engine, link);
@@ -62,6 +75,6 @@ void active_sweep(struct engine *engine)
 
 	list_for_each(struct link, link, &engine->active, polling.active)
 		if (engine->rounds - link->polling.moved_at >= idle_polls &&
-		    arm_and_look(engine, link, true) == NEVER)
+		    arm_and_look(engine, link, ARM_WHILE_POLLING) == NEVER)
 			active_remove(engine, link);
 }

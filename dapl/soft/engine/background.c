@@ -23,7 +23,7 @@ static bool sleep_on(const struct engine *engine, int fd, int64_t timeout)
 
 static void move_data(struct engine *engine)
 {
-	engine_uncork(engine, UNCORK_ABANDONED);
+	output_release(engine, UNCORK_ABANDONED);
 
 	const int64_t timeout = mover_prepare_sleep(engine);
 

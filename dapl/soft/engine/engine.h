@@ -76,6 +76,8 @@ void engine_activate(struct link *link);
 void engine_expect_more(struct link *link);
 /* A write, read or atomic of the peer's has been served. No event makes a caller poll for those. */
 void engine_note_rdma(struct link *link);
+/* The link owes only a receipt. True if the engine will have it transmit that shortly. */
+bool engine_defer_receipt(struct link *link);
 /* Transmits a request that has just been queued. */
 void engine_transmit(struct link *link, uint32_t length);
 
@@ -83,6 +85,7 @@ void engine_transmit(struct link *link, uint32_t length);
 DAT_RETURN engine_dequeue(DAT_EVD_HANDLE evd_handle, DAT_EVENT *out);
 void engine_poll_evd(struct evd *evd);
 void engine_poll_cno(struct cno *cno);
+void engine_sync_ep(struct ep *ep);
 int engine_wait_arm(struct waiter *waiter);
 void engine_wait_end(struct waiter *waiter);
 

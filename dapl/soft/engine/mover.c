@@ -77,11 +77,26 @@ void engine_expect_more(struct link *link)
 	link->engine->spin_until = clock_now() + link->sia->ia.spin_time;
 }
 
-/* The program may be waiting for this very request, on the processor that a spin would take. */
+void mover_rearm(struct engine *engine)
+{
+	if (mover_is_asleep(engine) && active_arm(engine) != NEVER)
+		mover_wake(engine);
+}
+
+static void end_lull(struct timer *timer)
+{
+	mover_rearm(container_of(timer, struct engine, lull));
+}
+
 void engine_note_rdma(struct link *link)
 {
-	link->engine->rdma_served++;
-	link->engine->spin_until = 0;
+	struct engine *engine = link->engine;
+
+	engine->rdma_served++;
+	/* The program may be waiting for this very request, on the processor that a spin takes. */
+	engine->spin_until = 0;
+	if (engine->mover == MOVER_THREAD && link->ops->arm && !timer_running(&engine->lull))
+		timer_start(&engine->timers, &engine->lull, lull_duration(), end_lull);
 }
 
 /*
@@ -94,12 +109,14 @@ int engine_wait_arm(struct waiter *waiter)
 
 	if (!engine || !waiter->for_completions)
 		return -1;
-	engine_uncork(engine, UNCORK_NOW);
+	output_release(engine, UNCORK_NOW);
 	if (!waiter->armed) {
 		list_append(&engine->sleepers, &waiter->transport_link);
 		if (!engine->waiter)
 			engine->waiter = waiter;
 	}
+	if (timer_running(&engine->lull))
+		mover_rearm(engine);
 	if (engine->waiter != waiter)
 		return -1;
 	mover_apply(engine, WAITER_SLEEPS);

@@ -2,7 +2,7 @@
 #include "dapl/soft/engine/policy.h"
 
 #define PENALTY_MIN (250 * MICROSECONDS)
-#define PENALTY_MAX (16 * MILLISECONDS)
+#define PENALTY_MAX (64 * MILLISECONDS)
 
 /* Input that callers have stopped polling for waits 0.8 ms at most. */
 #define PERIOD_MIN (50 * MICROSECONDS)
@@ -13,10 +13,16 @@
 /* A processor takes a microsecond or so to drain its stores. */
 #define SETTLING_TIME (200 * MICROSECONDS)
 
+#define ANSWER_TIME (30 * MICROSECONDS)
+#define RECEIPT_PATIENCE (400 * MICROSECONDS)
+#define LULL (32 * MILLISECONDS)
+
 enum {
+	ANSWERS_TO_EXPECT_ONE = 4,
+
 	POLLS_TO_TAKE_OVER = 16,
 	/* Fewer than this may have come along with the answers to the callers' own requests. */
-	SERVED_TO_BE_TRUSTED = 4,
+	SERVED_TO_BE_TRUSTED = 16,
 
 	POLLS_OF_HOT_SOCKET = 16,
 	LOOK_INTERVAL_MAX = 2048,
@@ -61,7 +67,7 @@ void handover_end(struct handover *handover, uint32_t served, uint32_t neglected
 	if (served >= SERVED_TO_BE_TRUSTED) {
 		handover->penalty = 0;
 	} else if (neglected) {
-		handover->penalty = MIN(MAX(2 * handover->penalty, PENALTY_MIN), PENALTY_MAX);
+		handover->penalty = MIN(MAX(4 * handover->penalty, PENALTY_MIN), PENALTY_MAX);
 		handover->not_before = now + handover->penalty;
 	}
 }
@@ -98,6 +104,32 @@ uint32_t idle_polls_to_arm(uint32_t links_in_memory)
 bool sleeper_keeps_links(uint32_t links_in_memory)
 {
 	return links_in_memory <= FEW_LINKS;
+}
+
+bool conversation_note_write(struct conversation *conversation, int64_t now)
+{
+	if (conversation->written_at)
+		conversation->answers = 0;
+	conversation->written_at = now;
+	return conversation->answers == ANSWERS_TO_EXPECT_ONE;
+}
+
+void conversation_note_post(struct conversation *conversation, int64_t now)
+{
+	conversation->answers = now - conversation->written_at <= ANSWER_TIME
+					? MIN(conversation->answers + 1, ANSWERS_TO_EXPECT_ONE)
+					: 0;
+	conversation->written_at = 0;
+}
+
+int64_t conversation_patience(void)
+{
+	return RECEIPT_PATIENCE;
+}
+
+int64_t lull_duration(void)
+{
+	return LULL;
 }
 
 int64_t arming_settles(int64_t now)

@@ -65,6 +65,28 @@ bool sleeper_keeps_links(uint32_t links_in_memory);
 /* When a store that the peer made with no fence, as a link was armed, is sure to have been seen. */
 int64_t arming_settles(int64_t now);
 
+/*
+ * When the receipt for a peer's write waits, to ride on the consumer's answer to that write. It
+ * does only once several writes in a row have been answered at once, and then only briefly.
+ */
+struct conversation {
+	int64_t written_at; /* 0 once that write has been answered */
+	uint32_t answers;
+};
+
+/* True if the receipt that is now owed may wait. */
+bool conversation_note_write(struct conversation *conversation, int64_t now);
+void conversation_note_post(struct conversation *conversation, int64_t now);
+/* The longest that it waits. */
+int64_t conversation_patience(void);
+
+/*
+ * A program whose writes the thread serves is probably spinning on memory, and polls for its own
+ * completions. Waking the thread for those as well would cost it the scheduler's favour, so for
+ * this long it is not woken for them.
+ */
+int64_t lull_duration(void);
+
 /* With more pollers than processors, the peer may need ours in order to answer. */
 enum idleness {
 	IDLENESS_OF_POLL = 1,

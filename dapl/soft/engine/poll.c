@@ -1,29 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The data that callers move: by a dequeue, within a wait, and with a post. */
-#include <limits.h>
+/* The data that callers move: by a dequeue, or within a wait. */
 #include <sched.h>
 
 #include "dapl/soft/engine/state.h"
-
-static ALWAYS_INLINE unsigned polls_of(const struct engine *engine)
-{
-	return atomic_load_explicit(&engine->standby.polls, memory_order_relaxed);
-}
-
-/* Shows the thread that callers are at work. */
-static ALWAYS_INLINE void count_poll(struct engine *engine)
-{
-	atomic_store_explicit(&engine->standby.polls, polls_of(engine) + 1, memory_order_relaxed);
-}
-
-void engine_uncork(struct engine *engine, enum uncork_reason reason)
-{
-	struct link *link = engine->latest_poster;
-
-	if (engine->is_corked)
-		engine->is_corked =
-			!link->ops->uncork(link, reason, polls_of(engine) - engine->polls_at_post);
-}
 
 static void note_traffic(struct engine *engine, struct link *socket_link)
 {
@@ -44,10 +23,7 @@ void engine_forget(struct link *link)
 
 	assert_held(engine->lock);
 	active_remove(engine, link);
-	if (engine->latest_poster == link) {
-		engine_uncork(engine, UNCORK_CLOSING);
-		engine->latest_poster = NULL;
-	}
+	output_forget(engine, link);
 	if (engine->latest == link)
 		note_traffic(engine, NULL);
 }
@@ -93,10 +69,10 @@ static ALWAYS_INLINE bool poll_links(struct engine *engine)
 }
 
 /* A mover that is asleep sleeps on through this, so the links must be left armed. */
-static NOINLINE void poll_beside_mover(struct engine *engine)
+NOINLINE void poll_beside_mover(struct engine *engine)
 {
-	if (poll_links(engine) && mover_is_asleep(engine) && active_arm(engine) != NEVER)
-		mover_wake(engine);
+	if (poll_links(engine))
+		mover_rearm(engine);
 }
 
 static NOINLINE void poll_to_take_over(struct engine *engine)
@@ -109,8 +85,8 @@ static NOINLINE void poll_to_take_over(struct engine *engine)
 
 static ALWAYS_INLINE void poll_as_caller(struct engine *engine)
 {
-	if (unlikely(engine->is_corked))
-		engine_uncork(engine, UNCORK_POLLED);
+	if (unlikely(engine->is_corked || engine->deferring))
+		output_release(engine, UNCORK_POLLED);
 	if (likely(atomic_load_explicit(&engine->mover, memory_order_relaxed) == MOVER_CALLERS))
 		poll_links(engine);
 	else
@@ -121,7 +97,7 @@ static ALWAYS_INLINE void poll_as_caller(struct engine *engine)
 /* A caller that is about to sleep on a CNO, perhaps in an epoll of its own, must not take over. */
 static NOINLINE void poll_in_passing(struct engine *engine)
 {
-	engine_uncork(engine, UNCORK_NOW);
+	output_release(engine, UNCORK_NOW);
 	poll_beside_mover(engine);
 }
 
@@ -141,6 +117,18 @@ void engine_poll_evd(struct evd *evd)
 		poll_for_evd(engine, evd);
 }
 
+void engine_sync_ep(struct ep *ep)
+{
+	struct engine *engine = engine_with_lock(ep_ia(ep), ep->requests.lock);
+
+	if (engine) {
+		ENGINE_SCOPE(engine);
+
+		if (timer_running(&engine->lull))
+			poll_beside_mover(engine);
+	}
+}
+
 void engine_poll_cno(struct cno *cno)
 {
 	struct engine *engine = engine_with_lock(cno->obj.ia, cno->wait_lock);
@@ -149,35 +137,6 @@ void engine_poll_cno(struct cno *cno)
 		poll_in_passing(engine);
 	else if (engine)
 		poll_as_caller(engine);
-}
-
-void engine_transmit(struct link *link, uint32_t length)
-{
-	struct engine *engine = link->engine;
-	const bool follows = engine->latest_poster == link;
-
-	assert_held(engine->lock);
-	if (!follows)
-		engine_uncork(engine, UNCORK_NOW);
-	if (!link->ops->transmit_or_cork) {
-		link->ops->transmit(link);
-		return;
-	}
-
-	const bool was_corked = engine->is_corked;
-
-	engine->latest_poster = link;
-	engine->is_corked = link->ops->transmit_or_cork(
-		link, length, follows ? polls_of(engine) - engine->polls_at_post : UINT_MAX);
-	/* The thread stands by to uncork what a caller leaves. Until then, the caller takes the
-	 * input. */
-	if (engine->is_corked) {
-		count_poll(engine);
-		mover_apply(engine, OUTPUT_CORKED);
-	} else if (was_corked) {
-		poll_beside_mover(engine);
-	}
-	engine->polls_at_post = polls_of(engine);
 }
 
 /* An EVD has no engine until an EP or a CNO uses it. */

@@ -181,7 +181,9 @@ static void move_everything(struct engine *from, struct engine *to)
 	struct list *objects = from->sia->ia.objects;
 	ENGINE_SCOPE(from);
 
-	engine_uncork(from, UNCORK_NOW);
+	output_release(from, UNCORK_NOW);
+	timer_stop(&from->timers, &from->receipt_timer);
+	timer_stop(&from->timers, &from->lull);
 	timers_move(&from->timers, &to->timers);
 	list_for_each(struct evd, evd, &objects[DAT_HANDLE_TYPE_EVD], obj.link)
 		if (evd->lock == from->lock)

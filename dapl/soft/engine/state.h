@@ -31,10 +31,13 @@ struct engine {
 	struct link *latest_poster;
 	bool is_corked; /* that link holds back output */
 	unsigned polls_at_post;
+	struct link *deferring; /* owes a receipt, which waits for a post */
+	struct timer receipt_timer;
 
 	struct handover handover;
 	uint32_t rdma_served; /* since callers took over */
 	int64_t spin_until;
+	struct timer lull;     /* while it runs, receipts alone do not wake the thread */
 	struct list sleepers;  /* waiters for completions */
 	struct waiter *waiter; /* the one of them that sleeps on the descriptors, if any */
 
@@ -88,6 +91,8 @@ static ALWAYS_INLINE void visit_end(struct visit visit)
 void mover_apply(struct engine *engine, enum mover_input input);
 bool mover_is_asleep(const struct engine *engine);
 void mover_wake(struct engine *engine);
+/* For whoever has disturbed the arming, or wants more of it, while the mover may be asleep. */
+void mover_rearm(struct engine *engine);
 /* For a mover: arms the links unless there is more to do, and returns how long it may sleep. */
 int64_t mover_prepare_sleep(struct engine *engine);
 
@@ -97,8 +102,23 @@ void engine_thread_stop(struct engine *engine);
 /* For a caller that has looked at the descriptors. */
 void standby_note_look(struct standby *standby);
 
-/* poll.c */
-void engine_uncork(struct engine *engine, enum uncork_reason reason);
+/* output.c: lets go of what links hold back, as far as the reason demands. */
+void output_release(struct engine *engine, enum uncork_reason reason);
+void output_forget(struct engine *engine, struct link *link);
+
+/* poll.c: a poll that does not count towards taking over. */
+void poll_beside_mover(struct engine *engine);
+
+static ALWAYS_INLINE unsigned polls_of(const struct engine *engine)
+{
+	return atomic_load_explicit(&engine->standby.polls, memory_order_relaxed);
+}
+
+/* Shows the thread that callers are at work. */
+static ALWAYS_INLINE void count_poll(struct engine *engine)
+{
+	atomic_store_explicit(&engine->standby.polls, polls_of(engine) + 1, memory_order_relaxed);
+}
 
 /* active.c */
 void active_add(struct engine *engine, struct link *link);

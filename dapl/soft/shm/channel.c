@@ -39,11 +39,12 @@ void channel_notify_with_fence(struct channel *channel, enum interest interest)
 	}
 }
 
-static bool arm(struct link *link, bool while_polling)
+static bool arm(struct link *link, enum arming arming)
 {
 	struct channel *channel = channel_of(link);
 	const uint32_t interest = INTEREST_INPUT | (channel->blocked ? INTEREST_ROOM : 0U) |
-				  (while_polling ? INTEREST_WHILE_POLLING : 0U);
+				  (arming == ARM_BUT_FOR_RECEIPTS ? 0U : INTEREST_RECEIPTS) |
+				  (arming == ARM_WHILE_POLLING ? INTEREST_WHILE_POLLING : 0U);
 
 	ring_tell_taken(channel);
 	if (channel->own->interest == interest)
@@ -199,7 +200,7 @@ void channel_use_segment(struct channel *channel, struct segment *segment, bool 
 	channel->own->version = VERSION_LATEST;
 	channel->own->takes_rendezvous = channel->may_copy;
 	channel->own->places_tails = channel->link.sia->shm.places_tails;
-	channel->own->interest = INTEREST_INPUT;
+	channel->own->interest = INTEREST_INPUT | INTEREST_RECEIPTS;
 	channel->own->canary = (uintptr_t)channel->link.sia->shm.canary;
 	flow_open(&channel->link);
 	channel->own->window = channel->link.flow.window;

@@ -100,7 +100,8 @@ void channel_reject(struct link *link, struct private_data data);
 
 /* ring.c */
 void ring_transmit(struct link *link);
-bool ring_push(struct link *link, const struct fragment *fragment, const void *payload);
+bool ring_push(struct link *link, enum verb verb, uint32_t key, uint64_t address,
+	       const void *payload, uint32_t length);
 bool ring_receive(struct link *link);
 /* Takes in all that is left, even past the limit on what is held. */
 void ring_drain(struct channel *channel);

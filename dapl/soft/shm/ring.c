@@ -52,10 +52,11 @@ static ALWAYS_INLINE struct cell *vacant_cell(const struct channel *channel)
 	return &channel->out_cells[channel->put.cell % CELLS];
 }
 
-static ALWAYS_INLINE void publish(struct channel *channel, struct cell *cell)
+static ALWAYS_INLINE void publish(struct channel *channel, struct cell *cell,
+				  enum interest interest)
 {
 	atomic_store_explicit(&cell->stamp, ++channel->put.cell, memory_order_release);
-	channel_notify(channel, INTEREST_INPUT);
+	channel_notify(channel, interest);
 	/* In a stream, stores would otherwise wait for one line after another. */
 	if (channel->room.cell - channel->put.cell > CELLS_AHEAD)
 		prefetch_for_writing(
@@ -66,6 +67,8 @@ static ALWAYS_INLINE void put_header(struct channel *channel, const struct fragm
 				     unsigned flags)
 {
 	struct cell *cell = vacant_cell(channel);
+	const bool is_receipt = fragment->verb == VERB_READ_RESPONSE && !fragment->length &&
+				channel->link.peer.gives_receipts;
 
 	cell->verb = (uint8_t)fragment->verb;
 	cell->flags = (uint8_t)(flags | (fragment->last ? CELL_LAST : 0) |
@@ -74,7 +77,7 @@ static ALWAYS_INLINE void put_header(struct channel *channel, const struct fragm
 	cell->length = fragment->length;
 	cell->key = fragment->key;
 	cell->address = fragment->address;
-	publish(channel, cell);
+	publish(channel, cell, is_receipt ? INTEREST_RECEIPTS : INTEREST_INPUT);
 }
 
 static ALWAYS_INLINE enum method choose(const struct channel *channel,
@@ -98,21 +101,24 @@ static ALWAYS_INLINE void *claim_room(struct channel *channel, enum method metho
 		       : channel->out_data + claim_data(&channel->put.data, length);
 }
 
-bool ring_push(struct link *link, const struct fragment *fragment, const void *payload)
+bool ring_push(struct link *link, enum verb verb, uint32_t key, uint64_t address,
+	       const void *payload, uint32_t length)
 {
 	struct channel *channel = channel_of(link);
-	const uint32_t length = fragment->length;
+	const struct fragment fragment = { verb == VERB_SEND ? VERB_SEND : VERB_WRITE, true,
+					   .length = length, .key = key, .address = address };
 
 	if (length > SMALL_MAX || !has_room(channel, 2 * SMALL_MAX))
 		return false;
 
-	const enum method method = choose(
-		channel, fragment, fragment->verb == VERB_SEND ? METHOD_RING : METHOD_CROSS_MEMORY);
+	const enum method method =
+		verb == VERB_SEND ? method_choose(&fragment, (struct means){ 0 }, METHOD_RING)
+				  : choose(channel, &fragment, METHOD_CROSS_MEMORY);
 
 	if (method == METHOD_CROSS_MEMORY)
 		return false;
 	copy_bytes(claim_room(channel, method, length), payload, length);
-	put_header(channel, fragment, 0);
+	put_header(channel, &fragment, 0);
 	return true;
 }
 

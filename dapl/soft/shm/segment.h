@@ -75,6 +75,7 @@ enum interest {
 	INTEREST_INPUT = 1,
 	INTEREST_ROOM = 2,
 	INTEREST_WHILE_POLLING = 4, /* it is awake, so it will take its share of a large copy */
+	INTEREST_RECEIPTS = 8,
 };
 
 struct end {

@@ -204,7 +204,7 @@ bool stream_read(struct stream *stream)
 	}
 	if (came) {
 		engine_note_traffic(&stream->link);
-		stream_transmit(&stream->link);
+		outbound_respond(&stream->link);
 	}
 	return came;
 }
