@@ -121,7 +121,7 @@ static DAT_RETURN set_cno(struct evd *evd, struct cno *cno)
 	return ret;
 }
 
-void evd_destroy(struct evd *evd)
+static void destroy_one(struct evd *evd)
 {
 	struct cno *cno = evd->cno;
 
@@ -137,9 +137,16 @@ void evd_destroy(struct evd *evd)
 	evd_unlock(evd);
 	if (cno && list_empty(&cno->evds))
 		cno_release_waiters(cno);
-	if (evd->sink)
-		evd_destroy(evd->sink);
 	object_free(&evd->obj, DAT_HANDLE_TYPE_EVD);
+}
+
+void evd_destroy(struct evd *evd)
+{
+	struct evd *sink = evd->sink;
+
+	destroy_one(evd);
+	if (sink)
+		destroy_one(sink);
 }
 
 DAT_RETURN evd_create(DAT_IA_HANDLE ia_handle, DAT_COUNT length, DAT_CNO_HANDLE cno_handle,

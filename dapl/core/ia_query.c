@@ -41,7 +41,8 @@ void ia_describe(struct ia *ia)
 		{ "DAPPLE_SRQ_GROWTH", boolean_text(features->srq_growth) },
 		{ "DAPPLE_WRITE_PLACED", boolean_text(features->write_placed) },
 		{ "DAPPLE_VERSION", PACKAGE_VERSION },
-		/* These are left out where they do not apply, as programs test for the name alone.
+		/*
+		 * These are left out where they do not apply, as programs test for the name alone.
 		 */
 		{ "DAT_IB_PROVIDER_NAME", features->wire },
 		{ DAT_IB_ATTR_UD, features->datagrams ? "TRUE" : NULL },

@@ -58,7 +58,8 @@ struct transport {
 	size_t object_size[OBJECT_TYPES];
 	const struct option *options;
 
-	/* Sets the IA's address, addressing, attr and features. Cleans up after itself on failure.
+	/*
+	 * Sets the IA's address, addressing, attr and features. Cleans up after itself on failure.
 	 */
 	DAT_RETURN (*ia_open)(struct ia *ia, const struct parameters *parameters);
 	/* Optional, once all objects are gone: whether ia_close must wait for more rounds of its
@@ -66,7 +67,8 @@ struct transport {
 	 */
 	bool (*ia_lingers)(struct ia *ia);
 	void (*ia_close)(struct ia *ia);
-	/* Optional: the process is about to fork. With this, no fork happens under the IA's lock.
+	/*
+	 * Optional: the process is about to fork. With this, no fork happens under the IA's lock.
 	 */
 	void (*ia_forking)(struct ia *ia);
 	/* The process exits with the IA open. */

@@ -55,7 +55,8 @@ bool bias_revoke(struct lock *lock)
 
 	if (!slot || slot->thread == this_thread())
 		return slot != NULL;
-	/* The program may have forbidden the call since. Stores drain far sooner than a nap ends.
+	/*
+	 * The program may have forbidden the call since. Stores drain far sooner than a nap ends.
 	 */
 	if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0))
 		sleep_for(NAP);

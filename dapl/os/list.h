@@ -44,6 +44,17 @@ static inline void list_remove(struct list *link)
 	link->next = NULL;
 }
 
+/* The list must not be empty. */
+static inline struct list *list_pop(struct list *list)
+{
+	struct list *first = list->next;
+
+	list->next = first->next;
+	first->next->prev = list;
+	first->next = NULL;
+	return first;
+}
+
 #define list_first(list, type, member) container_of((list)->next, type, member)
 
 /* The body may remove the current item, but no other. */

@@ -41,7 +41,8 @@ static inline void *this_thread(void)
 #endif
 
 void lock_acquire_contended(struct lock *lock);
-/* False if it cannot by then, as when a signal has interrupted this thread while it had the lock.
+/*
+ * False if it cannot by then, as when a signal has interrupted this thread while it had the lock.
  */
 bool lock_acquire_by(struct lock *lock, int64_t deadline);
 void lock_release_to_sleeper(struct lock *lock);
@@ -69,7 +70,8 @@ static inline void lock_acquire(struct lock *lock)
 		lock_acquire_contended(lock);
 }
 
-/* False if the caller must go on to lock_release_to_sleeper(), which a hot path does out of line.
+/*
+ * False if the caller must go on to lock_release_to_sleeper(), which a hot path does out of line.
  */
 static inline bool lock_release_if_unwanted(struct lock *lock)
 {

@@ -20,7 +20,8 @@
 #define NAP (1 * MILLISECONDS)
 
 enum {
-	/* Processors fetch cache lines in pairs, so what two threads write is kept this far apart.
+	/*
+	 * Processors fetch cache lines in pairs, so what two threads write is kept this far apart.
 	 */
 	LINE_PAIR = 128
 };

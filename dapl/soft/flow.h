@@ -19,7 +19,8 @@ enum {
 	MESSAGE_CHARGE = 96, /* what holding one costs, beside its payload */
 	WINDOW_MIN = 64 << 10,
 	WINDOW_MAX = 1 << 20,
-	/* Of an IA: for windows beyond the smallest, and for what is held of peers that have none.
+	/*
+	 * Of an IA: for windows beyond the smallest, and for what is held of peers that have none.
 	 */
 	HOLDING_POOL = 128 << 20,
 	HELLO_VERSION_SHIFT = 32,
@@ -34,8 +35,7 @@ enum notice {
 	NOTICE_ASK,	 /* wants a report: at once or, if the value is set, when there is room */
 	NOTICE_END,	 /* no request follows, and those up to there must be acted on */
 	NOTICE_GOODBYE,	 /* it is about to close or exit, and those up to there have completed */
-	NOTICE_HELLO, /* an initiator's first frame: the version that it has chosen, and its window
-		       */
+	NOTICE_HELLO,	 /* an initiator's first frame: the chosen version, and its window */
 	NOTICES,
 	QUEUED_NOTICES = NOTICE_DRAINING + 1,
 };

@@ -122,7 +122,7 @@ void links_exiting(struct ia *ia)
 {
 	const int64_t deadline = clock_now() + EXIT_TIME;
 	struct engine_pool *pool = &soft_ia(ia)->engines;
-	bool is_held[ENGINES_MAX];
+	bool is_held[ENGINES_MAX] = { false };
 
 	/* This thread may itself have one, if it exits from a signal handler. */
 	for (unsigned i = 0; i < pool->started; i++)

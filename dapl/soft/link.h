@@ -42,7 +42,8 @@ struct cursor {
 	struct flow_cursor flow;
 };
 
-/* What two ends speak. Each release knows all earlier ones, and two ends use the latest in common.
+/*
+ * What two ends speak. Each release knows all earlier ones, and two ends use the latest in common.
  */
 enum wire_version {
 	VERSION_IWARP, /* the peer is not Dapple */
@@ -103,8 +104,7 @@ struct link_ops {
 	bool (*uncork)(struct link *link, enum uncork_reason reason, unsigned polls);
 	/* Takes in what has come; false if nothing moved. */
 	bool (*receive)(struct link *link);
-	/* For a link in memory: asks the peer to signal. True if it may have missed that just now.
-	 */
+	/* For a link in memory: asks the peer to signal. True if it may just have missed that. */
 	bool (*arm)(struct link *link, enum arming arming);
 	/* Some of what was held has been acted on. */
 	void (*resume)(struct link *link);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The steps of a send or a write that outbound.c shares with the post, which may take them at once.
+/*
+ * The steps of a send or a write that outbound.c shares with the post, which may take them at once.
  */
 #ifndef DAPL_SOFT_OUTBOUND_H
 #define DAPL_SOFT_OUTBOUND_H

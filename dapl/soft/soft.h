@@ -125,7 +125,8 @@ void window_revoke(struct rmr *rmr);
 /* mapping.c */
 void address_space_open(struct address_space *space);
 void address_space_close(struct address_space *space);
-/* Returns what is wrong with the memory, or NULL. Memory is stable unless a shared file backs it.
+/*
+ * Returns what is wrong with the memory, or NULL. Memory is stable unless a shared file backs it.
  */
 const char *mapping_check(const struct address_space *space, char *memory, uint64_t length,
 			  bool for_writing, bool *stable);

@@ -125,7 +125,8 @@ static void take_events(struct verbs_ia *via, fail_function *fail)
 	struct ibv_async_event event;
 
 	while (!ibv_get_async_event(via->context, &event)) {
-		/* First, as destroying the QP waits for it. The IA's lock keeps the pointers good.
+		/*
+		 * First, as destroying the QP waits for it. The IA's lock keeps the pointers good.
 		 */
 		ibv_ack_async_event(&event);
 		handle_event(via, &event, fail);

@@ -77,7 +77,8 @@ static void describe_features(struct verbs_ia *via, const struct ibv_device_attr
 			      const struct ibv_port_attr *port)
 {
 	const unsigned flags = device->device_cap_flags;
-	/* Broadcom's flags tell what its kernel driver can do. Its library sends no invalidation.
+	/*
+	 * Broadcom's flags tell what its kernel driver can do. Its library sends no invalidation.
 	 */
 	const bool flags_overstate =
 		(flags & IBV_DEVICE_MEM_WINDOW) && device->max_mw && !via->can.windows;

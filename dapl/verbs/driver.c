@@ -78,7 +78,8 @@ struct data_path driver_data_path(const struct driver *driver, const struct ibv_
 }
 
 #ifdef HAVE_MLX5
-/* Otherwise a small message stays in its completion, unseen by a program that spins on the buffer.
+/*
+ * Otherwise a small message stays in its completion, unseen by a program that spins on the buffer.
  */
 static struct ibv_qp *create_without_scatter(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Finding out what has become of a QP's requests and its peer. Under the IA's lock, unless noted.
+/*
+ * Finding out what has become of a QP's requests and its peer. Under the IA's lock, unless noted.
  */
 #include <sched.h>
 

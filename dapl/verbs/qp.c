@@ -140,7 +140,8 @@ static void attach(struct qp *qp)
 	vep->qp = qp;
 	vep->handle = qp->handle;
 	vep->data_path = via->data_path;
-	/* A UD QP takes no marker, nor does an iWARP QP in error: each request reports for itself.
+	/*
+	 * A UD QP takes no marker, nor does an iWARP QP in error: each request reports for itself.
 	 */
 	vep->signals_all = via->iwarp || vep->ep.datagrams;
 	vep->requests.datagrams = vep->ep.datagrams;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* A program in DAT 1.2, in the part of C that C++ shares. It uses every call that differs from 2.0.
+/*
+ * A program in DAT 1.2, in the part of C that C++ shares. It uses every call that differs from 2.0.
  */
 #include <dat/udat.h>
 #include <dat/dat.h>

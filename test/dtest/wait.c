@@ -48,7 +48,8 @@ static bool look_around(struct run *run, DAT_EVD_HANDLE awaited, struct wait *wa
 		       wait->what);
 		wait->hinted = true;
 	}
-	/* The end of a connection may bring asynchronous events with it.
+	/*
+	 * The end of a connection may bring asynchronous events with it.
 	 */
 	if (awaited == run->connection_evd)
 		return true;

@@ -281,3 +281,34 @@ TABLE(engine, waiter_before_ep, sleepers, SIDE, RELIED_ON,
 	post(&other, SEND, .ep = connect_to_self(&other), .offset = 8, .length = 8);
 	must(waiter_join(&waiter));
 }
+
+static const struct {
+	struct row row;
+	enum {
+		BY_WAIT,
+		BY_CNO,
+		BY_STATUS
+	} means;
+} askers[] = { { ROW("wait"), BY_WAIT }, { ROW("cno"), BY_CNO }, { ROW("status"), BY_STATUS } };
+
+TABLE(engine, answer_completes, askers, CONNECTED, RELIED_ON,
+      "A write that answers one which the provider's thread placed completes with no dequeue.")
+{
+	DAT_EVD_HANDLE evd;
+	DAT_BOOLEAN is_idle = DAT_FALSE;
+
+	pair_transfer(s, WRITE, .length = 8);
+	if (!s->active) {
+		const DAT_CNO_HANDLE cno = row->means == BY_CNO ? cno_new(s) : NULL;
+
+		if (cno)
+			must(dat_evd_modify_cno(s->request_evd, cno));
+		post(s, WRITE, .length = 8);
+		if (cno)
+			must(dat_cno_wait(cno, 10 * SECOND, &evd));
+		while (row->means == BY_STATUS && !is_idle)
+			must(dat_ep_get_status(s->ep, NULL, NULL, &is_idle));
+		expect_event(s->request_evd, DAT_DTO_COMPLETION_EVENT);
+	}
+	peer_sync(s);
+}

@@ -192,7 +192,8 @@ int main(int argc, char **argv)
 		if (!outcome->failure.call && !status)
 			break;
 		refused += !outcome->worked;
-		/* What rdma-core keeps after a failure that it has got over by itself is its own.
+		/*
+		 * What rdma-core keeps after a failure that it has got over by itself is its own.
 		 */
 		if (outcome->worked && !strcmp(outcome->failure.caller, "libibverbs.so.1"))
 			outcome->blocks = usual.blocks;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A software IA that accepts whoever comes, keeps receives posted, and watches its memory's edges.
+/*
+ * A software IA that accepts whoever comes, keeps receives posted, and watches its memory's edges.
  */
 #ifndef TEST_FUZZ_TARGET_H
 #define TEST_FUZZ_TARGET_H

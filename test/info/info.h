@@ -54,7 +54,8 @@ const char *cause_cure(enum cause cause);
 /* From what the libraries have said of a failed open. */
 enum cause cause_of(const char *message);
 
-/* probe.c: opens the entry by itself, in another process. The finding lasts until the next probe.
+/*
+ * probe.c: opens the entry by itself, in another process. The finding lasts until the next probe.
  */
 const struct finding *probe(const struct conf_entry *entry);
 void print_conf_line(FILE *out, const struct conf_entry *entry);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Threads that have nothing in common but, at most, their IA. Each is an end that talks to itself.
+/*
+ * Threads that have nothing in common but, at most, their IA. Each is an end that talks to itself.
  */
 #include <err.h>
 #include <pthread.h>

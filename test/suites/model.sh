@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # spin finds no lost wake-up in the engine's hand-over, and finds each one that is planted
 # Packages: spin
+# Timeout: 400
 
 . test/scripts/suite.sh
 

@@ -74,7 +74,8 @@ TEST(policy, callers_that_serve_are_forgiven)
 	CU_ASSERT(time_to_take_over(&handover) < MILLISECONDS);
 }
 
-/* Callers look at the descriptors every 10 us until then. Gives how much later the thread notices.
+/*
+ * Callers look at the descriptors every 10 us until then. Gives how much later the thread notices.
  */
 static int64_t time_to_notice(int64_t last_poll, unsigned *wake_ups)
 {

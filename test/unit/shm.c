@@ -105,7 +105,8 @@ static void await_settling(uint32_t cells)
 	}
 }
 
-/* Registers the first two lengths of the target's memory, and writes until that is done directly.
+/*
+ * Registers the first two lengths of the target's memory, and writes until that is done directly.
  */
 static uint32_t earn_grant(DAT_LMR_HANDLE *lmr)
 {

@@ -12,8 +12,7 @@
 
 enum {
 	ENGINES_MAX = 32, /* a set of them is one word */
-	/* Work under an engine's lock stops at about this many bytes, and goes on in the next turn.
-	 */
+	/* Work under an engine's lock stops at about this many bytes, until the next turn. */
 	TURN_BYTES = 1 << 20,
 };
 

@@ -121,8 +121,7 @@ int engine_wait_arm(struct waiter *waiter)
 		return -1;
 	mover_apply(engine, WAITER_SLEEPS);
 	engine->looks.polls_left = 0;
-	/* With more to do it still goes through its sleep, which lets in signals and other threads.
-	 */
+	/* Even with more to do it passes through its sleep, to let in signals and threads. */
 	if (engine->mover == MOVER_WAITER && !mover_prepare_sleep(engine) &&
 	    waiter->state == WAITER_AWAKE)
 		bell_signal(waiter->bell);

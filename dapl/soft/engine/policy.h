@@ -44,7 +44,8 @@ void handover_end(struct handover *handover, uint32_t served, uint32_t neglected
 
 /* The periods for which the thread stands by. A previous one of 0 gives the first. */
 int64_t standby_next_period(int64_t previous);
-/* A look by the thread costs a caller microseconds, so one that polls may put off a long period's.
+/*
+ * A look by the thread costs a caller microseconds, so one that polls may put off a long period's.
  */
 bool standby_may_be_postponed(int64_t period);
 /* Returns a later time for the end of such a period, or the same. */

@@ -253,7 +253,7 @@ void engines_share_lock(struct ia *ia, const struct relatives *relatives)
 	ENGINE_SCOPE(engine);
 
 	for (size_t i = 0; i < TIES; i++)
-		if (ties[i].is_fixed && ties[i].engine != engine)
+		if (ties[i].is_fixed && ties[i].engine && ties[i].engine != engine)
 			move_everything(ties[i].engine, engine);
 	for (size_t i = 0; i < ARRAY_SIZE(relatives->evds); i++)
 		if (relatives->evds[i] && relatives->evds[i]->lock != engine->lock)

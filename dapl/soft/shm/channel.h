@@ -84,8 +84,7 @@ void channel_notify_with_fence(struct channel *channel, enum interest interest);
 /* After a store that the peer may be asleep waiting for. */
 static ALWAYS_INLINE void channel_notify(struct channel *channel, enum interest interest)
 {
-	/* Pairs with arm(), after which the peer looks once more if this end says it has no fence.
-	 */
+	/* Pairs with arm(). The peer looks again later if this end says that it has no fence. */
 	atomic_signal_fence(memory_order_seq_cst);
 	if (unlikely(!channel->unfenced))
 		channel_notify_with_fence(channel, interest);

@@ -21,7 +21,8 @@ void shm_ia_fini(struct soft_ia *sia);
 bool shm_listen(struct listener *listener, struct sp *sp, const union address *local);
 /* False, with nothing done, unless the peer can be reached in this way. */
 bool shm_connect(struct ep *ep);
-/* Ends the peers' own access to a region whose key has gone. False if one is stuck inside a copy.
+/*
+ * Ends the peers' own access to a region whose key has gone. False if one is stuck inside a copy.
  */
 bool shm_revoke(struct region *region);
 

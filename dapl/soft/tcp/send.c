@@ -275,7 +275,8 @@ void stream_transmit(struct link *link)
 	stream_update(stream);
 }
 
-/* While the caller has completions left to collect, the requests of a burst share system calls too.
+/*
+ * While the caller has completions left to collect, the requests of a burst share system calls too.
  */
 bool stream_transmit_or_cork(struct link *link, uint32_t length, unsigned polls)
 {

@@ -61,7 +61,8 @@ static bool may_be_on_a_fabric(const struct interface *item)
 		!IN6_IS_ADDR_LINKLOCAL(&item->address.v6.sin6_addr));
 }
 
-/* An empty name or port 0 matches any. A named device takes its first address, and IPv4 is first.
+/*
+ * An empty name or port 0 matches any. A named device takes its first address, and IPv4 is first.
  */
 static DAT_RETURN bind_by_device(struct verbs_ia *via, const struct interfaces *interfaces,
 				 const char *name, int port, const char *devices)

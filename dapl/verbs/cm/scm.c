@@ -86,7 +86,8 @@ static int send_ours(struct scm_connection *scm)
 		cm_message_encode(&handshake->ours, cm_stream_header_size(version), bytes));
 }
 
-/* Adds to the input, up to that size. Returns 0, EAGAIN, ECONNRESET at its end, or another errno.
+/*
+ * Adds to the input, up to that size. Returns 0, EAGAIN, ECONNRESET at its end, or another errno.
  */
 static int receive_up_to(struct scm_connection *scm, size_t size)
 {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* DAPL's ucm wire: handshakes in datagrams between one manager QP of each IA. Under the IA's lock.
+/*
+ * DAPL's ucm wire: handshakes in datagrams between one manager QP of each IA. Under the IA's lock.
  */
 #ifndef DAPL_VERBS_CM_UCM_H
 #define DAPL_VERBS_CM_UCM_H

@@ -60,9 +60,8 @@ static int post_slot(const struct manager_qp *qp, uint64_t slot)
 
 static void drop_oldest(struct list *list, uint32_t *count)
 {
-	struct outgoing *oldest = list_first(list, struct outgoing, link);
+	struct outgoing *oldest = container_of(list_pop(list), struct outgoing, link);
 
-	list_remove(&oldest->link);
 	--*count;
 	route_release(oldest->route);
 	free(oldest);

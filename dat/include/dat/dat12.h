@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What DAT 1.2 has in another shape than 2.0. Programs include <dat/udat.h>, which has the names.
+/*
+ * What DAT 1.2 has in another shape than 2.0. Programs include <dat/udat.h>, which has the names.
  */
 #ifndef DAT_DAT12_H
 #define DAT_DAT12_H

@@ -62,7 +62,8 @@ static bool peer_must_receive_sends(const struct end *end)
 	       (peer->record.event == DISCONNECTED || !(is_cut_off(end) || may_be_reset));
 }
 
-/* Whether it must be told of an orderly end. Of two that disconnect, one may be too late to drain.
+/*
+ * Whether it must be told of an orderly end. Of two that disconnect, one may be too late to drain.
  */
 static bool ends_in_order(const struct end *end)
 {
