@@ -13,6 +13,7 @@
  */
 #define MESSAGES 2
 #define NOBODY 2
+#define POLLS 1 /* beside those of the waiters; each more doubles the search */
 
 mtype = { THREAD, CALLERS, WAITER, AWAKE, ASLEEP, WOKEN, PUBLISH, CHECK, SIGNAL };
 
@@ -113,10 +114,7 @@ inline active_arm()
 	if
 	:: is_active ->
 		peer_may_run();
-		if
-		:: !in_store_buffer -> unsettled = false
-		:: skip
-		fi;
+		unsettled = unsettled && in_store_buffer;
 #ifndef PLANT_no_settling
 		unsettled = unsettled || !interest && unfenced;
 #endif
@@ -171,7 +169,7 @@ active proctype caller()
 	byte polls;
 
 	do
-	:: atomic { polls < 2 -> polls++; poll() }
+	:: atomic { polls < POLLS -> polls++; poll() }
 	:: break
 	od
 }

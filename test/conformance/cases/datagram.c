@@ -170,7 +170,7 @@ CASE(datagram, crossed_lookups, PAIR, RELIED_ON,
 	side_use_datagrams(s);
 	side_listen(s);
 	s->contact = pair_swap_contacts(s);
-	for (uint8_t i = 0; i < LOOKUPS; i++)
+	for (uint8_t i = 0; i < (uint8_t)LOOKUPS; i++)
 		must(side_connect(s, s->ep, patience(), sizeof(i), &i));
 	for (int i = 0; i < LOOKUPS; i++) {
 		DAT_CR_HANDLE cr = next_lookup_request(s);

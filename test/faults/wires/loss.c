@@ -68,7 +68,7 @@ static void run_batch(struct side *s)
 	struct end ends[BATCH] = { 0 };
 	size_t unfinished = 0;
 
-	for (uint8_t i = 0; i < BATCH; i++) {
+	for (uint8_t i = 0; i < (uint8_t)BATCH; i++) {
 		ends[i].ep = ep_new(s);
 		must(dat_set_consumer_context(ends[i].ep, (DAT_CONTEXT){ .as_ptr = &ends[i] }));
 		if (s->active)
