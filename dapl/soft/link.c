@@ -124,6 +124,7 @@ void links_exiting(struct ia *ia)
 	struct engine_pool *pool = &soft_ia(ia)->engines;
 	bool is_held[ENGINES_MAX] = { false };
 
+	soft_ia(ia)->reserve.exiting = this_thread();
 	/* This thread may itself have one, if it exits from a signal handler. */
 	for (unsigned i = 0; i < pool->started; i++)
 		is_held[i] = lock_acquire_by(&pool->slots[i].lock.lock, deadline);
@@ -143,6 +144,7 @@ void links_exiting(struct ia *ia)
 		if (is_held[i])
 			lock_release(&pool->slots[i].lock.lock);
 	tcp_finish_lingering(soft_ia(ia), deadline);
+	soft_ia(ia)->reserve.exiting = NULL;
 }
 
 void link_fail(struct link *link, enum fault fault)

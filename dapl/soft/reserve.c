@@ -17,10 +17,15 @@ void reserve_fini(struct reserve *reserve)
 	free(reserve->memory);
 }
 
+static bool may_use_heap(const struct reserve *reserve)
+{
+	return atomic_load_explicit(&reserve->exiting, memory_order_relaxed) != this_thread();
+}
+
 void *reserve_alloc(struct reserve *reserve, size_t size)
 {
 	const size_t units = size / RESERVE_UNIT + 1;
-	void *block = malloc(size);
+	void *block = may_use_heap(reserve) ? malloc(size) : NULL;
 
 	if (block)
 		return block;
@@ -43,7 +48,8 @@ void reserve_free(struct reserve *reserve, void *block)
 	const uintptr_t offset = (uintptr_t)block - (uintptr_t)reserve->memory;
 
 	if (offset >= RESERVE_SIZE) {
-		free(block);
+		if (may_use_heap(reserve))
+			free(block);
 		return;
 	}
 	lock_acquire(&reserve->lock);

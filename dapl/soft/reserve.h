@@ -18,8 +18,10 @@ enum {
 };
 
 struct reserve {
-	struct lock lock; /* taken only when the heap has failed */
+	struct lock lock; /* taken only in place of the heap */
 	char *memory;
+	/* A thread that calls exit() may be in a signal handler, and so must keep off the heap. */
+	_Atomic(void *) exiting;
 	uint16_t blocks[RESERVE_UNITS]; /* the units of the block that starts at each, or 0 */
 };
 

@@ -104,6 +104,9 @@ static void use_everything_else(struct side *s)
 	pair_disconnect(&other, DAT_CLOSE_GRACEFUL_FLAG);
 	must(dat_lmr_free(other.buffer->lmr));
 	must(dat_ep_free(other.ep));
+	/* Or the engines would run out, and the next EVDs share one. */
+	must(dat_evd_free(other.recv_evd));
+	must(dat_evd_free(other.request_evd));
 }
 
 CASE(engine, poller_in_handler, CONNECTED, RELIED_ON,
