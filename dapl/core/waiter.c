@@ -150,7 +150,8 @@ static const sigset_t *mask_for_sleep(struct sleep *sleep)
 }
 
 /* Out of line, or the setjmp() that is in pthread_cleanup_push() could clobber its variables. */
-static NOINLINE bool poll_with_signals(struct sleep *sleep, struct pollfd fds[2], int64_t timeout)
+static NOINLINE LEFT_BY_CANCELLATION bool poll_with_signals(struct sleep *sleep,
+							    struct pollfd fds[2], int64_t timeout)
 {
 	enum {
 		SLEEPS_PER_SIGNAL_CHECK = 16

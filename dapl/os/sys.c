@@ -123,9 +123,8 @@ void *alloc_zeroed_lines(size_t size)
 	return memory ? memset(memory, 0, size) : NULL;
 }
 
-/* A cancellation leaves this frame without ASan's knowledge, so it must hold no poison. */
-__attribute__((no_sanitize_address)) bool fds_await(struct pollfd *fds, size_t count,
-						    int64_t timeout, const sigset_t *signal_mask)
+LEFT_BY_CANCELLATION bool fds_await(struct pollfd *fds, size_t count, int64_t timeout,
+				    const sigset_t *signal_mask)
 {
 	struct timespec limit = timespec_from(timeout);
 

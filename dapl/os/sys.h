@@ -74,6 +74,9 @@ void back_off(unsigned tries);
 void *alloc_lines(size_t size);
 void *alloc_zeroed_lines(size_t size);
 
+/* ASan is not told when a cancellation leaves a frame, and would later trip over its poison. */
+#define LEFT_BY_CANCELLATION __attribute__((no_sanitize_address))
+
 /* Around code that holds a lock and calls another library. Returns the state to restore. */
 static inline int cancellation_disable(void)
 {
