@@ -164,9 +164,12 @@ DAT_RETURN ep_free(DAT_EP_HANDLE ep_handle)
 
 	const DAT_RETURN ret = ep_check(ep_handle, EP_FREE);
 
-	if (ret == DAT_SUCCESS)
-		ep_destroy(ep_handle);
-	return ret;
+	if (ret != DAT_SUCCESS)
+		return ret;
+	if (transport.fence && !transport.fence(ia, ep_handle))
+		return BAD_STATE(EP_NOTREADY);
+	ep_destroy(ep_handle);
+	return DAT_SUCCESS;
 }
 
 DAT_RETURN ep_query(DAT_EP_HANDLE ep_handle, DAT_EP_PARAM_MASK mask, DAT_EP_PARAM *out)

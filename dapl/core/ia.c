@@ -337,7 +337,7 @@ DAT_RETURN ia_close(DAT_IA_HANDLE ia_handle, DAT_CLOSE_FLAGS flags)
 		ret = BAD_ARGUMENT(2);
 	/* A proxy agent cannot wait for the end of its own thread. */
 	else if ((flags == DAT_CLOSE_GRACEFUL_FLAG && has_consumer_objects(ia)) ||
-		 agents_is_caller(ia))
+		 agents_is_caller(ia) || (transport.fence && !transport.fence(ia, NULL)))
 		ret = BAD_STATE(IA_IN_USE);
 	if (ret == DAT_SUCCESS)
 		close_entered(ia);

@@ -73,6 +73,11 @@ struct transport {
 	void (*ia_forking)(struct ia *ia);
 	/* The process exits with the IA open. */
 	void (*ia_exiting)(struct ia *ia);
+	/*
+	 * Optional, before the consumer frees this EP or, given NULL, closes the IA. False if a
+	 * peer cannot be kept from touching registered memory afterwards, which refuses the call.
+	 */
+	bool (*fence)(struct ia *ia, struct ep *ep);
 
 	/*
 	 * Optional: gives them one lock, by evd_set_lock() and the like. An EP's queues then have

@@ -1,6 +1,12 @@
 libcore_la_SOURCES += \
 	dapl/os/address.c \
 	dapl/os/address.h \
+	dapl/os/backing.c \
+	dapl/os/backing.h \
+	dapl/os/doorbell.c \
+	dapl/os/doorbell.h \
+	dapl/os/files.c \
+	dapl/os/files.h \
 	dapl/os/interface.c \
 	dapl/os/interface.h \
 	dapl/os/list.h \

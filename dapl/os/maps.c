@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/sysmacros.h>
 
 #include "dapl/os/sys.h"
 
@@ -47,8 +48,13 @@ static struct mapping parse(char *line)
 	mapping.readable = at[0] == 'r';
 	mapping.writable = at[1] == 'w';
 	mapping.shared = at[3] == 's';
-	at = next_field(next_field(next_field(at)));
-	mapping.has_file = *at != '0';
+	mapping.offset = strtoumax(next_field(at), &at, 16);
+
+	const unsigned major = (unsigned)strtoul(at, &at, 16);
+
+	mapping.file.device = makedev(major, (unsigned)strtoul(at + 1, &at, 16));
+	mapping.file.inode = strtoumax(at, &at, 10);
+	at[strcspn(at, "\n")] = '\0';
 	mapping.name = next_field(at);
 	return mapping;
 }
@@ -111,7 +117,8 @@ bool mappings_visit_from(int fd, uintptr_t address,
 			.readable = query.flags & QUERY_READABLE,
 			.writable = query.flags & QUERY_WRITABLE,
 			.shared = query.flags & QUERY_SHARED,
-			.has_file = query.inode != 0,
+			.file = { makedev(query.major, query.minor), query.inode },
+			.offset = query.offset,
 			.name = name,
 		};
 

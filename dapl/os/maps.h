@@ -6,9 +6,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "dapl/os/files.h"
+
 struct mapping {
 	uintptr_t start, end;
-	bool readable, writable, shared, has_file;
+	bool readable, writable, shared;
+	struct file_id file; /* inode 0 if there is none */
+	uint64_t offset;
 	const char *name; /* lasts for the visit */
 };
 

@@ -54,6 +54,11 @@ void fd_disown(int fd)
 		owned_fds[fd / WORD_BITS] &= ~(UINT64_C(1) << (fd % WORD_BITS));
 }
 
+bool fd_is_owned(int fd)
+{
+	return fd < OWNED_FD_LIMIT && (owned_fds[fd / WORD_BITS] >> (fd % WORD_BITS) & 1);
+}
+
 void fd_close(int *fd)
 {
 	if (*fd < 0)

@@ -34,6 +34,16 @@ static inline int64_t clock_now(void)
 	return now.tv_sec * SECONDS + now.tv_nsec;
 }
 
+/* A cheaper clock for short intervals, with one to five ticks in a nanosecond. */
+static inline uint64_t ticks_now(void)
+{
+#ifdef __x86_64__
+	return __builtin_ia32_rdtsc();
+#else
+	return (uint64_t)clock_now();
+#endif
+}
+
 static inline struct timespec timespec_from(int64_t time)
 {
 	return (struct timespec){ .tv_sec = time / SECONDS, .tv_nsec = time % SECONDS };
@@ -102,6 +112,7 @@ void fds_lock(void);
 void fds_unlock(void);
 int fd_own_and_unlock(int fd);
 void fd_disown(int fd);
+bool fd_is_owned(int fd);
 /* Closes an owned descriptor, if there is one, and sets *fd to -1. */
 void fd_close(int *fd);
 void fds_close_in_child(void);

@@ -47,13 +47,20 @@ libsoft_la_SOURCES = \
 	dapl/soft/shm/channel.h \
 	dapl/soft/shm/direct.c \
 	dapl/soft/shm/exposure.c \
+	dapl/soft/shm/grants.c \
 	dapl/soft/shm/handshake.c \
+	dapl/soft/shm/mapped.c \
 	dapl/soft/shm/method.h \
+	dapl/soft/shm/put.c \
 	dapl/soft/shm/rendezvous.c \
-	dapl/soft/shm/ring.c \
+	dapl/soft/shm/room.c \
 	dapl/soft/shm/segment.c \
 	dapl/soft/shm/segment.h \
 	dapl/soft/shm/shm.h \
+	dapl/soft/shm/sources.c \
+	dapl/soft/shm/take.c \
+	dapl/soft/shm/view.c \
+	dapl/soft/shm/view.h \
 	dapl/soft/tcp/cork.c \
 	dapl/soft/tcp/cork.h \
 	dapl/soft/tcp/crc32c.c \

@@ -22,7 +22,9 @@ enum verb {
 /* A message, or a part of one, without its payload. */
 struct fragment {
 	enum verb verb;
-	bool last, solicited, invalidates;
+	bool last;
+	bool solicited; /* in a write: its initiator waits to hear that it is in place */
+	bool invalidates;
 	uint32_t length; /* of the payload */
 	uint32_t key;
 	uint32_t msn;	  /* for a link that numbers its messages */
@@ -49,6 +51,13 @@ struct fragment {
 static inline bool is_request(const struct fragment *fragment)
 {
 	return fragment->verb < VERB_READ_RESPONSE;
+}
+
+/* A request that names memory by a key. */
+static inline bool is_rdma(const struct fragment *fragment)
+{
+	return is_request(fragment) && fragment->verb != VERB_SEND &&
+	       fragment->verb != VERB_IMMEDIATE;
 }
 
 #endif

@@ -227,7 +227,7 @@ static enum fault serve_atomic(struct link *link, const struct fragment *fragmen
 
 	if ((uintptr_t)memory % sizeof(uint64_t))
 		return FAULT_MISALIGNED;
-	if (!region_is_backed(region, memory, sizeof(uint64_t), true))
+	if (!backing_holds(region->backing, memory, sizeof(uint64_t), true))
 		return FAULT_LOCAL_BUFFER;
 
 	/* Other IAs, and the consumer's own threads, may be at the same word. */
@@ -310,8 +310,7 @@ static enum fault finish(struct link *link, const struct fragment *fragment, con
 		fault = act_on(link, fragment);
 	if (!fault)
 		link->flow.acted += flow_cost(fragment);
-	if (fragment->last && is_request(fragment) && !needs_receive(fragment) &&
-	    flow_cost(fragment))
+	if (fragment->last && is_rdma(fragment) && flow_cost(fragment))
 		engine_note_rdma(link);
 	return fault;
 }

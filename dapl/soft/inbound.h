@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The beginning of inbound_deliver(), for the commonest fragment: a whole plain message. */
+/* The beginning of inbound_deliver(), for the commonest fragments: whole, plain and small. */
 #ifndef DAPL_SOFT_INBOUND_H
 #define DAPL_SOFT_INBOUND_H
 
@@ -16,15 +16,38 @@ static ALWAYS_INLINE bool inbound_place_at_once(struct link *link, const char *p
 		     !work->count || length > work->segments->segment_length))
 		return false;
 
-	const struct region *region = segment_region(
-		link->keys, receive_zone(ep), RIGHTS_LOCAL_WRITE | RIGHT_STABLE, work->segments);
+	char *memory = segment_memory(link->keys, receive_zone(ep), RIGHTS_LOCAL_WRITE,
+				      work->segments, length);
 
-	if (unlikely(!region))
+	if (unlikely(!memory))
 		return false;
-	place(region_at(region, work->segments->virtual_address), payload, length);
+	place(memory, payload, length);
 	link->flow.acted +=
 		flow_cost(&(struct fragment){ .verb = VERB_SEND, .last = true, .length = length });
 	receive_complete(ep, work, (struct arrival){ .op = OP_RECEIVE, .length = length });
+	return true;
+}
+
+/* The same for a write: false unless it is in order, and nothing is ahead of it. */
+static ALWAYS_INLINE bool inbound_write_at_once(struct link *link, uint32_t key, uint64_t address,
+						const char *payload, uint32_t length)
+{
+	const struct region *region = keys_find(link->keys, key);
+
+	if (unlikely(link->unexpected_size || link->in_write || !length ||
+		     region_check_remote(region, link->ep, DAT_MEM_PRIV_REMOTE_WRITE_FLAG, address,
+					 length)))
+		return false;
+
+	char *memory = region_at(region, address);
+
+	if (unlikely(!backing_holds(region->backing, memory, length, true)))
+		return false;
+	place(memory, payload, length);
+	link->written = length;
+	link->flow.acted +=
+		flow_cost(&(struct fragment){ .verb = VERB_WRITE, .last = true, .length = length });
+	engine_note_rdma(link);
 	return true;
 }
 

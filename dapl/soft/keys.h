@@ -8,12 +8,12 @@
 #define DAPL_SOFT_KEYS_H
 
 #include "dapl/core/ep.h"
+#include "dapl/os/backing.h"
+#include "dapl/os/files.h"
 #include "dat/common/tsan.h"
 
 /* Beside the privileges: the key is an LMR's, and so may stand in a triplet. */
 #define RIGHT_LOCAL 0x10000U
-/* And no shared file is behind it, which could shrink, or find its disk full. */
-#define RIGHT_STABLE 0x20000U
 #define RIGHTS_LOCAL_WRITE (RIGHT_LOCAL | DAT_MEM_PRIV_LOCAL_WRITE_FLAG)
 
 struct region {
@@ -22,11 +22,13 @@ struct region {
 	const struct pz *pz;
 	uint64_t base, length;
 	char *memory;
-	const struct ep *ep; /* the only way in, if not NULL */
-	bool invalidated;    /* by a send on that EP, and under its lock */
+	struct backing *backing; /* its LMR's */
+	const struct ep *ep;	 /* the only way in, if not NULL */
+	bool invalidated;	 /* by a send on that EP, and under its lock */
 
 	uint32_t caches;       /* the set of those that may have it, under the table's lock */
 	struct list exposures; /* see shm/exposure.c */
+	struct source source;  /* for a peer that would map it */
 };
 
 /* Changed under the IA's lock and its own, and read under either. */
@@ -105,16 +107,6 @@ static ALWAYS_INLINE char *region_at(const struct region *region, uint64_t addre
 	return region->memory + (address - region->base);
 }
 
-/* mapping.c: false if touching that memory would raise SIGBUS. */
-bool memory_is_backed(char *memory, uint64_t length, bool for_writing);
-
-static ALWAYS_INLINE bool region_is_backed(const struct region *region, char *memory,
-					   uint32_t length, bool for_writing)
-{
-	return likely(region->rights & RIGHT_STABLE) ||
-	       memory_is_backed(memory, length, for_writing);
-}
-
 /* The region of one of the consumer's own segments, or NULL if it may not be used so. */
 static ALWAYS_INLINE struct region *segment_region(struct key_cache *keys, const struct pz *pz,
 						   unsigned rights, const DAT_LMR_TRIPLET *segment)
@@ -124,6 +116,24 @@ static ALWAYS_INLINE struct region *segment_region(struct key_cache *keys, const
 	return region_check(region, pz, rights, segment->virtual_address, segment->segment_length)
 		       ? NULL
 		       : region;
+}
+
+/* Where such a segment is, or NULL. So many of its first bytes are about to be touched. */
+static ALWAYS_INLINE char *segment_memory(struct key_cache *keys, const struct pz *pz,
+					  unsigned rights, const DAT_LMR_TRIPLET *segment,
+					  uint32_t length)
+{
+	const struct region *region = segment_region(keys, pz, rights, segment);
+
+	if (unlikely(!region))
+		return NULL;
+
+	char *memory = region_at(region, segment->virtual_address);
+
+	return backing_holds(region->backing, memory, length,
+			     rights & DAT_MEM_PRIV_LOCAL_WRITE_FLAG)
+		       ? memory
+		       : NULL;
 }
 
 #endif

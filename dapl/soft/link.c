@@ -147,6 +147,21 @@ void links_exiting(struct ia *ia)
 	soft_ia(ia)->reserve.exiting = NULL;
 }
 
+static bool fence_link(struct link *link)
+{
+	return !link || !link->ops->fence || link->ops->fence(link);
+}
+
+bool links_fence(struct ia *ia, struct ep *ep)
+{
+	if (ep)
+		return fence_link(soft_ep(ep)->link) && shm_fence_closed(soft_ia(ia), ep);
+	list_for_each(struct soft_ep, sep, &ia->objects[DAT_HANDLE_TYPE_EP], ep.obj.link)
+		if (!fence_link(sep->link))
+			return false;
+	return shm_fence_closed(soft_ia(ia), NULL);
+}
+
 void link_fail(struct link *link, enum fault fault)
 {
 	if (!link->fault)

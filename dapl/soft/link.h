@@ -74,6 +74,12 @@ enum arming {
 	ARM_WHILE_POLLING,
 };
 
+enum push_result {
+	PUSH_REFUSED,
+	PUSH_SENT,
+	PUSH_PLACED, /* with no fragment */
+};
+
 /* The engine's own record of a link. */
 struct polling {
 	struct conversation conversation;
@@ -89,12 +95,15 @@ struct link;
 struct link_ops {
 	/* Once the peer's process has ended, an answer to it may destroy what it has sent. */
 	bool answers_can_reset;
+	/* It keeps flow.confirmed up to date, so a receipt need not be asked for. */
+	bool shows_acted;
 
 	/* Sends what it can of outbound_next(). */
 	void (*transmit)(struct link *link);
-	/* Optional: sends a whole plain message or write, if it can at once. */
-	bool (*push)(struct link *link, enum verb verb, uint32_t key, uint64_t address,
-		     const void *payload, uint32_t length);
+	/* Optional, both or neither: for a whole plain request, if it can go at once. */
+	bool (*push_send)(struct link *link, const void *payload, uint32_t length);
+	enum push_result (*push_write)(struct link *link, const struct work *work,
+				       const void *payload);
 	/*
 	 * Optional: transmit() for a new request. True if it holds output back for more to follow,
 	 * until uncork() returns true. Each is told how many polls there have been since the last
@@ -106,7 +115,7 @@ struct link_ops {
 	bool (*receive)(struct link *link);
 	/* For a link in memory: asks the peer to signal. True if it may just have missed that. */
 	bool (*arm)(struct link *link, enum arming arming);
-	/* Some of what was held has been acted on. */
+	/* Some of what was held has been acted on, or the link has a new engine. */
 	void (*resume)(struct link *link);
 	/* For a peer that takes no notices: we have no more to send. */
 	void (*finish)(struct link *link);
@@ -114,6 +123,8 @@ struct link_ops {
 	void (*say_goodbye)(struct link *link);
 	/* Optional, before an exit: waits until then for what has completed to leave. */
 	void (*await_sending)(struct link *link, int64_t deadline);
+	/* Optional, under the IA's lock alone: as in struct transport. */
+	bool (*fence)(struct link *link);
 	/* As in struct transport. After reject or close, the link frees itself. */
 	void (*accept)(struct link *link, struct ep *ep, struct private_data data);
 	void (*reject)(struct link *link, struct private_data data);
@@ -206,7 +217,8 @@ enum fault outbound_owe(struct link *link, const struct response *response);
 
 /*
  * Open MPI takes a write's completion to mean that the data is in place, and says so on another
- * connection. So an empty read follows a write that raises an event, and its answer completes it.
+ * connection. So a write that raises an event completes only with a receipt. On a socket, that is
+ * the answer to an empty read.
  */
 static ALWAYS_INLINE bool needs_receipt(const struct link *link, enum op op, unsigned flags)
 {

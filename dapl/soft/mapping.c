@@ -5,7 +5,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,49 +13,15 @@
 #include "dapl/os/maps.h"
 #include "dapl/soft/soft.h"
 
-#ifndef MADV_POPULATE_READ
-#define MADV_POPULATE_READ 22
-#define MADV_POPULATE_WRITE 23
-#endif
-
 /* Up to here, faulting the pages in is quicker than reading the whole list of mappings. */
 #define POPULATE_MAX ((uint64_t)256 << 10)
 #define SMALLEST_PAGE 4096
 #define PAGE_OF_FILE_OR_SHARED (UINT64_C(1) << 61)
 
+#define SYSTEM_V "/SYSV"
+
 #define NOT_MAPPED "not mapped"
 #define NOT_BACKED "past the end of their file, or on a disk that is full"
-
-/* An emulator may agree to any advice, and do nothing. */
-static bool advice_is_heeded(void)
-{
-	static atomic_bool heeded;
-
-	if (!heeded)
-		heeded = madvise(NULL, 0, INT_MAX) != 0;
-	return heeded;
-}
-
-/* Returns 0, EFAULT where a touch would raise SIGBUS, or another errno. */
-static int populate(char *memory, uint64_t length, bool for_writing)
-{
-	const size_t lead = (uintptr_t)memory % (size_t)getpagesize();
-
-	if (!advice_is_heeded())
-		return EINVAL;
-	return madvise(memory - lead, lead + length,
-		       for_writing ? MADV_POPULATE_WRITE : MADV_POPULATE_READ)
-		       ? errno
-		       : 0;
-}
-
-/* EINVAL is a kernel or a mapping that cannot tell. */
-bool memory_is_backed(char *memory, uint64_t length, bool for_writing)
-{
-	const int error = length ? populate(memory, length, for_writing) : 0;
-
-	return !error || error == EINVAL;
-}
 
 void address_space_open(struct address_space *space)
 {
@@ -86,20 +52,55 @@ static bool is_private_memory(int page_map, const char *memory, uint64_t length)
 }
 
 struct survey {
-	uintptr_t next, end;
-	bool for_writing, stable;
+	uintptr_t start, next, end;
+	bool for_writing;
 	const char *trouble;
+	struct origin *origin;
 };
 
 /* The kernel lists these as files, but they have a fixed size and no disk. */
 static bool is_anonymous(const struct mapping *mapping)
 {
-	static const char *const names[] = { "/dev/zero", "/SYSV", "/anon_hugepage" };
+	static const char *const names[] = { "/dev/zero", SYSTEM_V, "/anon_hugepage" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (!strncmp(mapping->name, names[i], strlen(names[i])))
 			return true;
-	return !mapping->has_file;
+	return !mapping->file.inode;
+}
+
+static struct source source_at(const struct mapping *mapping, uintptr_t address)
+{
+	struct source source = { .offset = mapping->offset + (address - mapping->start) };
+
+	if (mapping->shared && !strncmp(mapping->name, SYSTEM_V, strlen(SYSTEM_V)) &&
+	    strstr(mapping->name, " (deleted)")) {
+		source.kind = SOURCE_SYSTEM_V;
+		source.number = (int32_t)mapping->file.inode;
+		source.id = ipc_namespace_id();
+	} else if (mapping->shared && !is_anonymous(mapping)) {
+		source.kind = SOURCE_DESCRIPTOR;
+		source.id = mapping->file;
+	}
+	return source;
+}
+
+static void note_origin(struct survey *survey, const struct mapping *mapping)
+{
+	const struct source source = source_at(mapping, survey->next);
+	struct origin *origin = survey->origin;
+
+	if (source.kind == SOURCE_DESCRIPTOR)
+		origin->risks = RISK_DISK;
+	if (survey->next == survey->start) {
+		origin->source = source;
+		if (source.kind == SOURCE_DESCRIPTOR)
+			snprintf(origin->path, sizeof(origin->path), "%s", mapping->name);
+	} else if (source.kind != origin->source.kind || source.number != origin->source.number ||
+		   !file_ids_match(source.id, origin->source.id) ||
+		   source.offset != origin->source.offset + (survey->next - survey->start)) {
+		origin->source.kind = SOURCE_NONE;
+	}
 }
 
 static bool check_mapping(const struct mapping *mapping, void *context)
@@ -117,8 +118,7 @@ static bool check_mapping(const struct mapping *mapping, void *context)
 		survey->trouble = "read-only; ask for no write privilege";
 	else if (!is_anonymous(mapping) && !memory_is_backed(last_byte, 1, false))
 		survey->trouble = NOT_BACKED;
-	if (mapping->shared && !is_anonymous(mapping))
-		survey->stable = false;
+	note_origin(survey, mapping);
 	survey->next = mapping->end;
 	return !survey->trouble && survey->next < survey->end;
 }
@@ -131,22 +131,24 @@ static bool is_mapped(char *memory, uint64_t length)
 }
 
 const char *mapping_check(const struct address_space *space, char *memory, uint64_t length,
-			  bool for_writing, bool *stable)
+			  bool for_writing, struct origin *out)
 {
 	const int error = space->maps < 0 && length <= POPULATE_MAX
-				  ? populate(memory, length, for_writing)
+				  ? memory_populate(memory, length, for_writing)
 				  : EINVAL;
-	struct survey survey = { (uintptr_t)memory, (uintptr_t)memory + length, for_writing, true,
-				 NULL };
+	const uintptr_t start = (uintptr_t)memory;
+	struct survey survey = { start, start, start + length, for_writing, NULL, out };
 
-	*stable = !error && is_private_memory(space->page_map, memory, length);
-	if (*stable)
+	out->risks = 0;
+	out->source.kind = SOURCE_NONE;
+	if (!error && is_private_memory(space->page_map, memory, length))
 		return NULL;
-	if (mappings_visit_from(space->maps, survey.next, check_mapping, &survey) ||
-	    mappings_visit(check_mapping, &survey))
-		*stable = survey.stable;
-	else if (is_mapped(memory, length))
+	if (!mappings_visit_from(space->maps, start, check_mapping, &survey) &&
+	    !mappings_visit(check_mapping, &survey) && is_mapped(memory, length)) {
 		survey.next = survey.end;
+		out->risks = RISK_DISK;
+		out->source.kind = SOURCE_NONE;
+	}
 	if (survey.trouble)
 		return survey.trouble;
 	if (survey.next < survey.end)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Registering memory and binding windows, which here is only a matter of keys. */
+#include <errno.h>
+#include <stdlib.h>
+
 #include "dapl/soft/soft.h"
 #include "dat/common/log.h"
 
@@ -18,12 +21,19 @@ static struct region *rmr_region(struct rmr *rmr)
 	return &container_of(rmr, struct soft_rmr, rmr)->region;
 }
 
+static void region_release(struct soft_ia *sia, struct region *region)
+{
+	shm_end_offer(sia, region);
+	free(region->backing);
+}
+
 DAT_RETURN memory_register(struct lmr *lmr)
 {
 	struct region *region = lmr_region(lmr);
-	bool stable;
-	const char *trouble = mapping_check(&soft_ia(lmr->obj.ia)->address_space, lmr->memory,
-					    lmr->length, lmr_is_writable(lmr), &stable);
+	struct soft_ia *sia = soft_ia(lmr->obj.ia);
+	struct origin origin;
+	const char *trouble = mapping_check(&sia->address_space, lmr->memory, lmr->length,
+					    lmr_is_writable(lmr), &origin);
 
 	if (trouble) {
 		log_error("%s: cannot register %llu bytes at %p: some of them are %s",
@@ -32,9 +42,8 @@ DAT_RETURN memory_register(struct lmr *lmr)
 		return BAD_ARGUMENT(3);
 	}
 	*region = (struct region){
-		.rights = lmr->privileges |
-			  (lmr_is_writable(lmr) ? RIGHTS_LOCAL_WRITE : RIGHT_LOCAL) |
-			  (stable ? RIGHT_STABLE : 0),
+		.rights =
+			lmr->privileges | (lmr_is_writable(lmr) ? RIGHTS_LOCAL_WRITE : RIGHT_LOCAL),
 		.pz = lmr->pz,
 		.base = lmr->base,
 		.length = lmr->length,
@@ -42,10 +51,16 @@ DAT_RETURN memory_register(struct lmr *lmr)
 	};
 	list_init(&region->exposures);
 
-	const int error = keys_add(keys_of(&lmr->obj), region);
+	const unsigned risks = shm_offer(sia, region, &origin);
 
-	if (error)
+	region->backing = risks ? backing_new(risks, lmr->memory, lmr->length) : NULL;
+
+	const int error = risks && !region->backing ? ENOMEM : keys_add(&sia->keys, region);
+
+	if (error) {
+		region_release(sia, region);
 		return system_failure(error, "make a key");
+	}
 	lmr->local_key = region->key;
 	lmr->remote_key = region->key;
 	return DAT_SUCCESS;
@@ -61,8 +76,10 @@ DAT_RETURN memory_deregister(struct lmr *lmr)
 	struct region *region = lmr_region(lmr);
 
 	withdraw_key(&lmr->obj, region);
-	if (shm_revoke(region))
+	if (shm_revoke(region)) {
+		region_release(soft_ia(lmr->obj.ia), region);
 		return DAT_SUCCESS;
+	}
 	keys_restore(keys_of(&lmr->obj), region);
 	return BAD_STATE(LMR_IN_USE);
 }
@@ -86,13 +103,13 @@ DAT_RETURN window_bind(struct ep *ep, struct rmr *rmr, struct window *window, st
 	rmr_revoke(rmr);
 	if (window->lmr) {
 		*region = (struct region){
-			.rights = (window->privileges & PRIVILEGES_REMOTE) |
-				  (lmr_region(window->lmr)->rights & RIGHT_STABLE),
+			.rights = window->privileges & PRIVILEGES_REMOTE,
 			.pz = rmr->pz,
 			.ep = window->ep,
 			.base = window_base(window),
 			.length = window->length,
 			.memory = window_memory(window),
+			.backing = lmr_region(window->lmr)->backing,
 		};
 
 		const int error = keys_add(keys_of(&rmr->obj), region);

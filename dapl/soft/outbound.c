@@ -114,6 +114,11 @@ static void describe_empty_read(struct cursor *cursor, struct fragment *fragment
 	describe_fetch(&(struct work){ .op = OP_READ, .key = SINK_KEY }, cursor, fragment);
 }
 
+static bool asks_for_receipt(const struct link *link, const struct work *work)
+{
+	return needs_receipt(link, work->op, work->flags) && !link->ops->shows_acted;
+}
+
 static bool next_request(struct link *link, struct cursor *cursor, uint32_t limit,
 			 struct fragment *fragment, struct span *payload)
 {
@@ -143,7 +148,7 @@ static bool next_request(struct link *link, struct cursor *cursor, uint32_t limi
 			following = STAGE_REQUEST;
 		else if (work->op == OP_WRITE_IMMEDIATE)
 			following = STAGE_IMMEDIATE;
-		else if (needs_receipt(link, work->op, work->flags))
+		else if (asks_for_receipt(link, work))
 			following = STAGE_RECEIPT;
 	}
 	pass_fragment(link, cursor, fragment, following);
@@ -152,7 +157,7 @@ static bool next_request(struct link *link, struct cursor *cursor, uint32_t limi
 
 static bool needs_answer(const struct link *link, const struct work *work)
 {
-	return op_traits[work->op].fetches || needs_receipt(link, work->op, work->flags);
+	return op_traits[work->op].fetches || asks_for_receipt(link, work);
 }
 
 /* Passes over binds, which took effect when they were posted. */
@@ -263,7 +268,8 @@ static uint64_t settling_limit(const struct link *link)
 	return UINT64_MAX;
 }
 
-static void settle_up_to(struct link *link, uint64_t limit)
+/* A write that needs a receipt completes only up to where the peer has acted. */
+static void settle_up_to(struct link *link, uint64_t limit, uint64_t acted)
 {
 	const struct work_queue *requests = &link->ep->requests;
 
@@ -271,7 +277,8 @@ static void settle_up_to(struct link *link, uint64_t limit)
 		const struct work *work = queue_oldest(requests);
 		const uint64_t end = end_of_oldest(link, work);
 
-		if (needs_answer(link, work) || work->failure != DAT_DTO_ERR_FLUSHED || end > limit)
+		if (needs_answer(link, work) || work->failure != DAT_DTO_ERR_FLUSHED ||
+		    end > limit || (end > acted && needs_receipt(link, work->op, work->flags)))
 			return;
 		complete_oldest(link, work, end);
 	}
@@ -280,7 +287,7 @@ static void settle_up_to(struct link *link, uint64_t limit)
 void outbound_settle(struct link *link)
 {
 	if (likely(!link_is_mute(link)))
-		settle_up_to(link, settling_limit(link));
+		settle_up_to(link, settling_limit(link), link->flow.confirmed);
 }
 
 void outbound_settle_confirmed(struct link *link)
@@ -305,7 +312,7 @@ struct work *outbound_in_turn(struct link *link)
 	if (link->awaits_rtr_answer || link->answered == link->cursor.fetches)
 		return NULL;
 	/* The peer has acted on all that came before. */
-	settle_up_to(link, UINT64_MAX);
+	settle_up_to(link, UINT64_MAX, UINT64_MAX);
 	return queue_head(requests) != link->sent ? queue_oldest(requests) : NULL;
 }
 

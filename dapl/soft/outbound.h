@@ -7,7 +7,17 @@
 
 #include "dapl/soft/soft.h"
 
-/* All of a fragment of a send or a write but its length. */
+/* These give all of a fragment but its length. */
+static ALWAYS_INLINE void describe_write(const struct work *work, uint32_t offset,
+					 struct fragment *fragment)
+{
+	fragment->verb = VERB_WRITE;
+	fragment->address = work->remote_address + offset;
+	fragment->solicited = work->op == OP_WRITE && !(work->flags & DAT_COMPLETION_SUPPRESS_FLAG);
+	/* An empty write's key goes unchecked, and must not look like a notice's. */
+	fragment->key = work->length ? work->key : SINK_KEY;
+}
+
 static ALWAYS_INLINE void describe_transfer(const struct work *work, uint32_t offset,
 					    struct fragment *fragment)
 {
@@ -18,10 +28,7 @@ static ALWAYS_INLINE void describe_transfer(const struct work *work, uint32_t of
 		fragment->invalidates = work->flags & WORK_INVALIDATE;
 		fragment->key = fragment->invalidates ? work->key : 0;
 	} else {
-		fragment->verb = VERB_WRITE;
-		fragment->address = work->remote_address + offset;
-		/* An empty write's key goes unchecked, and must not look like a notice's. */
-		fragment->key = work->length ? work->key : SINK_KEY;
+		describe_write(work, offset, fragment);
 	}
 }
 
@@ -51,25 +58,42 @@ static ALWAYS_INLINE void complete_oldest(struct link *link, const struct work *
 	request_complete(link->ep, work);
 }
 
+static ALWAYS_INLINE enum push_result push_whole(struct link *link, const struct work *work,
+						 const void *payload)
+{
+	if (flow_admit(&link->flow, &link->cursor.flow) != FLOW_GO)
+		return PUSH_REFUSED;
+	if (work->op == OP_WRITE)
+		return link->ops->push_write(link, work, payload);
+	return link->ops->push_send(link, payload, work->length) ? PUSH_SENT : PUSH_REFUSED;
+}
+
 /*
- * Takes all the steps of a request in one piece that has found the link idle, so that its slot in
- * the queue is never filled in. False, with nothing done, if the link cannot carry it at once.
+ * Takes all the steps of a request in one piece that has found the link idle. Its slot in the queue
+ * is filled in only for a receipt. False, with nothing done, if the link cannot carry it at once.
  */
 static ALWAYS_INLINE bool outbound_send_at_once(struct link *link, const struct work *work,
 						const void *payload)
 {
+	struct work_queue *requests = &link->ep->requests;
 	struct fragment fragment = { .last = true, .length = work->length };
 
 	describe_transfer(work, 0, &fragment);
-	if (!link->ops->push || needs_receipt(link, work->op, work->flags) ||
-	    flow_admit(&link->flow, &link->cursor.flow) != FLOW_GO ||
-	    !link->ops->push(link, fragment.verb, fragment.key, fragment.address, payload,
-			     fragment.length))
+
+	const enum push_result result = push_whole(link, work, payload);
+
+	if (result == PUSH_REFUSED)
 		return false;
-	post_commit(link->ep, &link->ep->requests, work->op, work->length);
-	pass_fragment(link, &link->cursor, &fragment, STAGE_BETWEEN);
+	post_commit(link->ep, requests, work->op, work->length);
+	if (result == PUSH_SENT)
+		pass_fragment(link, &link->cursor, &fragment, STAGE_BETWEEN);
+	else
+		link->cursor.request++;
 	link->sent = link->cursor.request;
-	complete_oldest(link, work, link->cursor.flow.emitted);
+	if (result == PUSH_SENT && needs_receipt(link, work->op, work->flags))
+		*queue_oldest(requests) = *work;
+	else
+		complete_oldest(link, work, link->cursor.flow.emitted);
 	return true;
 }
 

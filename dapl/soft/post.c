@@ -84,15 +84,14 @@ static ALWAYS_INLINE bool post_at_once(struct ep *ep, const struct request *requ
 	const DAT_LMR_TRIPLET *segment = request->segments;
 	struct work work;
 
-	if (unlikely(!ep->requests.open_depth) || !outbound_is_idle(link))
+	if (unlikely(!ep->requests.open_depth) || !link->ops->push_send || !outbound_is_idle(link))
 		return false;
 	work_fill(&work, ep, request, segment->segment_length);
 
-	const struct region *region =
-		segment_region(link->keys, ep->pz, RIGHT_LOCAL | RIGHT_STABLE, segment);
+	const char *payload =
+		segment_memory(link->keys, ep->pz, RIGHT_LOCAL, segment, segment->segment_length);
 
-	return likely(region) &&
-	       outbound_send_at_once(link, &work, region_at(region, segment->virtual_address));
+	return likely(payload) && outbound_send_at_once(link, &work, payload);
 }
 
 DAT_RETURN post_request(DAT_EP_HANDLE ep_handle, const struct request *request)

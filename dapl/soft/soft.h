@@ -3,6 +3,8 @@
 #ifndef DAPL_SOFT_SOFT_H
 #define DAPL_SOFT_SOFT_H
 
+#include <limits.h>
+
 #include "dapl/core/cno.h"
 #include "dapl/core/complete.h"
 #include "dapl/core/sp.h"
@@ -41,6 +43,13 @@ struct soft_options {
 struct address_space {
 	int maps;     /* if the kernel answers queries about one address */
 	int page_map; /* if not */
+};
+
+/* What is behind memory that is being registered. */
+struct origin {
+	unsigned risks;	      /* a set of enum risk: the worst, until its file has been looked at */
+	struct source source; /* if it is all of one file or segment; a file has no number yet */
+	char path[PATH_MAX];
 };
 
 struct soft_ia {
@@ -125,11 +134,9 @@ void window_revoke(struct rmr *rmr);
 /* mapping.c */
 void address_space_open(struct address_space *space);
 void address_space_close(struct address_space *space);
-/*
- * Returns what is wrong with the memory, or NULL. Memory is stable unless a shared file backs it.
- */
+/* Returns what is wrong with the memory, or NULL. */
 const char *mapping_check(const struct address_space *space, char *memory, uint64_t length,
-			  bool for_writing, bool *stable);
+			  bool for_writing, struct origin *out);
 
 /* link.c */
 DAT_RETURN link_connect(struct ep *ep, struct private_data data);
@@ -137,6 +144,7 @@ DAT_RETURN link_accept(struct ep *ep, void *request, struct private_data data);
 void link_reject(struct ia *ia, void *request, const struct private_data *data);
 void link_drain(struct ep *ep);
 void link_close(struct ep *ep);
+bool links_fence(struct ia *ia, struct ep *ep);
 void links_exiting(struct ia *ia);
 
 /* post.c */

@@ -19,8 +19,8 @@ bool span_of_work(struct span *span, struct key_cache *keys, const struct pz *pz
 
 		char *memory = region_at(span->region, segment->virtual_address + offset);
 
-		if (!region_is_backed(span->region, memory, part,
-				      rights & DAT_MEM_PRIV_LOCAL_WRITE_FLAG))
+		if (!backing_holds(span->region->backing, memory, part,
+				   rights & DAT_MEM_PRIV_LOCAL_WRITE_FLAG))
 			return false;
 		span->parts[span->count++] = (struct iovec){ memory, part };
 		length -= part;
@@ -33,6 +33,24 @@ void span_gather(const struct span *span, void *to)
 {
 	for (unsigned i = 0; i < span->count; i++)
 		to = mempcpy(to, span->parts[i].iov_base, span->parts[i].iov_len);
+}
+
+void span_gather_in_place(const struct span *span, char *to, size_t length)
+{
+	const size_t tail_size = MIN(length, TAIL_SIZE);
+	size_t body_left = length - tail_size, gathered = 0;
+	char tail[TAIL_SIZE];
+
+	for (unsigned i = 0; i < span->count; i++) {
+		const struct iovec *part = &span->parts[i];
+		const size_t body = MIN(part->iov_len, body_left);
+
+		to = mempcpy(to, part->iov_base, body);
+		memcpy(tail + gathered, (char *)part->iov_base + body, part->iov_len - body);
+		body_left -= body;
+		gathered += part->iov_len - body;
+	}
+	place(to, tail, gathered);
 }
 
 void span_place(const struct span *span, const void *from, size_t length)

@@ -31,14 +31,15 @@ static inline bool span_of_region(struct span *span, struct region *region, uint
 
 	span->region = region;
 	span_set(span, memory, length);
-	return region_is_backed(region, memory, length, for_writing);
+	return backing_holds(region->backing, memory, length, for_writing);
 }
 
 /* Finds a stretch of a work's buffer. False if a segment on the way has lost its key or memory. */
 bool span_of_work(struct span *span, struct key_cache *keys, const struct pz *pz, unsigned rights,
 		  const struct work *work, uint32_t offset, uint32_t length);
 void span_gather(const struct span *span, void *to);
-/* Copies in the manner of place(). */
+/* These copy in the manner of place(): out of a span of that length, and into one. */
+void span_gather_in_place(const struct span *span, char *to, size_t length);
 void span_place(const struct span *span, const void *from, size_t length);
 
 /* Told of a bound on the length, GCC would use rep movs, which is slow to start. */

@@ -59,6 +59,7 @@ const struct transport transport = {
 	.ia_open = adapter_open,
 	.ia_close = adapter_close,
 	.ia_exiting = links_exiting,
+	.fence = links_fence,
 	.share_lock = engines_share_lock,
 
 	.lmr_init = memory_register,

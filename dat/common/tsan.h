@@ -23,11 +23,13 @@ static inline void tsan_forget_fd(int fd)
 
 /* TSan refuses fences. */
 #define full_fence() ((void)atomic_exchange(&(atomic_int){ 0 }, 1))
+#define acquire_fence() full_fence()
 #else
 #define tsan_acquire(address) ((void)0)
 #define tsan_release(address) ((void)0)
 #define tsan_forget_fd(fd) ((void)0)
 #define full_fence() atomic_thread_fence(memory_order_seq_cst)
+#define acquire_fence() atomic_thread_fence(memory_order_acquire)
 #endif
 
 #endif

@@ -10,8 +10,8 @@ iterations() { # LINK BYTES
 	echo $((300000000 / nanoseconds))
 }
 
-ours() { # local|tcp|direct TEST OP SIZE OPTION...
-	local -A parameters=([local]=lo [tcp]='lo shm=off' [direct]='lo shm=direct')
+ours() { # local|tcp|direct|ring TEST OP SIZE OPTION...
+	local -A parameters=([local]=lo [tcp]='lo shm=off' [direct]='lo shm=direct' [ring]='lo shm=ring')
 	echo "soft u2.0 threadsafe default ${library_prefix:-$prefix}/lib/libdapple-soft.so.2 dapple.2.0 \"${parameters[$1]}\"" >"$tmp/ours.conf"
 	DAT_OVERRIDE=$tmp/ours.conf "$prefix/bin/datperf" -P soft --cpus 0,1 --json -t "$2" -o "$3" -s "$4" "${@:5}" |
 		jq -e ".results[0].${figure:-mean_us}"

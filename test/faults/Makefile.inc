@@ -16,8 +16,10 @@ test_faults_faults_SOURCES = \
 	test/faults/faults.h \
 	test/faults/flag.c \
 	test/faults/held.c \
+	test/faults/all_to_all.c \
 	test/faults/late_copy.c \
 	test/faults/limits.c \
+	test/faults/mapped.c \
 	test/faults/messages.c \
 	test/faults/network.c \
 	test/faults/peer.c \

@@ -190,6 +190,11 @@ TABLE(limit, full_disk, stores, CONNECTED, RELIED_ON,
 		post(s, RECV, .iov = &part, .segments = 1);
 	}
 	pair_expose(s, &file);
+	/* After these, a peer in shared memory has mapped the file. */
+	for (int i = 0; s->active && row->op == WRITE && i < 3; i++) {
+		post(s, WRITE, .length = 8);
+		expect_done(s, WRITE, 0, 8);
+	}
 	if (s->active)
 		post_many(s, row->op, DEPTH, piece);
 	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);

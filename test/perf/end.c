@@ -5,11 +5,13 @@
 #include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "test/perf/perf.h"
 #include "test/support/side_channel.h"
 
-#define GREETING UINT64_C(0x6461747065726601) /* "datperf", and a version */
+#define GREETING UINT64_C(0x6461747065726602) /* "datperf", and a version */
 #define CONNECT_TIMEOUT 30000000
 
 enum {
@@ -85,8 +87,10 @@ void end_prepare(struct end *end)
 	const size_t part = ((size_t)end->job.size + PAGE - 1) / PAGE * PAGE,
 		     total = PAGE + 2 * part;
 	DAT_RMR_CONTEXT remote_key;
+	int fd = -1;
 
-	end->memory = aligned_alloc(PAGE, total);
+	end->memory = end->job.mapped ? alloc_mappable(total, &fd) : aligned_alloc(PAGE, total);
+	end->memory_size = total;
 	end->eps = calloc(end->job.connections + end->job.idle, sizeof(DAT_EP_HANDLE));
 	if (!end->memory || !end->eps)
 		errx(EXIT_FAILURE, "no memory for %zu bytes", total);
@@ -97,6 +101,8 @@ void end_prepare(struct end *end)
 			    DAT_MEM_PRIV_ALL_FLAG |
 				    (end->has_atomics ? DAT_IB_MEM_PRIV_REMOTE_ATOMIC : 0),
 			    DAT_VA_TYPE_VA, &end->lmr, &end->key, &remote_key, NULL, NULL));
+	if (fd >= 0)
+		close(fd);
 	end->peer_memory.virtual_address = end_swap(end, (uintptr_t)end->memory);
 	end->peer_memory.rmr_context = (DAT_RMR_CONTEXT)end_swap(end, remote_key);
 }
@@ -206,7 +212,10 @@ void end_release(struct end *end)
 		drain(end);
 	}
 	must(dat_lmr_free(end->lmr));
-	free(end->memory);
+	if (end->job.mapped)
+		munmap(end->memory, end->memory_size);
+	else
+		free(end->memory);
 	free(end->eps);
 	end_swap(end, 0);
 }

@@ -4,10 +4,13 @@
 #include <err.h>
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <stdnoreturn.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -18,6 +21,7 @@
 #include "test/support/tool.h"
 
 #define DURATION (300 * NS_PER_MS)
+#define WAKE_PAUSE (200 * NS_PER_US)
 
 static struct {
 	_Alignas(128) atomic_uint value;
@@ -26,9 +30,10 @@ static struct {
 static size_t size;
 static char *buffer;
 static pid_t child;
-static int sockets[2];
+static int sockets[2], bell[2];
+static uint64_t paused;
 
-static void cache_line(bool is_child)
+static inline void pass_line(bool is_child, bool yields)
 {
 	static unsigned turn;
 
@@ -36,9 +41,47 @@ static void cache_line(bool is_child)
 	if (!is_child)
 		atomic_store_explicit(&lines[0].value, turn, memory_order_release);
 	while (atomic_load_explicit(&lines[!is_child].value, memory_order_acquire) != turn)
-		;
+		if (yields)
+			sched_yield();
 	if (is_child)
 		atomic_store_explicit(&lines[1].value, turn, memory_order_release);
+}
+
+static void cache_line(bool is_child)
+{
+	pass_line(is_child, false);
+}
+
+static void cache_line_with_yields(bool is_child)
+{
+	pass_line(is_child, true);
+}
+
+static noreturn void *answer_bell(void *argument)
+{
+	(void)argument;
+	for (char byte;;)
+		if (read(bell[0], &byte, 1) == 1)
+			lines[1].value++;
+}
+
+/* A thread is woken on a processor on which another spins. The pause lets it fall asleep again. */
+static void wake(bool is_child)
+{
+	const unsigned answers = lines[1].value;
+	const uint64_t start = clock_ns();
+	pthread_t sleeper;
+
+	if (is_child)
+		for (pthread_create(&sleeper, NULL, answer_bell, NULL);;)
+			;
+	while (clock_ns() - start < WAKE_PAUSE)
+		;
+	paused += WAKE_PAUSE;
+	if (write(bell[1], "", 1) != 1)
+		err(EXIT_FAILURE, "the bell");
+	while (lines[1].value == answers)
+		;
 }
 
 /* The target of a small write spins on it. */
@@ -101,6 +144,8 @@ static const struct floor {
 	int ways;
 } floors[] = {
 	{ "cache-line", cache_line, 2 },
+	{ "one-core", cache_line_with_yields, 2 },
+	{ "wake", wake, 1 },
 	{ "cross-memory", cross_memory, 1 },
 	{ "socket-latency", socket_ping_pong, 2 },
 	{ "socket-stream", socket_stream, 1 },
@@ -112,10 +157,11 @@ static double run_for(const struct floor *floor, uint64_t duration)
 	const uint64_t start = clock_ns();
 	uint64_t steps = 0;
 
+	paused = 0;
 	do
 		floor->step(false);
 	while (++steps % 64 || clock_ns() - start < duration);
-	return (double)(clock_ns() - start) / (double)steps / floor->ways / NS_PER_US;
+	return (double)(clock_ns() - start - paused) / (double)steps / floor->ways / NS_PER_US;
 }
 
 int main(int argc, char **argv)
@@ -127,16 +173,18 @@ int main(int argc, char **argv)
 		floor++;
 	if (argc != 3 || !floor->name || !parse_size("the size", argv[2], 1, 1 << 30, &bytes))
 		errx(EXIT_USAGE,
-		     "give cache-line, cross-memory, socket-latency or socket-stream, and a size");
+		     "give cache-line, one-core, wake, cross-memory, socket-latency or socket-stream, and a size");
 	size = bytes;
 	buffer = aligned_alloc(4096, (size + 4095) / 4096 * 4096);
 	lines = mmap(NULL, 2 * sizeof(*lines), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
 		     -1, 0);
 	connect_sockets();
-	child = buffer && lines != MAP_FAILED ? fork() : -1;
+	child = buffer && lines != MAP_FAILED && !socketpair(AF_UNIX, SOCK_SEQPACKET, 0, bell)
+			? fork()
+			: -1;
 	if (child < 0)
 		err(EXIT_FAILURE, "cannot start");
-	pin_to_cpu(!child);
+	pin_to_cpu(!child && floor->step != cache_line_with_yields);
 	memset(buffer, 1, size);
 	if (!child)
 		for (prctl(PR_SET_PDEATHSIG, SIGKILL);;)

@@ -42,6 +42,8 @@ static void share_job(struct end *end)
 	job->window = from_client(end, job->window, 1, WINDOW_MAX);
 	job->connections = from_client(end, job->connections, 1, CONNECTIONS_MAX);
 	job->idle = from_client(end, job->idle, 0, CONNECTIONS_MAX);
+	job->pause_us = from_client(end, job->pause_us, 0, PAUSE_MAX_US);
+	job->mapped = from_client(end, job->mapped, false, true);
 }
 
 static void run_sizes(struct end *end, const struct options *options, enum test test, enum op op)

@@ -14,9 +14,15 @@ enum {
 
 static uint32_t samples[SAMPLES_MAX];
 
+static bool has_pauses(const struct job *job)
+{
+	return job->test == TEST_LATENCY && job->pause_us;
+}
+
 static bool is_ping_pong(const struct job *job)
 {
-	return job->test == TEST_LATENCY && (job->op == OP_SEND || job->op == OP_WRITE);
+	return job->test == TEST_LATENCY &&
+	       (job->op == OP_SEND || (job->op == OP_WRITE && !job->pause_us));
 }
 
 static void verify(const struct end *end, uint64_t count, uint64_t seed)
@@ -58,7 +64,9 @@ static uint64_t run_round(const struct end *end, uint64_t count, uint64_t seed)
 
 	const uint64_t start = clock_ns();
 
-	if (end->job.test == TEST_LATENCY)
+	if (has_pauses(&end->job))
+		run_after_pauses(end, count, samples);
+	else if (end->job.test == TEST_LATENCY)
 		run_latency(end, count, samples);
 	else if (end->job.test == TEST_STREAM)
 		run_stream(end, count);
@@ -88,6 +96,15 @@ void set_percentiles(struct result *result, uint32_t *times, uint64_t count, dou
 	result->p99_ns = times[p99] / ways;
 }
 
+static double mean_of(const uint32_t *times, uint64_t count)
+{
+	double sum = 0;
+
+	for (uint64_t i = 0; i < count; i++)
+		sum += times[i];
+	return sum / (double)count;
+}
+
 static struct result summarise(const struct job *job, uint64_t count, uint64_t elapsed)
 {
 	const double ways = is_ping_pong(job) ? 2 : 1;
@@ -95,6 +112,8 @@ static struct result summarise(const struct job *job, uint64_t count, uint64_t e
 				 .mean_ns = (double)elapsed / (double)(count + is_ping_pong(job)) /
 					    ways };
 
+	if (has_pauses(job))
+		result.mean_ns = mean_of(samples, count) / ways;
 	if (job->test == TEST_LATENCY)
 		set_percentiles(&result, samples, count, ways);
 	return result;

@@ -9,7 +9,7 @@
 
 const char *const test_names[] = { "latency", "stream", "register", "connect", NULL };
 const char *const op_names[] = { "send", "write", "read", "atomic", NULL };
-const char *const waiting_names[] = { "poll", "block", "spin", NULL };
+const char *const waiting_names[] = { "poll", "block", "spin", "yield", NULL };
 
 enum long_option {
 	SERVER = 256,
@@ -17,6 +17,8 @@ enum long_option {
 	PORT,
 	SWEEP,
 	WINDOW,
+	PAUSE,
+	MAPPED,
 	IDLE,
 	THREADS,
 	SEPARATE,
@@ -39,8 +41,11 @@ static const char usage[] =
 	"  -o, --op NAME,...     send, write, read, atomic (all)\n"
 	"  -s, --size BYTES,...  K and M may follow (8,1M)\n"
 	"      --sweep           every power of two from 1 byte to 4M\n"
-	"  -w, --wait HOW        poll the EVD, block on it, or spin: as poll, but the target of\n"
-	"                        a write or read watches its memory and makes no call (poll)\n"
+	"  -w, --wait HOW        poll the EVD (the default); block on it; yield after each empty\n"
+	"                        poll; or spin: as poll, but the target of a write or read\n"
+	"                        watches its memory and makes no call\n"
+	"      --pause US        before each operation of the latency test, while the server polls\n"
+	"      --mapped          put the buffers in shared memory, which a peer could map\n"
 	"      --window N        operations under way in a stream (64)\n"
 	"  -c, --connections N   that take turns, or that the connect test makes (1, or 100)\n"
 	"      --idle N          further connections on the same EVDs (0)\n"
@@ -65,6 +70,8 @@ static const struct option long_options[] = {
 	{ "sweep", no_argument, NULL, SWEEP },
 	{ "wait", required_argument, NULL, 'w' },
 	{ "window", required_argument, NULL, WINDOW },
+	{ "pause", required_argument, NULL, PAUSE },
+	{ "mapped", no_argument, NULL, MAPPED },
 	{ "connections", required_argument, NULL, 'c' },
 	{ "idle", required_argument, NULL, IDLE },
 	{ "threads", required_argument, NULL, THREADS },
@@ -156,6 +163,12 @@ static void apply(struct options *options, int option)
 		break;
 	case WINDOW:
 		options->job.window = number("--window", optarg, 1, WINDOW_MAX);
+		break;
+	case PAUSE:
+		options->job.pause_us = number("--pause", optarg, 0, PAUSE_MAX_US);
+		break;
+	case MAPPED:
+		options->job.mapped = true;
 		break;
 	case 'c':
 		options->job.connections = number("--connections", optarg, 1, CONNECTIONS_MAX);

@@ -31,7 +31,8 @@ enum op {
 enum waiting {
 	WAITING_POLL,
 	WAITING_BLOCK,
-	WAITING_SPIN, /* a target watches its memory, and makes no call */
+	WAITING_SPIN,  /* a target watches its memory, and makes no call */
+	WAITING_YIELD, /* after each empty poll */
 	WAITINGS
 };
 
@@ -45,6 +46,7 @@ enum {
 	CONNECTIONS_MAX = 100000,
 	SAMPLES_MAX = 1 << 23,
 	THREADS_MAX = 1024,
+	PAUSE_MAX_US = 1000000,
 };
 
 /* One measurement. */
@@ -54,6 +56,8 @@ struct job {
 	enum waiting waiting;
 	uint32_t size, window;
 	uint32_t connections, idle; /* the former take turns; the latter share their EVDs */
+	uint32_t pause_us;	    /* before each operation of the latency test */
+	bool mapped;
 
 	/* With threads, all is in one process, and each thread sends between two EPs of its own. */
 	uint32_t threads;
@@ -104,6 +108,7 @@ struct end {
 	struct job job;
 	DAT_EP_HANDLE *eps;
 	struct memory *memory;
+	size_t memory_size;
 	uint8_t *source, *sink;
 	DAT_LMR_HANDLE lmr;
 	DAT_LMR_CONTEXT key;
@@ -131,6 +136,7 @@ void post_receive(const struct end *end, uint32_t connection);
 /* One empty message each way on every connection. */
 void greet_all(const struct end *end);
 void run_latency(const struct end *end, uint64_t count, uint32_t *times);
+void run_after_pauses(const struct end *end, uint64_t count, uint32_t *times);
 void run_stream(const struct end *end, uint64_t count);
 /* For an end that is connected to itself: one operation, with all its completions. */
 void move_within(const struct end *end);

@@ -65,6 +65,10 @@ static void print_json(const struct job *job, const struct result *result)
 	if (job->threads)
 		printf(", \"threads\": %u, \"separate\": %s, \"beside\": %u", job->threads,
 		       job->separate ? "true" : "false", job->beside);
+	if (job->mapped)
+		fputs(", \"mapped\": true", stdout);
+	if (job->pause_us)
+		printf(", \"pause_us\": %u", job->pause_us);
 	if (moves_data(job))
 		printf(", \"op\": \"%s\"", op_names[job->op]);
 	if (job->test != TEST_CONNECT)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The timed loops. Every completion is dequeued and checked. */
 #include <err.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "test/perf/perf.h"
@@ -25,22 +26,38 @@ static void be_patient(struct patience *patience)
 		errx(EXIT_FAILURE, "nothing has come for %d s", PATIENCE_SECONDS);
 }
 
+static inline void check(DAT_RETURN status, const DAT_EVENT *event)
+{
+	require_success(status, "waiting for a completion");
+	if (event->event_data.dto_completion_event_data.status != DAT_DTO_SUCCESS)
+		errx(EXIT_FAILURE, "%s", describe_event(event).text);
+}
+
+static inline bool poll_once(const struct end *end, DAT_EVD_HANDLE evd, DAT_EVENT *event)
+{
+	const DAT_RETURN status = dat_evd_dequeue(evd, event);
+
+	if (DAT_GET_TYPE(status) != DAT_QUEUE_EMPTY) {
+		check(status, event);
+		return true;
+	}
+	if (end->job.waiting == WAITING_YIELD)
+		sched_yield();
+	return false;
+}
+
 static inline DAT_DTO_COMPLETION_EVENT_DATA complete(const struct end *end, DAT_EVD_HANDLE evd)
 {
 	struct patience patience = { 0 };
-	DAT_RETURN status;
 	DAT_EVENT event;
 	DAT_COUNT more;
 
 	if (end->job.waiting == WAITING_BLOCK)
-		status = dat_evd_wait(evd, DAT_TIMEOUT_INFINITE, 1, &event, &more);
+		check(dat_evd_wait(evd, DAT_TIMEOUT_INFINITE, 1, &event, &more), &event);
 	else
-		while (DAT_GET_TYPE(status = dat_evd_dequeue(evd, &event)) == DAT_QUEUE_EMPTY)
+		while (!poll_once(end, evd, &event))
 			if (evd == end->requests || end->is_client)
 				be_patient(&patience);
-	require_success(status, "waiting for a completion");
-	if (event.event_data.dto_completion_event_data.status != DAT_DTO_SUCCESS)
-		errx(EXIT_FAILURE, "%s", describe_event(&event).text);
 	return event.event_data.dto_completion_event_data;
 }
 
@@ -126,18 +143,25 @@ void greet_all(const struct end *end)
 	greet(end, end->job.connections + end->job.idle);
 }
 
-static inline void await_byte(const struct end *end, const uint8_t *byte, uint8_t value)
+static inline bool polls_for_writes(const struct end *end)
+{
+	return end->job.waiting == WAITING_POLL || end->job.waiting == WAITING_YIELD;
+}
+
+/* Looks at memory and dequeues in turn, as an MPI does. Gives the completions that it found. */
+static inline uint32_t await_byte(const struct end *end, const uint8_t *byte, uint8_t value)
 {
 	struct patience patience = { 0 };
+	uint32_t completions = 0;
 	DAT_EVENT event;
 
 	while (__atomic_load_n(byte, __ATOMIC_ACQUIRE) != value) {
-		if (end->job.waiting == WAITING_POLL &&
-		    dat_evd_dequeue(end->requests, &event) == DAT_SUCCESS)
-			errx(EXIT_FAILURE, "unexpected %s", describe_event(&event).text);
+		if (polls_for_writes(end))
+			completions += poll_once(end, end->requests, &event);
 		if (byte != &end->memory->finished)
 			be_patient(&patience);
 	}
+	return completions;
 }
 
 /* The server learns that the client is done, and the client that the server has everything. */
@@ -164,29 +188,34 @@ static inline uint32_t next_connection(const struct end *end, uint32_t connectio
 	return connection + 1 == end->job.connections ? 0 : connection + 1;
 }
 
-/* The last byte of each message is its number. */
-static inline void await_turn(const struct end *end, uint8_t number)
+/* The last byte of each message is its number. Gives the completions of requests found meanwhile.
+ */
+static inline uint32_t await_turn(const struct end *end, uint8_t number)
 {
 	const uint8_t *last = end->sink + end->job.size - 1;
 
 	if (end->job.op == OP_WRITE)
-		await_byte(end, last, number);
-	else if (receive(end, end->job.size), *last != number)
+		return await_byte(end, last, number);
+	receive(end, end->job.size);
+	if (*last != number)
 		errx(EXIT_FAILURE, "message %u came in place of %u", *last, number);
+	return 0;
 }
 
 /* What need not hold up the answer comes after it, while that is on its way. */
 static void ping_pong(const struct end *end, uint64_t count, uint32_t *times)
 {
 	const bool sends = end->job.op == OP_SEND;
-	uint32_t connection = 0, former = 0;
+	/* A write that has been answered has been read, so its completion may be collected late. */
+	const uint32_t late = !sends && polls_for_writes(end);
+	uint32_t connection = 0, former = 0, open = 0;
 	uint64_t then = 0;
 
 	for (uint64_t i = 0; i <= count; i++) {
 		const uint8_t number = (uint8_t)(i % 255 + 1);
 
 		if (!end->is_client)
-			await_turn(end, number);
+			open -= await_turn(end, number);
 		end->source[end->job.size - 1] = number;
 		post(end, connection);
 		if (end->is_client) {
@@ -198,14 +227,75 @@ static void ping_pong(const struct end *end, uint64_t count, uint32_t *times)
 		}
 		if (sends && (i || !end->is_client))
 			post_receive(end, end->is_client ? former : connection);
-		complete(end, end->requests);
+		for (open++; open > late; open--)
+			complete(end, end->requests);
 		if (end->is_client)
-			await_turn(end, number);
+			open -= await_turn(end, number);
 		former = connection;
 		connection = next_connection(end, connection);
 	}
+	if (open)
+		complete(end, end->requests);
 	if (sends && end->is_client)
 		post_receive(end, former);
+}
+
+/* The client computes meanwhile, and the server polls. */
+static void take_pause(const struct end *end)
+{
+	const uint64_t until = clock_ns() + end->job.pause_us * NS_PER_US;
+	DAT_EVENT event;
+
+	while (clock_ns() < until)
+		if (!end->is_client && poll_once(end, end->requests, &event))
+			errx(EXIT_FAILURE, "unexpected %s", describe_event(&event).text);
+}
+
+static uint32_t send_after_pause(const struct end *end)
+{
+	if (end->is_client)
+		take_pause(end);
+	else
+		receive(end, end->job.size);
+
+	const uint64_t start = clock_ns();
+
+	post(end, 0);
+	complete(end, end->requests);
+	if (end->is_client)
+		receive(end, end->job.size);
+
+	const uint64_t time = clock_ns() - start;
+
+	post_receive(end, 0);
+	return (uint32_t)time;
+}
+
+/* The server says when its pause is over, and then waits as the job says. */
+static uint32_t access_after_pause(const struct end *end)
+{
+	uint64_t time = 0;
+
+	if (end->is_client) {
+		post_receive(end, receive(end, 0));
+
+		const uint64_t start = clock_ns();
+
+		post(end, 0);
+		complete(end, end->requests);
+		time = clock_ns() - start;
+	} else {
+		take_pause(end);
+		send_empty(end, 0);
+	}
+	finish_round(end);
+	return (uint32_t)time;
+}
+
+void run_after_pauses(const struct end *end, uint64_t count, uint32_t *times)
+{
+	for (uint64_t i = 0; i < count; i++)
+		times[i] = end->job.op == OP_SEND ? send_after_pause(end) : access_after_pause(end);
 }
 
 void run_latency(const struct end *end, uint64_t count, uint32_t *times)

@@ -49,16 +49,16 @@ between_ends() {
 	ended server 0 && printed server '^[1-9][0-9]* passed, 0 failed' && tail -n 1 "$tmp/client.log" | disguise_totals
 }
 
-# soft_run IA [PARAMETERS]: on that IA as installed, or with other adapter parameters.
+# soft_run IA [PARAMETERS [OPTION...]]: on that IA as installed, or with other adapter parameters.
 soft_run() {
 	local stack=installed
 	use_soft "$1"
 	[ $# = 1 ] || stack=soft soft_parameters=$2
-	echo "== $ia \"$soft_parameters\""
+	echo "== $ia \"$soft_parameters\"" "${@:3}"
 	if [[ $soft_parameters == ::* ]] && ! has_ipv6; then
 		skip "IPv6" "loopback has no IPv6 address here"
 	else
-		datconform $stack --jobs 4 --timeout-scale 2
+		datconform $stack --jobs 4 --timeout-scale 2 "${@:3}"
 	fi
 }
 
@@ -71,4 +71,5 @@ soft_conformance() {
 	soft_run dapple-tcp 'lo shm=off crc=on'
 	soft_run dapple-tcp '::1 shm=off'
 	soft_run dapple-local 'lo shm=ring'
+	soft_run dapple-local lo --mapped
 }

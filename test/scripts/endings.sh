@@ -14,5 +14,6 @@ for name in dapple-tcp dapple-local; do
 	use_impatient $name
 	endings 'ending.*' --repeat "$2"
 done
+endings 'ending.*' --repeat "$2" --mapped
 [[ $1 != ?san ]] || check no-report no_sanitizer_report
 finish

@@ -36,9 +36,13 @@ endings() { # FILTER OPTION...
 soft_faults() { # IA [ENDINGS]
 	local own='child.*,engine.*,flag.*,held.*,limit.*,soak.*'
 	use_impatient "$1"
-	[ "$1" != dapple-local ] || own+=',sharing.*'
+	[ "$1" != dapple-local ] || own+=',sharing.*,mapped.*'
 	faults soft "$local_faults,$own" --jobs 8 --timeout-scale 4
 	endings "${2:-ending.*}"
+	[ "$1" = dapple-local ] || return 0
+	echo '== with mapped buffers'
+	faults soft 'flag.*,soak.*' --mapped --jobs 3 --timeout-scale 4
+	endings 'ending.writes.*,ending.reads.*' --mapped
 }
 
 # accept(2) passes on errors that concern one client, after which the next is tried at once.

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Usage: soak.sh PART [ARGUMENT]. One part of ./run soak.
+# Usage: soak.sh PART [ARGUMENT...]. One part of ./run soak.
 # shellcheck source=test/scripts/faults.sh
 . test/scripts/faults.sh
 # shellcheck source=test/scripts/fuzz.sh
@@ -15,7 +15,7 @@ fuzz)
 traffic)
 	own_network "$@"
 	short_timeout=peer_timeout=3 use_impatient "$2"
-	FAULTS_SECONDS=$((SOAK_MINUTES * 60)) FAULTS_REPORT=$tmp/report faults soft 'soak.*' --jobs 2 --timeout-scale 100 --seed $RANDOM
+	FAULTS_SECONDS=$((SOAK_MINUTES * 60)) FAULTS_REPORT=$tmp/report faults soft 'soak.*' --jobs 2 --timeout-scale 100 --seed $RANDOM "${@:3}"
 	cat "$tmp/report"
 	;;
 counts)
@@ -24,6 +24,9 @@ counts)
 		use_soft $name
 		FAULTS_CYCLES=10000 FAULTS_FLAGS=2000000 faults soft 'cycles.*,threads.*,crowd.*,flag.*' --timeout-scale 30
 	done
+	FAULTS_FLAGS=2000000 faults soft 'flag.*' --mapped --timeout-scale 30
+	FAULTS_RANKS=128 FAULTS_REPORT=$tmp/report faults soft 'sharing.all_to_all.*' --timeout-scale 30
+	cat "$tmp/report"
 	;;
 silence)
 	need_own_network "$@"

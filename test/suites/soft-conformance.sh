@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# datconform on the software provider: TCP, with CRCs and on IPv6; shared memory, with and without direct copies
+# datconform on the software provider: TCP, with CRCs and on IPv6; shared memory, with and without direct copies, and mapped
 # Packages: iproute2
 # Timeout: 300
 

@@ -12,7 +12,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 /* Another thread may take the signal, so a sleeper looks at the count this often. */
 #define SLEEP_SLICE_MS 50
@@ -111,6 +113,17 @@ void pin_to_cpu(int cpu)
 	CPU_SET((size_t)cpu, &set);
 	if (sched_setaffinity(0, sizeof(set), &set))
 		err(EXIT_FAILURE, "cannot run on processor %d", cpu);
+}
+
+void *alloc_mappable(size_t size, int *fd)
+{
+	*fd = memfd_create("buffer", MFD_CLOEXEC);
+
+	void *memory = ftruncate(*fd, (off_t)size)
+			       ? MAP_FAILED
+			       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
 }
 
 void print_version(const char *tool)

@@ -4,6 +4,7 @@
 #define TEST_SUPPORT_TOOL_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "dat/common/util.h"
@@ -33,6 +34,9 @@ bool sleep_ms(uint64_t milliseconds);
 
 /* Threads that are started later are pinned too. Exits if it fails. */
 void pin_to_cpu(int cpu);
+
+/* Memory that another process could map too, and its descriptor. NULL if there is none. */
+void *alloc_mappable(size_t size, int *fd);
 
 void print_version(const char *tool);
 

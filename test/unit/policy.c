@@ -189,6 +189,30 @@ TEST(policy, abandoned_burst_raises_the_bar_until_a_long_one)
 	CU_ASSERT(post(&burst, 10, 8, 0, MICROSECONDS) == 3);
 }
 
+/* Gives the time until a nudge, or 0 if there is none in that many polls. */
+static int64_t time_to_nudge(struct stall *stall, int64_t poll_time, int polls)
+{
+	const int64_t start = now;
+
+	while (polls--) {
+		now += poll_time;
+		if (stall_note_poll(stall) && stall_is_long(stall, now))
+			return now - start;
+	}
+	return 0;
+}
+
+TEST(policy, stalled_initiator_nudges_soon_and_once)
+{
+	struct stall stall = { 0 };
+	const int64_t time = time_to_nudge(&stall, 10, 100000);
+
+	CU_ASSERT(time > 5 * MICROSECONDS && time < 15 * MICROSECONDS);
+	CU_ASSERT(!time_to_nudge(&stall, 10, 100000));
+	/* One that yields between its polls has let the target run too. */
+	CU_ASSERT(!time_to_nudge(&(struct stall){ 0 }, 5 * MICROSECONDS, 100));
+}
+
 TEST(policy, method_in_shared_memory)
 {
 	enum {
@@ -203,19 +227,46 @@ TEST(policy, method_in_shared_memory)
 		struct means means;
 		enum method best, next;
 	} rows[] = {
-		{ VERB_SEND, 40, { true, true, SLEEPS }, METHOD_INLINE, METHOD_INLINE },
-		{ VERB_SEND, 41, { true, true, POLLS }, METHOD_RING, METHOD_RING },
-		{ VERB_SEND, MIB, { true, true, SLEEPS }, METHOD_RENDEZVOUS, METHOD_RING },
-		{ VERB_SEND, MIB, { true, false, POLLS }, METHOD_RING, METHOD_RING },
-		{ VERB_WRITE, 8, { true, true, POLLS }, METHOD_INLINE, METHOD_INLINE },
-		{ VERB_WRITE, 8, { true, true, SLEEPS }, METHOD_CROSS_MEMORY, METHOD_INLINE },
-		{ VERB_WRITE, 8, { false, true, SLEEPS }, METHOD_INLINE, METHOD_INLINE },
-		{ VERB_WRITE, 0, { true, true, SLEEPS }, METHOD_INLINE, METHOD_INLINE },
-		{ VERB_WRITE, MIB, { true, true, SLEEPS }, METHOD_CROSS_MEMORY, METHOD_RENDEZVOUS },
-		{ VERB_WRITE, MIB, { true, true, POLLS_OTHERS }, METHOD_RENDEZVOUS, METHOD_RING },
-		{ VERB_READ, MIB, { true, true, SLEEPS }, METHOD_CROSS_MEMORY, METHOD_INLINE },
-		{ VERB_READ, 5 * MIB, { true, true, SLEEPS }, METHOD_INLINE, METHOD_INLINE },
-		{ VERB_READ_RESPONSE, MIB, { true, true, SLEEPS }, METHOD_RENDEZVOUS, METHOD_RING },
+		{ VERB_SEND, 40, { true, true, SLEEPS, false }, METHOD_INLINE, METHOD_INLINE },
+		{ VERB_SEND, 41, { true, true, POLLS, false }, METHOD_RING, METHOD_RING },
+		{ VERB_SEND, MIB, { true, true, SLEEPS, false }, METHOD_RENDEZVOUS, METHOD_RING },
+		{ VERB_SEND, MIB, { true, false, POLLS, false }, METHOD_RING, METHOD_RING },
+		{ VERB_WRITE, 8, { true, true, POLLS, false }, METHOD_INLINE, METHOD_INLINE },
+		{ VERB_WRITE,
+		  8,
+		  { true, true, SLEEPS, false },
+		  METHOD_CROSS_MEMORY,
+		  METHOD_INLINE },
+		{ VERB_WRITE, 8, { false, true, SLEEPS, false }, METHOD_INLINE, METHOD_INLINE },
+		{ VERB_WRITE, 0, { true, true, SLEEPS, false }, METHOD_INLINE, METHOD_INLINE },
+		{ VERB_WRITE,
+		  MIB,
+		  { true, true, SLEEPS, false },
+		  METHOD_CROSS_MEMORY,
+		  METHOD_RENDEZVOUS },
+		{ VERB_WRITE,
+		  MIB,
+		  { true, true, POLLS_OTHERS, false },
+		  METHOD_RENDEZVOUS,
+		  METHOD_RING },
+		{ VERB_READ,
+		  MIB,
+		  { true, true, SLEEPS, false },
+		  METHOD_CROSS_MEMORY,
+		  METHOD_INLINE },
+		{ VERB_READ, 5 * MIB, { true, true, SLEEPS, false }, METHOD_INLINE, METHOD_INLINE },
+		{ VERB_WRITE,
+		  MIB,
+		  { true, true, SLEEPS, true },
+		  METHOD_MAPPED,
+		  METHOD_CROSS_MEMORY },
+		{ VERB_FETCH_ADD, 0, { false, false, POLLS, true }, METHOD_MAPPED, METHOD_INLINE },
+		{ VERB_SEND, 8, { true, true, POLLS, true }, METHOD_INLINE, METHOD_INLINE },
+		{ VERB_READ_RESPONSE,
+		  MIB,
+		  { true, true, SLEEPS, false },
+		  METHOD_RENDEZVOUS,
+		  METHOD_RING },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {

@@ -72,7 +72,6 @@ static void write_with(uint32_t key, uint64_t address, DAT_COMPLETION_FLAGS flag
 				    &(DAT_RMR_TRIPLET){ address, LENGTH, key }, flags));
 }
 
-/* Without a receipt, a write takes one cell at most. */
 static void write_at(uint32_t key, uint64_t address)
 {
 	write_with(key, address, DAT_COMPLETION_SUPPRESS_FLAG);
@@ -99,7 +98,7 @@ static void need_cross_memory(void)
 
 static void await_settling(uint32_t cells)
 {
-	for (int naps = 0; shared->ends[1].cells_settled != cells; naps++) {
+	for (int naps = 0; shared->ends[1].cells_taken != cells; naps++) {
 		REQUIRE(naps < PATIENCE_MS);
 		usleep(1000);
 	}
@@ -145,7 +144,7 @@ TEST(shm, direct_write_keeps_to_the_bounds)
 
 static const struct cell *latest_cell(void)
 {
-	return &shared->cells[0][shared->ends[1].cells_settled - 1];
+	return &shared->cells[0][shared->ends[1].cells_taken - 1];
 }
 
 TEST(shm, direct_write_leaves_its_tail_to_a_target_that_asks)
@@ -255,8 +254,9 @@ TEST(shm, bad_cells_end_the_connection)
 {
 	static const struct cell cells[] = {
 		{ .verb = UINT8_MAX, .flags = CELL_LAST },
-		{ .flags = CELL_LAST, .length = DATA_SIZE + 1 },
-		{ .flags = CELL_LAST, .length = UINT32_MAX },
+		{ .flags = CELL_LAST, .length = CHUNK + 1 },
+		{ .flags = CELL_LAST, .length = UINT16_MAX },
+		{ .flags = CELL_LAST | CELL_RENDEZVOUS, .body = { [20] = 1, [23] = 1 } },
 	};
 
 	open_rigs();

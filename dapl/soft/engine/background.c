@@ -10,15 +10,35 @@
 #include "dapl/soft/engine/state.h"
 
 /* True if the other descriptor, which may be -1, is ready. */
-static bool sleep_on(const struct engine *engine, int fd, int64_t timeout)
+static bool sleep_on(struct engine *engine, int fd, int64_t timeout)
 {
 	struct pollfd fds[] = { { .fd = engine->bell, .events = POLLIN },
-				{ .fd = fd, .events = POLLIN } };
+				{ .fd = fd, .events = POLLIN },
+				{ .fd = engine->standby.doorbell.fd, .events = POLLIN } };
 
 	fds_await(fds, ARRAY_SIZE(fds), timeout, NULL);
 	if (fds[0].revents)
 		bell_clear(engine->bell);
+	engine->standby.is_nudged = fds[2].revents;
 	return fds[1].revents;
+}
+
+uint64_t engine_doorbell(const struct engine *engine)
+{
+	return engine->standby.doorbell.name;
+}
+
+void engine_nudge(struct link *link, uint64_t doorbell)
+{
+	doorbell_ring(&link->engine->standby.doorbell, doorbell);
+}
+
+/* The callers may only have paused, so this does not take over from them. */
+static void answer_nudge(struct engine *engine)
+{
+	engine->standby.is_nudged = false;
+	poll_beside_mover(engine);
+	doorbell_clear(&engine->standby.doorbell);
 }
 
 static void move_data(struct engine *engine)
@@ -57,7 +77,7 @@ void standby_note_look(struct standby *standby)
 
 static bool is_recalled(const struct engine *engine)
 {
-	return engine->mover == MOVER_THREAD || engine->stopping;
+	return engine->mover == MOVER_THREAD || engine->stopping || engine->standby.is_nudged;
 }
 
 /* Returns whether callers postponed the end of the period. */
@@ -127,7 +147,9 @@ static void *thread_main(void *argument)
 	thread_ask_for_short_slices();
 	lock_acquire(engine->lock);
 	while (!engine->stopping) {
-		if (engine->mover == MOVER_THREAD)
+		if (engine->standby.is_nudged)
+			answer_nudge(engine);
+		else if (engine->mover == MOVER_THREAD)
 			move_data(engine);
 		else
 			stand_by(engine);
@@ -136,8 +158,18 @@ static void *thread_main(void *argument)
 	return NULL;
 }
 
+static void close_descriptors(struct engine *engine)
+{
+	fd_close(&engine->bell);
+	fd_close(&engine->standby.alarm);
+	fd_close(&engine->standby.doorbell.fd);
+}
+
 int engine_thread_start(struct engine *engine)
 {
+	engine->standby.doorbell.fd = -1;
+	if (engine->sia->options.shared_memory)
+		doorbell_open(&engine->standby.doorbell);
 	engine->standby.alarm =
 		OWN_NEW_FD(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
 	engine->bell = engine->standby.alarm < 0 ? -1 : bell_create();
@@ -146,10 +178,8 @@ int engine_thread_start(struct engine *engine)
 					   : thread_spawn_for(&engine->sia->ia, &engine->thread,
 							      thread_main, engine);
 
-	if (error) {
-		fd_close(&engine->bell);
-		fd_close(&engine->standby.alarm);
-	}
+	if (error)
+		close_descriptors(engine);
 	return error;
 }
 
@@ -158,6 +188,5 @@ void engine_thread_stop(struct engine *engine)
 	engine->stopping = true;
 	bell_signal(engine->bell);
 	pthread_join(engine->thread, NULL);
-	fd_close(&engine->bell);
-	fd_close(&engine->standby.alarm);
+	close_descriptors(engine);
 }

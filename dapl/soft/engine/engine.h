@@ -58,6 +58,9 @@ void engine_leave(struct lock *const *lock);
 
 /* The rest are under the engine's lock. */
 struct timers *engine_timers(struct engine *engine);
+/* What a peer on this host gives to engine_nudge(), to have this engine's thread poll once. */
+uint64_t engine_doorbell(const struct engine *engine);
+void engine_nudge(struct link *link, uint64_t doorbell);
 struct tcp_buffers *engine_tcp_buffers(struct engine *engine);
 /* For the link's socket. Returns 0 or an errno. */
 int engine_watch(struct link *link, uint32_t events,

@@ -15,10 +15,13 @@
 
 #define ANSWER_TIME (30 * MICROSECONDS)
 #define RECEIPT_PATIENCE (400 * MICROSECONDS)
+/* A nudge that was not needed costs the target about as much. */
+#define STALL_PATIENCE (8 * MICROSECONDS)
 #define LULL (32 * MILLISECONDS)
 
 enum {
 	ANSWERS_TO_EXPECT_ONE = 4,
+	POLLS_PER_STALL_CHECK = 64,
 
 	POLLS_TO_TAKE_OVER = 16,
 	/* Fewer than this may have come along with the answers to the callers' own requests. */
@@ -130,6 +133,21 @@ int64_t conversation_patience(void)
 int64_t lull_duration(void)
 {
 	return LULL;
+}
+
+bool stall_note_poll(struct stall *stall)
+{
+	return ++stall->polls % POLLS_PER_STALL_CHECK == 0;
+}
+
+bool stall_is_long(struct stall *stall, int64_t now)
+{
+	if (!stall->nudge_at)
+		stall->nudge_at = now + STALL_PATIENCE;
+	if (now < stall->nudge_at)
+		return false;
+	stall->nudge_at = NEVER;
+	return true;
 }
 
 int64_t arming_settles(int64_t now)

@@ -88,6 +88,20 @@ int64_t conversation_patience(void);
  */
 int64_t lull_duration(void);
 
+/*
+ * When an initiator that polls in vain for its RDMA nudges the target's thread, which would
+ * otherwise stand by until its period ends. The clock is read only now and then.
+ */
+struct stall {
+	uint32_t polls;
+	int64_t nudge_at;
+};
+
+/* Counts a poll that found nothing. True if it is time to ask stall_is_long(). */
+bool stall_note_poll(struct stall *stall);
+/* True only once. */
+bool stall_is_long(struct stall *stall, int64_t now);
+
 /* With more pollers than processors, the peer may need ours in order to answer. */
 enum idleness {
 	IDLENESS_OF_POLL = 1,

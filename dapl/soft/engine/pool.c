@@ -172,7 +172,7 @@ static void move_link(struct link *link)
 	    engine_watch(link, link->socket.events, link->socket.watch.ready))
 		link_fail(link, FAULT_NO_MEMORY);
 	if (was_active)
-		engine_activate(link);
+		link->ops->resume(link);
 }
 
 /* Two EVDs that are both in use are seldom joined, so no record is kept of what is tied to each. */

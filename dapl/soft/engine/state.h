@@ -3,6 +3,7 @@
 #ifndef DAPL_SOFT_ENGINE_STATE_H
 #define DAPL_SOFT_ENGINE_STATE_H
 
+#include "dapl/os/doorbell.h"
 #include "dapl/soft/engine/policy.h"
 #include "dapl/soft/soft.h"
 
@@ -12,6 +13,8 @@ struct standby {
 	atomic_bool look_due; /* a period has passed, so callers should look at the descriptors */
 	_Atomic int64_t end;  /* of a period that may be postponed, else 0 */
 	int alarm;	      /* rings then */
+	struct doorbell doorbell;
+	bool is_nudged; /* the thread's own */
 };
 
 struct engine {

@@ -11,7 +11,7 @@ enum {
 	QUIET_NOTICES_TO_UNFENCE = 256
 };
 
-static void signal_bell(const struct channel *channel)
+void channel_ring_bell(const struct channel *channel)
 {
 	socket_send(channel_fd(channel), "", 1, 0);
 }
@@ -25,7 +25,7 @@ void channel_signal(struct channel *channel)
 	}
 	/* It may have changed since the caller's look. Whatever is cleared needs a bell. */
 	if (atomic_exchange(&channel->peer->interest, 0))
-		signal_bell(channel);
+		channel_ring_bell(channel);
 }
 
 void channel_notify_with_fence(struct channel *channel, enum interest interest)
@@ -85,6 +85,8 @@ static void conclude(struct channel *channel)
 
 	ring_drain(channel);
 	flow_confirm(link, channel->peer->acted);
+	outbound_settle(link);
+	mapped_fini(channel);
 	if (fault && fault < FAULT_REMOTE_ACCESS) {
 		/* A rendezvous has begun, and so may be what was refused. */
 		if (channel_in_rendezvous(channel))
@@ -100,21 +102,34 @@ static void conclude(struct channel *channel)
 	engine_forget(link);
 }
 
+/* A link is polled only after one of its two callers, so the name follows a change of engine. */
+static void tell_doorbell(struct channel *channel)
+{
+	const uint64_t name = engine_doorbell(channel->link.engine);
+
+	if (channel->own->doorbell != name)
+		channel->own->doorbell = name;
+}
+
 static void bell_ready(struct watch *watch, uint32_t events)
 {
 	struct channel *channel = channel_watched(watch);
 
 	(void)events;
 	clear_bell(channel);
-	if (channel->peer_gone || channel->peer->closed)
+	if (channel->peer_gone || channel->peer->closed) {
 		conclude(channel);
-	else
-		engine_note_signal(&channel->link);
+		return;
+	}
+	tell_doorbell(channel);
+	mapped_sweep(channel);
+	engine_note_signal(&channel->link);
 }
 
 static void resume(struct link *link)
 {
-	channel_tell_acted(channel_of(link));
+	tell_doorbell(channel_of(link));
+	ring_tell_acted(channel_of(link));
 	if (!link_is_mute(link))
 		engine_activate(link);
 }
@@ -143,12 +158,14 @@ static void close_channel(struct link *link)
 {
 	struct channel *channel = channel_of(link);
 
+	room_give_back(channel);
+	mapped_fini(channel);
 	if (link->established) {
 		channel->own->fault = link->fault;
 		channel->own->closed = true;
 		if (!exposures_close(channel)) {
 			list_append(&link->sia->shm.stuck, &channel->stuck);
-			signal_bell(channel);
+			channel_ring_bell(channel);
 			socket_watch(&channel->link.socket, &link->sia->ia.poller, EPOLLIN,
 				     peer_has_let_go);
 			return;
@@ -158,12 +175,15 @@ static void close_channel(struct link *link)
 }
 
 static const struct link_ops channel_ops = {
+	.shows_acted = true,
 	.transmit = ring_transmit,
-	.push = ring_push,
+	.push_send = ring_push_send,
+	.push_write = ring_push_write,
 	.receive = ring_receive,
 	.arm = arm,
 	.resume = resume,
 	.say_goodbye = say_goodbye,
+	.fence = channel_fence,
 	.accept = channel_accept,
 	.reject = channel_reject,
 	.close = close_channel,
@@ -183,7 +203,8 @@ struct channel *channel_new(struct soft_ia *sia, int fd, pid_t peer_pid)
 	channel->link.response_limit = FETCHES_MAX;
 	channel->link.socket.watch.fd = fd;
 	channel->peer_pid = peer_pid;
-	channel->may_copy = peer_pid && sia->options.shared_memory != SHM_RINGS_ONLY;
+	channel->may_copy = peer_pid && shm_grants_keys(sia);
+	channel->data_size = DATA_SIZE_FIRST;
 	return channel;
 }
 
@@ -196,6 +217,8 @@ void channel_use_segment(struct channel *channel, struct segment *segment, bool 
 	channel->in_cells = segment->cells[is_active];
 	channel->out_data = segment->data[!is_active];
 	channel->in_data = segment->data[is_active];
+	channel->own_grants = segment->grants[!is_active];
+	channel->peer_grants = segment->grants[is_active];
 	channel->room = (struct position){ CELLS, DATA_SIZE };
 	channel->own->version = VERSION_LATEST;
 	channel->own->takes_rendezvous = channel->may_copy;
@@ -208,6 +231,7 @@ void channel_use_segment(struct channel *channel, struct segment *segment, bool 
 
 int channel_start(struct channel *channel)
 {
+	channel->ep = channel->link.ep;
 	flow_set_peer_window(&channel->link.flow, channel->peer->window);
 	link_agree(&channel->link, MAX(channel->peer->version, VERSION_NOTICES));
 	return engine_watch(&channel->link, EPOLLIN, bell_ready);
@@ -229,6 +253,7 @@ void channel_free(struct channel *channel)
 void shm_ia_init(struct soft_ia *sia)
 {
 	list_init(&sia->shm.stuck);
+	list_init(&sia->shm.files);
 	sia->shm.places_tails = !direct_may_write_tails(sia->options.shared_memory == SHM_DIRECT);
 }
 
@@ -237,4 +262,5 @@ void shm_ia_fini(struct soft_ia *sia)
 	list_for_each(struct channel, channel, &sia->shm.stuck, stuck)
 		channel_free(channel);
 	direct_fini(&sia->shm);
+	sources_fini(sia);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
  * Writes and reads by process_vm_writev() and process_vm_readv(), for a peer that is not polling.
- * The target lets the initiator do the checks, by granting it each key that it has used rightly.
  *
  * A pid may come to mean another program, by an exec or by being given out again. So each call
  * first touches the canary, a page at a random address that only the intended program has. The
@@ -20,41 +19,6 @@
 /* The kernel places no mapping in this part of a 64-bit address space by itself. */
 #define CANARY_LOWEST UINT64_C(0x200000000000)
 #define CANARY_SPREAD UINT64_C(0x1fffffff0000)
-
-static struct grant *grant_for(struct end *end, uint32_t key)
-{
-	return &end->grants[key % GRANTS];
-}
-
-void direct_grant(struct channel *channel, uint32_t key)
-{
-	struct soft_ia *sia = channel->link.sia;
-	struct grant *grant = grant_for(channel->own, key);
-
-	if (sia->options.shared_memory == SHM_RINGS_ONLY ||
-	    atomic_load_explicit(&grant->key, memory_order_relaxed) == key)
-		return;
-
-	struct region *region = keys_find(channel->link.keys, key);
-
-	if (!region || region->pz != channel->link.ep->pz || !exposure_add(channel, region))
-		return;
-	grant->key = 0;
-	grant->rights = region->rights;
-	grant->base = region->base;
-	grant->length = region->length;
-	grant->memory = (uintptr_t)region->memory;
-	grant->key = key;
-}
-
-/* Pairs with copy_if_granted(): it sees no key, or the wait that follows this sees it copying. */
-void direct_withdraw(struct channel *channel, uint32_t key)
-{
-	for (struct grant *grant = channel->own->grants; grant < channel->own->grants + GRANTS;
-	     grant++)
-		if (grant->key && (!key || grant->key == key))
-			grant->key = 0;
-}
 
 bool direct_prepare(struct shm_ia *shm)
 {
@@ -182,41 +146,35 @@ static bool copy_work(struct channel *channel, const struct work *work, uint32_t
 
 static bool copy_if_granted(struct channel *channel, const struct work *work, uint32_t length)
 {
-	const struct grant *grant = grant_for(channel->peer, work->key);
-	const uint32_t right = work->op == OP_WRITE ? DAT_MEM_PRIV_REMOTE_WRITE_FLAG
-						    : DAT_MEM_PRIV_REMOTE_READ_FLAG;
+	const uint32_t slot = grant_slot(channel->peer, work->key);
+	struct grant grant;
 
-	if (!work->key || grant->key != work->key)
+	if (slot == GRANTS || !grant_read(channel, slot, work->key, &grant) ||
+	    !grant_allows(&grant, work))
 		return false;
 
-	const uint64_t base = grant->base, memory = grant->memory;
-	const struct iovec remote = { (void *)(uintptr_t)(memory + (work->remote_address - base)),
-				      length };
+	const uint64_t remote = grant.memory + (work->remote_address - grant.base);
 
-	direct_begin(channel, work->key, remote);
+	direct_begin(channel, work->key, (struct iovec){ (void *)(uintptr_t)remote, length });
 
-	const bool copied = (grant->rights & right) &&
-			    range_within(work->remote_address, work->length, base, grant->length) &&
-			    grant->key == work->key && copy_work(channel, work, length);
+	/* Pairs with grant_withdraw(). */
+	const bool copied =
+		channel->peer->granted[slot] == work->key && copy_work(channel, work, length);
 
 	direct_end(channel);
 	return copied;
 }
 
 /* Whatever is refused here goes by the ring, where the target judges it and names the fault. */
-bool direct_transfer(struct channel *channel)
+bool direct_transfer(struct channel *channel, const struct work *work)
 {
-	struct link *link = &channel->link;
-	const struct work *work = outbound_alone(link);
-
-	if (!work || (work->op != OP_WRITE && work->op != OP_READ) || work->length > COPY_MAX ||
-	    channel->peer->cells_settled != channel->put.cell)
+	if ((work->op != OP_WRITE && work->op != OP_READ) || work->length > COPY_MAX)
 		return false;
 
 	const uint32_t left = work->op == OP_WRITE && channel->peer->places_tails ? TAIL_SIZE : 0;
 
 	if (work->length <= left || !copy_if_granted(channel, work, work->length - left))
 		return false;
-	outbound_skip(link, left);
+	outbound_skip(&channel->link, left);
 	return true;
 }

@@ -79,61 +79,92 @@ static void exposure_free(struct exposure *exposure)
 	free(exposure);
 }
 
-/*
- * Waits until the peer can no longer copy with that key or, given 0, with any. A call that it has
- * yet to make will find its reach shut, and a thread is never stopped inside one.
- */
-static bool await_copy(const struct channel *channel, uint32_t key)
+static bool is_among(uint32_t in_use, uint32_t key)
 {
-	const struct ia *ia = &channel->link.sia->ia;
-	int64_t deadline = 0, next_look = 0;
-	unsigned tries = 0;
+	return in_use && (in_use == key || !key);
+}
 
-	for (uint32_t in_use; (in_use = channel->peer->copying) && (in_use == key || !key);) {
+/*
+ * Waits until the peer's word no longer shows that key or, given 0, any. Returns false, with what
+ * its threads are doing, once they are seen to be stopped or patience has run out.
+ */
+static bool await_word(const struct channel *channel, const _Atomic uint32_t *word, uint32_t key,
+		       enum task_activity *activity)
+{
+	const int64_t start = clock_now();
+	int64_t next_look = start + LOOK_INTERVAL;
+
+	for (unsigned tries = 0; is_among(*word, key) && !channel_peer_has_gone(channel); tries++) {
 		const int64_t now = clock_now();
 
-		if (!deadline) {
-			channel->peer->reach[1].iov_len = 0;
-			full_fence();
-			deadline = now + COPY_PATIENCE;
-			next_look = now + LOOK_INTERVAL;
-		}
-		if (channel_peer_has_gone(channel))
-			break;
-		back_off(tries++);
+		back_off(tries);
 		if (now < next_look)
 			continue;
 		next_look = now + LOOK_INTERVAL;
-
-		const enum task_activity activity = tasks_activity(channel->peer_pid);
-
-		if (activity == TASKS_STOPPED || (activity == TASKS_OTHER && now > deadline))
-			break;
-		if (now > deadline && !ia->closing) {
-			log_error(
-				"%s: a peer on this host is blocked inside a copy to or from registered memory, perhaps by a page fault",
-				ia_name(ia));
-			return false;
-		}
+		*activity = tasks_activity(channel->peer_pid);
+		if (*activity == TASKS_STOPPED || now > start + COPY_PATIENCE)
+			return !is_among(*word, key);
 	}
 	return true;
 }
 
-static void withdraw(struct channel *channel, uint32_t key)
+/* A call that the peer has yet to make will find its reach shut. Nobody is stopped inside one. */
+static bool await_call(const struct channel *channel, uint32_t key)
 {
+	enum task_activity activity = TASKS_OTHER;
+
+	if (!is_among(channel->peer->copying, key))
+		return true;
+	channel->peer->reach[1].iov_len = 0;
+	full_fence();
+	return await_word(channel, &channel->peer->copying, key, &activity) ||
+	       activity != TASKS_COPYING;
+}
+
+/* Nothing can take a mapping away from a peer that is stopped in the middle of using it. */
+static bool await_touch(const struct channel *channel, uint32_t key)
+{
+	enum task_activity activity;
+
+	return !is_among(channel->peer->touching, key) ||
+	       await_word(channel, &channel->peer->touching, key, &activity);
+}
+
+static bool give_up_on(const struct channel *channel)
+{
+	log_error(
+		"%s: the peer with pid %d is stopped or blocked inside a copy to or from registered memory; keep that memory until it goes on or dies",
+		ia_name(&channel->link.sia->ia), channel->peer_pid);
+	return false;
+}
+
+static bool await_copy(const struct channel *channel, uint32_t key)
+{
+	while (!await_call(channel, key) || !await_touch(channel, key))
+		if (!channel->link.sia->ia.closing)
+			return give_up_on(channel);
+	return true;
+}
+
+static void withdraw(struct channel *channel, const struct region *region)
+{
+	const uint32_t key = region->key;
 	ENGINE_SCOPE(channel->link.engine);
 
 	if (*recent_key(channel, key) == key)
 		*recent_key(channel, key) = 0;
-	direct_withdraw(channel, key);
+	grant_withdraw(channel, key);
 	rendezvous_withdraw(channel, key);
+	/* Or its mapping would keep the memory. */
+	if (region->source.kind)
+		channel_ring_bell(channel);
 }
 
 /* No engine knows the region any more, so its list does not grow. */
 bool shm_revoke(struct region *region)
 {
 	list_for_each(struct exposure, exposure, &region->exposures, of_region)
-		withdraw(exposure->channel, region->key);
+		withdraw(exposure->channel, region);
 	list_for_each(struct exposure, exposure, &region->exposures, of_region) {
 		if (!await_copy(exposure->channel, region->key))
 			return false;
@@ -146,10 +177,34 @@ bool exposures_close(struct channel *channel)
 {
 	if (list_empty(&channel->exposures))
 		return true;
-	direct_withdraw(channel, 0);
+	grant_withdraw(channel, 0);
 	channel->rendezvous_source.iov_len = 0;
 	channel->own->rendezvous.key = 0;
 	return await_copy(channel, 0);
+}
+
+static bool withdraw_mappings(struct channel *channel)
+{
+	ENGINE_SCOPE(channel->link.engine);
+
+	channel->is_fenced = true;
+	grant_withdraw(channel, 0);
+	return channel->own->offers_mappings;
+}
+
+bool channel_fence(struct link *link)
+{
+	struct channel *channel = channel_of(link);
+
+	return !withdraw_mappings(channel) || await_touch(channel, 0) || give_up_on(channel);
+}
+
+bool shm_fence_closed(struct soft_ia *sia, const struct ep *ep)
+{
+	list_for_each(struct channel, channel, &sia->shm.stuck, stuck)
+		if ((!ep || channel->ep == ep) && !await_touch(channel, 0))
+			return give_up_on(channel);
+	return true;
 }
 
 void exposures_forget(struct channel *channel)

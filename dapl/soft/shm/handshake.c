@@ -170,7 +170,7 @@ static void reply_ready(struct watch *watch, uint32_t events)
 static bool send_request(struct channel *channel, const struct ep *ep)
 {
 	int fd;
-	struct segment *segment = segment_create(&fd);
+	struct segment *segment = sealed_create("dapple", sizeof(*segment), &fd);
 
 	if (!segment)
 		return false;

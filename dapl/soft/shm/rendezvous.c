@@ -34,7 +34,8 @@ bool rendezvous_begin(struct channel *channel, const struct fragment *fragment,
 	channel->rendezvous_source = payload->parts[0];
 	channel->rendezvous_is_response = fragment->verb == VERB_READ_RESPONSE;
 	*out = (struct descriptor){ .memory = (uintptr_t)channel->rendezvous_source.iov_base,
-				    .key = payload->region->key };
+				    .key = payload->region->key,
+				    .length = fragment->length };
 	place(out->tail, (char *)channel->rendezvous_source.iov_base + body_of(fragment->length),
 	      TAIL_SIZE);
 	channel->own->rendezvous.state = RENDEZVOUS_OPEN;
@@ -175,6 +176,6 @@ bool rendezvous_take(struct channel *channel, const struct fragment *fragment,
 	    !pull(channel, descriptor, &sink, pulled, body - pulled))
 		return give_result(channel, RENDEZVOUS_DECLINED);
 	inbound_end(link, fragment, descriptor->tail, TAIL_SIZE);
-	channel_tell_acted(channel);
+	ring_tell_acted(channel);
 	return give_result(channel, RENDEZVOUS_TAKEN);
 }

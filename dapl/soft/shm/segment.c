@@ -16,42 +16,46 @@
 
 static_assert(sizeof(struct cell) == LINE, "a small message is one cache line");
 
-struct segment *segment_map(int fd)
+static void *sealed_map(int fd, size_t size)
 {
 	const int seals = fcntl(fd, F_GET_SEALS);
 	struct stat status;
 
 	if (seals < 0 || (seals & SEALS) != SEALS || fstat(fd, &status) ||
-	    status.st_size != sizeof(struct segment)) {
+	    status.st_size != (off_t)size) {
 		errno = EPROTO;
 		return NULL;
 	}
 
-	void *memory =
-		mmap(NULL, sizeof(struct segment), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (memory == MAP_FAILED)
 		return NULL;
-	madvise(memory, sizeof(struct segment), MADV_DONTFORK);
+	madvise(memory, size, MADV_DONTFORK);
 	return memory;
 }
 
-struct segment *segment_create(int *fd)
+void *sealed_create(const char *name, size_t size, int *fd)
 {
-	struct segment *segment = NULL;
+	void *memory = NULL;
 	struct rlimit file_size;
 
 	/* Past ulimit -f, ftruncate() would raise SIGXFSZ. */
-	if (!getrlimit(RLIMIT_FSIZE, &file_size) && file_size.rlim_cur < sizeof(*segment)) {
+	if (!getrlimit(RLIMIT_FSIZE, &file_size) && file_size.rlim_cur < size) {
 		errno = EFBIG;
 		return NULL;
 	}
-	*fd = OWN_NEW_FD(memfd_create("dapple", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-	if (*fd >= 0 && !ftruncate(*fd, sizeof(*segment)) && !fcntl(*fd, F_ADD_SEALS, SEALS))
-		segment = segment_map(*fd);
-	if (!segment)
+	*fd = OWN_NEW_FD(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+	if (*fd >= 0 && !ftruncate(*fd, (off_t)size) && !fcntl(*fd, F_ADD_SEALS, SEALS))
+		memory = sealed_map(*fd, size);
+	if (!memory)
 		fd_close(fd);
-	return segment;
+	return memory;
+}
+
+struct segment *segment_map(int fd)
+{
+	return sealed_map(fd, sizeof(struct segment));
 }
 
 void segment_unmap(struct segment *segment)

@@ -150,6 +150,8 @@ static void print_rerun(FILE *out, const struct result *result)
 		fprintf(out, " --seed %" PRIu64, result->seed);
 	if (settings.timeout_scale != 1)
 		fprintf(out, " --timeout-scale %g", settings.timeout_scale);
+	if (settings.mapped)
+		fputs(" --mapped", out);
 	if (settings.unreachable)
 		fprintf(out, " --unreachable %s", settings.unreachable);
 }

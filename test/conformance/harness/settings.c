@@ -22,6 +22,7 @@ enum long_option {
 	TIMEOUT_SCALE,
 	KNOWN_FAILURES,
 	UNREACHABLE,
+	MAPPED,
 	JUNIT,
 	TAP,
 	JSON,
@@ -55,6 +56,7 @@ static const char usage[] =
 	"      --known-failures FILE  count the failures listed there as skipped; each line is\n"
 	"                             a case's name or a glob, then the cause\n"
 	"      --unreachable ADDRESS  an address that no host has, for a case that connects to it\n"
+	"      --mapped               put the buffers in shared memory, which a peer could map\n"
 	"\n"
 	"Reports. With - as the FILE one goes to stdout, and the text for people to stderr.\n"
 	"      --junit FILE\n"
@@ -82,6 +84,7 @@ static const struct option options[] = {
 	{ "timeout-scale", required_argument, NULL, TIMEOUT_SCALE },
 	{ "known-failures", required_argument, NULL, KNOWN_FAILURES },
 	{ "unreachable", required_argument, NULL, UNREACHABLE },
+	{ "mapped", no_argument, NULL, MAPPED },
 	{ "junit", required_argument, NULL, JUNIT },
 	{ "tap", required_argument, NULL, TAP },
 	{ "json", required_argument, NULL, JSON },
@@ -180,6 +183,9 @@ static void apply_option(int option)
 		break;
 	case UNREACHABLE:
 		settings.unreachable = optarg;
+		break;
+	case MAPPED:
+		settings.mapped = true;
 		break;
 	case JUNIT:
 	case TAP:

@@ -29,6 +29,7 @@ struct settings {
 	const char *program;
 	char *ia_name;
 	const char *unreachable;
+	bool mapped;
 	double timeout_scale;
 	unsigned int jobs;
 	uint64_t rounds, seed; /* each round has the next seed */

@@ -92,6 +92,7 @@ uint64_t plot_run(const struct script *active, const struct script *passive)
 	const size_t slot_size = (MAX(longest_step(active), longest_step(passive)) + 63) / 64 * 64;
 	const bool cuts = active->ending == CUT || passive->ending == CUT;
 	uint64_t bytes = 0;
+	int files[2] = { -1, -1 };
 	pid_t pids[2];
 
 	if (cuts)
@@ -101,12 +102,16 @@ uint64_t plot_run(const struct script *active, const struct script *passive)
 					.peer = &ends[!i],
 					.active = !i,
 					.slot_size = slot_size };
-		ends[i].memory = map_shared(memory_size(&ends[i]));
+		ends[i].memory = settings.mapped ? alloc_mappable(memory_size(&ends[i]), &files[i])
+						 : map_shared(memory_size(&ends[i]));
+		expect(ends[i].memory != NULL);
 	}
 	for (int i = 0; i < 2; i++)
 		fill_sources(&ends[i]);
 	for (int i = 0; i < 2; i++)
 		pids[i] = start(&ends[i]);
+	for (int i = 0; settings.mapped && i < 2; i++)
+		close(files[i]);
 	for (int i = 0; i < 2; i++)
 		await_exit(&ends[i], pids[i]);
 	if (cuts)

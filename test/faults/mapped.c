@@ -1,0 +1,442 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Registered memory that the peer maps. The passive role is the target. */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+
+#include "test/faults/faults.h"
+
+#define EVERY_RIGHT (DAT_MEM_PRIV_ALL_FLAG | DAT_IB_MEM_PRIV_REMOTE_ATOMIC)
+#define FILE_NAME "target-memory"
+
+enum {
+	/* A region begins and ends in the middle of a page, and takes several turns to copy. */
+	LEAD = 3 * 4096 + 64,
+	SIZE = (3 << 20) + 8,
+	FILE_SIZE = 4 << 20,
+};
+
+enum kind {
+	MEMFD,
+	SEALED_MEMFD,
+	POSIX,
+	SYSTEM_V,
+	ON_DISK,
+	HUGE_PAGES,
+};
+
+static struct region target;
+static pid_t peer_pid;
+static int file = -1;
+static struct text path;
+
+static int open_file(enum kind kind)
+{
+	if (kind != POSIX && kind != ON_DISK)
+		return memfd_create(FILE_NAME, kind == HUGE_PAGES     ? MFD_HUGETLB
+					       : kind == SEALED_MEMFD ? MFD_ALLOW_SEALING
+								      : 0);
+	path = text_format("%s/" FILE_NAME "-%d", kind == POSIX ? "/dev/shm" : "/var/tmp",
+			   getpid());
+	return open(path.text, O_RDWR | O_CREAT | O_EXCL, 0600);
+}
+
+static uint8_t *make_memory(enum kind kind)
+{
+	if (kind == SYSTEM_V) {
+		const int id = shmget(IPC_PRIVATE, FILE_SIZE, 0600);
+		void *memory = shmat(id, NULL, 0);
+
+		shmctl(id, IPC_RMID, NULL);
+		return memory;
+	}
+	file = open_file(kind);
+	if (ftruncate(file, FILE_SIZE) ||
+	    (kind == SEALED_MEMFD && fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK)))
+		return MAP_FAILED;
+	return mmap(NULL, FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+}
+
+/* The first access shows the target that the key is known, and the second maps it. */
+static void warm_up(struct side *s, enum op op)
+{
+	for (int i = 0; s->active && i < 2; i++) {
+		post(s, op, .length = 8);
+		expect_done(s, op, 0, 8);
+		usleep(10 * MILLISECOND);
+	}
+	peer_sync(s);
+}
+
+static void expose(struct side *s, enum kind kind, DAT_MEM_PRIV_FLAGS rights)
+{
+	uint8_t *memory = s->active ? NULL : make_memory(kind);
+
+	if (peer_swap(s, memory == MAP_FAILED) || memory == MAP_FAILED)
+		role_skip("this host has no such memory");
+	peer_pid = (pid_t)peer_swap(s, (uint64_t)getpid());
+	if (s->active) {
+		side_grow_buffer(s, SIZE);
+	} else {
+		target = (struct region){ .bytes = memory + LEAD, .size = SIZE };
+		/* A file that has a name need not be open. */
+		if (path.text[0])
+			close(file);
+		region_register(s, &target, s->pz, rights);
+		unlink(path.text);
+	}
+	pair_expose(s, s->active ? s->buffer : &target);
+	warm_up(s, rights & DAT_MEM_PRIV_REMOTE_WRITE_FLAG ? WRITE : READ);
+}
+
+static bool is_stopped(pid_t pid)
+{
+	FILE *stat = fopen(text_format("/proc/%d/stat", pid).text, "re");
+	char line[512];
+	const bool stopped = fgets(line, sizeof(line), stat) && strstr(line, ") T ");
+
+	fclose(stat);
+	return stopped;
+}
+
+static void await_stop(pid_t pid)
+{
+	expect_eventually(is_stopped(pid));
+	usleep(10 * MILLISECOND);
+}
+
+static bool is_mapped_here(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	bool found = false;
+
+	for (char line[512]; !found && fgets(line, sizeof(line), maps);)
+		found = strstr(line, FILE_NAME);
+	fclose(maps);
+	return found;
+}
+
+static void do_atomic(struct side *s, enum op op, uint64_t operand, uint64_t compare,
+		      uint64_t original)
+{
+	post(s, op, .length = 8, .operand = operand, .compare = compare);
+	expect_done(s, op, 0, 8);
+	expect_bytes(s->buffer->bytes, &original, sizeof(original));
+}
+
+static const struct {
+	struct row row;
+	enum kind kind;
+} kinds[] = {
+	{ ROW("memfd"), MEMFD },     { ROW("sealed_memfd"), SEALED_MEMFD },
+	{ ROW("posix"), POSIX },     { ROW("system_v"), SYSTEM_V },
+	{ ROW("on_disk"), ON_DISK }, { ROW("huge_pages"), HUGE_PAGES },
+};
+
+TABLE(mapped, needs_no_target, kinds, CONNECTED, RELIED_ON,
+      "Writes, reads and atomics on shared memory complete while its owner is stopped.")
+{
+	expose(s, row->kind, EVERY_RIGHT);
+	if (s->active) {
+		/* The tail lies in two segments. */
+		DAT_LMR_TRIPLET parts[] = { segment(s->buffer, 0, SIZE - 3),
+					    segment(s->buffer, SIZE - 3, 3) };
+
+		kill(peer_pid, SIGSTOP);
+		await_stop(peer_pid);
+		memset(s->buffer->bytes, 0, 8);
+		post(s, WRITE, .length = 8);
+		expect_done(s, WRITE, 0, 8);
+		do_atomic(s, FETCH_ADD, 5, 0, 0);
+		do_atomic(s, CMP_SWAP, 9, 4, 5);
+		do_atomic(s, CMP_SWAP, 7, 5, 5);
+		do_atomic(s, FETCH_ADD, 0, 0, 7);
+		pattern_fill(s->buffer->bytes, SIZE, 1);
+		post(s, WRITE, .iov = parts, .segments = 2, .length = SIZE);
+		expect_done(s, WRITE, 0, SIZE);
+		memset(s->buffer->bytes, 0, SIZE);
+		post(s, READ, .iov = parts, .segments = 2, .length = SIZE);
+		expect_done(s, READ, 0, SIZE);
+		kill(peer_pid, SIGCONT);
+	}
+	peer_sync(s);
+	expect_pattern(s->active ? s->buffer->bytes : target.bytes, SIZE, 1);
+	if (!s->active)
+		expect_eq(target.bytes[-1] | target.bytes[SIZE], 0);
+}
+
+enum flaw {
+	NO_FLAW,
+	KEY_FREED,
+	FILE_CUT,
+};
+
+static const struct {
+	struct row row;
+	enum op op;
+	DAT_MEM_PRIV_FLAGS rights;
+	int offset;
+	enum flaw flaw;
+} refusals[] = {
+	{ ROW("write_before_start"), WRITE, EVERY_RIGHT, -1, NO_FLAW },
+	{ ROW("write_past_end"), WRITE, EVERY_RIGHT, SIZE - 7, NO_FLAW },
+	{ ROW("read_past_end"), READ, EVERY_RIGHT, SIZE - 7, NO_FLAW },
+	{ ROW("no_write_right"), WRITE, DAT_MEM_PRIV_REMOTE_READ_FLAG, 64, NO_FLAW },
+	{ ROW("no_read_right"), READ, DAT_MEM_PRIV_REMOTE_WRITE_FLAG, 64, NO_FLAW },
+	{ ROW("no_atomic_right"), FETCH_ADD, DAT_MEM_PRIV_ALL_FLAG, 64, NO_FLAW },
+	{ ROW("freed_key"), WRITE, EVERY_RIGHT, 64, KEY_FREED },
+	{ ROW("write_to_cut_file"), WRITE, EVERY_RIGHT, SIZE - 8, FILE_CUT },
+	{ ROW("read_of_cut_file"), READ, EVERY_RIGHT, SIZE - 8, FILE_CUT },
+};
+
+TABLE(mapped, refuses, refusals, CONNECTED, RELIED_ON,
+      "A key that has been mapped opens no more than any other, and a file that shrinks kills nobody.")
+{
+	static const uint8_t zeros[8];
+
+	expose(s, MEMFD, row->rights);
+	expect(is_mapped_here());
+	if (!s->active && row->flaw == KEY_FREED)
+		must(dat_lmr_free(target.lmr));
+	if (!s->active && row->flaw == FILE_CUT)
+		expect_eq(ftruncate(file, FILE_SIZE / 2), 0);
+	peer_sync(s);
+	if (s->active) {
+		memset(s->buffer->bytes, 1, 8);
+		s->remote.virtual_address += (DAT_VADDR)row->offset;
+		post(s, row->op, .length = 8, .operand = 1);
+		expect_end(s, row->op, 0, DAT_DTO_ERR_REMOTE_ACCESS, CONNECTION_ERRORS);
+	}
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+	if (!s->active && row->flaw != FILE_CUT)
+		expect_bytes(target.bytes + row->offset, zeros, row->offset < 0 ? 1 : 8);
+}
+
+CASE(mapped, write_follows_send, CONNECTED, RELIED_ON,
+     "Writes to mapped memory do not overtake a send that waits for its receive.")
+{
+	enum {
+		WRITES = DEPTH - 1
+	};
+
+	expose(s, MEMFD, EVERY_RIGHT);
+	if (s->active) {
+		memset(s->buffer->bytes, 1, 8 * (size_t)DEPTH);
+		post(s, SEND, .length = 8);
+		expect_done(s, SEND, 0, 8);
+		post_many(s, WRITE, WRITES, 8);
+		expect_quiet(s->request_evd);
+	}
+	peer_sync(s);
+	if (s->active) {
+		expect_many_done(s, WRITE, WRITES, 8);
+	} else {
+		expect(!memchr(target.bytes, 1, 8 * (size_t)WRITES));
+		post(s, RECV, .length = 8);
+	}
+	peer_sync(s);
+	expect(s->active || !memchr(target.bytes, 0, 8 * (size_t)WRITES));
+}
+
+CASE(mapped, free_ends_peers_mapping, CONNECTED, RELIED_ON,
+     "Once an LMR is freed, a peer that makes no call lets go of its memory.")
+{
+	expose(s, MEMFD, EVERY_RIGHT);
+	expect(is_mapped_here());
+	peer_sync(s);
+	if (s->active)
+		expect_eventually(!is_mapped_here());
+	else
+		must(dat_lmr_free(target.lmr));
+	peer_sync(s);
+}
+
+static int open_targets_file(struct side *s)
+{
+	const int number = (int)peer_swap(s, (uint64_t)file);
+
+	return s->active ? open(text_format("/proc/%d/fd/%d", peer_pid, number).text, O_RDWR)
+			 : file;
+}
+
+CASE(mapped, keeps_record_locks, CONNECTED, RELIED_ON,
+     "Neither end loses its record locks on a file that is registered, mapped and freed.")
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_start = s->active, .l_len = 1 };
+
+	expose(s, MEMFD, EVERY_RIGHT);
+	file = open_targets_file(s);
+	expect_eq(fcntl(file, F_SETLK, &lock), 0);
+	if (!s->active) {
+		must(dat_lmr_free(target.lmr));
+		region_register(s, &target, s->pz, EVERY_RIGHT);
+	}
+	pair_expose(s, s->active ? s->buffer : &target);
+	warm_up(s, WRITE);
+	expect(is_mapped_here());
+	peer_sync(s);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	/* To the other kind of lock, our own is a conflict. */
+	expect_eq(fcntl(file, F_OFD_GETLK, &lock), 0);
+	expect_eq(lock.l_type, F_WRLCK);
+}
+
+CASE(mapped, more_keys_than_grants, CONNECTED, RELIED_ON,
+     "Each of many keys opens its own part of one file, which costs one descriptor.")
+{
+	enum {
+		KEYS = 200,
+		PART = 1000
+	};
+	static DAT_RMR_TRIPLET parts[KEYS];
+
+	expose(s, MEMFD, EVERY_RIGHT);
+
+	const int descriptors = usage_now().descriptors;
+
+	for (size_t i = 0; i < KEYS; i++) {
+		struct region part = { .size = PART };
+
+		if (!s->active) {
+			part.bytes = target.bytes + i * PART;
+			region_register(s, &part, s->pz, EVERY_RIGHT);
+		}
+		pair_expose(s, s->active ? s->buffer : &part);
+		parts[i] = s->remote;
+	}
+	for (size_t i = 0; s->active && i < 9 * (size_t)KEYS; i++) {
+		DAT_LMR_TRIPLET source = segment(s->buffer, i / 3 % KEYS * PART, PART);
+
+		if (i % (3 * (size_t)KEYS) == 0)
+			pattern_fill(s->buffer->bytes, (size_t)KEYS * PART, i / KEYS / 3);
+		post(s, WRITE, .iov = &source, .segments = 1, .length = PART,
+		     .remote = &parts[i / 3 % KEYS]);
+		expect_done(s, WRITE, 0, PART);
+	}
+	peer_sync(s);
+	if (!s->active) {
+		expect_pattern(target.bytes, (size_t)KEYS * PART, 2);
+		expect_le(usage_now().descriptors, descriptors);
+	}
+}
+
+enum departure {
+	KILLED,
+	EXECS,
+};
+
+static const struct {
+	struct row row;
+	enum departure how;
+} departures[] = { { ROW("kill"), KILLED }, { ROW("exec"), EXECS } };
+
+/* A child that the library is not told of keeps the sockets open, so no event gives it away. */
+static noreturn void be_departing_target(struct side *s, enum departure how)
+{
+	side_open(s);
+	pair_connect(s);
+	expose(s, MEMFD, EVERY_RIGHT);
+	open_targets_file(s);
+	peer_sync(s);
+	if (!syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L))
+		_exit((int)read(s->link, &(char){ 0 }, 1));
+	if (how == EXECS)
+		execlp("true", "true", NULL);
+	raise(SIGKILL);
+	abort();
+}
+
+TABLE(mapped, no_byte_after, departures, NONE, RELIED_ON,
+      "A file outlives its owner, but its key does not.")
+{
+	uint64_t word = 1;
+	int links[2];
+
+	expect_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, links), 0);
+
+	const pid_t child = fork();
+
+	s->link = links[!child];
+	s->active = child;
+	close(links[s->active]);
+	if (!child)
+		be_departing_target(s, row->how);
+	side_open(s);
+	pair_connect(s);
+	expose(s, MEMFD, EVERY_RIGHT);
+	file = open_targets_file(s);
+	peer_sync(s);
+	child_status(child);
+	post(s, WRITE, .offset = 64, .length = 8);
+	expect_quiet(s->request_evd);
+	close(s->link);
+	s->link = -1;
+	expect_flushed(s, WRITE, 0);
+	expect_eq(pread(file, &word, sizeof(word), LEAD + 64), sizeof(word));
+	expect_eq(word, 0);
+}
+
+static void *source_page;
+
+static void stop_in_copy(int signal_number)
+{
+	(void)signal_number;
+	raise(SIGSTOP);
+	/* NOLINTNEXTLINE(bugprone-signal-handler): it is a bare system call. */
+	mprotect(source_page, 1, PROT_READ);
+}
+
+enum release {
+	LMR_FREE,
+	EP_FREE,
+	EP_FREE_AFTER_DISCONNECT,
+	IA_CLOSE,
+};
+
+static const struct {
+	struct row row;
+	enum release release;
+} releases[] = {
+	{ ROW("lmr_free"), LMR_FREE },
+	{ ROW("ep_free"), EP_FREE },
+	{ ROW("disconnect_and_ep_free"), EP_FREE_AFTER_DISCONNECT },
+	{ ROW("ia_close"), IA_CLOSE },
+};
+
+static DAT_RETURN release(const struct side *s, enum release what)
+{
+	if (what == LMR_FREE)
+		return dat_lmr_free(target.lmr);
+	return what == IA_CLOSE ? dat_ia_close(s->ia, DAT_CLOSE_ABRUPT_FLAG) : dat_ep_free(s->ep);
+}
+
+TABLE(mapped, stopped_peer_refuses, releases, CONNECTED, RELIED_ON,
+      "A free or a close says so, and fails, while a peer is stopped in the middle of a store.")
+{
+	expose(s, MEMFD, EVERY_RIGHT);
+	if (s->active) {
+		struct region source = { .size = 64 };
+
+		source.bytes = source_page =
+			mmap(NULL, source.size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		region_register(s, &source, s->pz, DAT_MEM_PRIV_LOCAL_READ_FLAG);
+		mprotect(source_page, 1, PROT_NONE);
+		signal(SIGSEGV, stop_in_copy);
+		post(s, WRITE, .iov = (DAT_LMR_TRIPLET[]){ segment(&source, 0, 64) }, .segments = 1,
+		     .length = 64);
+		peer_sync(s);
+		return;
+	}
+	await_stop(peer_pid);
+	begin_capture();
+	if (row->release == EP_FREE_AFTER_DISCONNECT)
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect_status(release(s, row->release), DAT_INVALID_STATE);
+	expect_said("is stopped or blocked inside a copy");
+	kill(peer_pid, SIGCONT);
+	peer_sync(s);
+	must(release(s, row->release));
+	if (row->release == IA_CLOSE)
+		s->ia = NULL;
+}
