@@ -151,6 +151,24 @@ static void open_side(void)
 	side.ep = new_ep();
 }
 
+static bool requests_are_idle(void)
+{
+	DAT_BOOLEAN idle;
+
+	must(dat_ep_get_status(side.ep, &(DAT_EP_STATE){ 0 }, NULL, &idle));
+	return idle;
+}
+
+/* So that the script's first access is a mapped one already. */
+static void use_peers_key(void)
+{
+	DAT_RMR_TRIPLET first = { (uintptr_t)self->peer->memory, 8, self->peer->record.key };
+
+	post(&side, READ, .offset = SMALL, .length = 8, .remote = &first,
+	     .flags = DAT_COMPLETION_SUPPRESS_FLAG);
+	expect_eventually(requests_are_idle());
+}
+
 static void connect_to_peer(void)
 {
 	/* One more than will be used, which must be flushed. */
@@ -164,6 +182,8 @@ static void connect_to_peer(void)
 		must(dat_cr_accept(next_request(&side), side.ep, 0, NULL));
 	expect_event(events, DAT_CONNECTION_EVENT_ESTABLISHED);
 	record->in_shared_memory = is_in_shared_memory(side.ep);
+	if (settings.mapped)
+		use_peers_key();
 	reach_with_peer(ESTABLISHED, ESTABLISHED);
 }
 
