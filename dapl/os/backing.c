@@ -85,13 +85,13 @@ struct backing *backing_new(unsigned risks, char *start, uint64_t length)
 	return backing;
 }
 
-static bool is_long_enough(struct backing *backing)
+static bool is_long_enough(const struct backing *backing, struct run *run)
 {
-	if (!(backing->risks & RISK_SHRINKS) || backing_is_measured(backing))
+	if (!(backing->risks & RISK_SHRINKS) || run_goes_on(run, backing))
 		return true;
 	if (!memory_is_backed(backing->start + backing->length - 1, 1, false))
 		return false;
-	atomic_store_explicit(&backing->measured_at, ticks_now(), memory_order_relaxed);
+	*run = (struct run){ backing, ticks_now() };
 	return true;
 }
 
@@ -115,9 +115,10 @@ static bool fill_holes(struct backing *backing, char *memory, uint64_t length)
 	return true;
 }
 
-bool backing_check(struct backing *backing, char *memory, uint64_t length, bool for_writing)
+bool backing_check(struct backing *backing, struct run *run, char *memory, uint64_t length,
+		   bool for_writing)
 {
-	if (!length || (backing->risks & RISK_DISK) || !is_long_enough(backing))
+	if (!length || (backing->risks & RISK_DISK) || !is_long_enough(backing, run))
 		return memory_is_backed(memory, length, for_writing);
 	return !(backing->risks & RISK_HOLES) || fill_holes(backing, memory, length);
 }

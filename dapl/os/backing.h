@@ -14,40 +14,56 @@ enum risk {
 	RISK_DISK = 4,	  /* any touch may fail */
 };
 
-/* A stretch of a mapping that has some risk. Any thread may use it. */
+/* A stretch of a mapping that has some risk. Threads may share it. */
 struct backing {
 	unsigned risks;
 	char *start;
 	uint64_t length;
-	_Atomic uint64_t measured_at; /* when the file was last seen to be long enough */
-	_Atomic uint64_t present[];   /* with RISK_HOLES, a bit for each page */
+	_Atomic uint64_t present[]; /* with RISK_HOLES, a bit for each page */
 };
 
 /*
- * A look at the length of a file in memory stands for this many ticks, which is 3 to 16 us.
- * A truncation during a copy is beyond reach anyway, and this counts as part of the copy.
+ * One user's run of touches with no gap. A truncation takes longer than such a gap, so it would
+ * overlap the run, and one that overlaps a copy is beyond reach anyway. The length of a file in
+ * memory is therefore looked at only when a run begins.
  */
-#define LENGTH_STANDS_FOR 16384U
+struct run {
+	const struct backing *backing;
+	uint64_t latest;
+};
+
+#define RUN_GAP_TICKS 8192U
 
 /* The set of enum risk for an open file. Seals are not seen through O_PATH. */
 unsigned file_risks(int fd);
 /* For free(). NULL if there is no memory. */
 struct backing *backing_new(unsigned risks, char *start, uint64_t length);
-bool backing_check(struct backing *backing, char *memory, uint64_t length, bool for_writing);
+bool backing_check(struct backing *backing, struct run *run, char *memory, uint64_t length,
+		   bool for_writing);
 
-static ALWAYS_INLINE bool backing_is_measured(const struct backing *backing)
+static ALWAYS_INLINE bool run_goes_on(struct run *run, const struct backing *backing)
 {
-	return ticks_now() - atomic_load_explicit(&backing->measured_at, memory_order_relaxed) <
-	       LENGTH_STANDS_FOR;
+	const uint64_t now = ticks_now();
+
+	if (unlikely(run->backing != backing || now - run->latest >= RUN_GAP_TICKS))
+		return false;
+	run->latest = now;
+	return true;
+}
+
+/* After a copy that may have taken longer than a gap. */
+static inline void run_extend(struct run *run, const struct backing *backing)
+{
+	if (backing && run->backing == backing)
+		run->latest = ticks_now();
 }
 
 /* False if touching that memory would raise SIGBUS. Memory that has no risk has no backing. */
-static ALWAYS_INLINE bool backing_holds(struct backing *backing, char *memory, uint64_t length,
-					bool for_writing)
+static ALWAYS_INLINE bool backing_holds(struct backing *backing, struct run *run, char *memory,
+					uint64_t length, bool for_writing)
 {
-	return likely(!backing) ||
-	       (backing->risks == RISK_SHRINKS && backing_is_measured(backing)) ||
-	       backing_check(backing, memory, length, for_writing);
+	return likely(!backing) || (backing->risks == RISK_SHRINKS && run_goes_on(run, backing)) ||
+	       backing_check(backing, run, memory, length, for_writing);
 }
 
 /* Faults the pages in. Returns 0, EFAULT where a touch would raise SIGBUS, or another errno. */

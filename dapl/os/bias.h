@@ -66,6 +66,12 @@ static ALWAYS_INLINE void bias_release(struct biased_lock *biased, struct owner_
 	}
 }
 
+/* For its holder: another thread will probably want the lock before a bias has paid. */
+static inline void bias_put_off(struct biased_lock *biased)
+{
+	biased->streak = 0;
+}
+
 static inline bool bias_is_in_use(const struct lock *lock)
 {
 	const struct owner_slot *slot = lock->bias;

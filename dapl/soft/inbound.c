@@ -158,7 +158,7 @@ static enum fault locate(const struct link *link, const struct fragment *fragmen
 
 	if (fault)
 		return fault;
-	return span_of_region(out, region, fragment->address + offset, length, true)
+	return span_of_region(out, link->keys, region, fragment->address + offset, length, true)
 		       ? FAULT_NONE
 		       : FAULT_LOCAL_BUFFER;
 }
@@ -227,7 +227,7 @@ static enum fault serve_atomic(struct link *link, const struct fragment *fragmen
 
 	if ((uintptr_t)memory % sizeof(uint64_t))
 		return FAULT_MISALIGNED;
-	if (!backing_holds(region->backing, memory, sizeof(uint64_t), true))
+	if (!region_is_backed(link->keys, region, memory, sizeof(uint64_t), true))
 		return FAULT_LOCAL_BUFFER;
 
 	/* Other IAs, and the consumer's own threads, may be at the same word. */

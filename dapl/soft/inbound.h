@@ -41,7 +41,7 @@ static ALWAYS_INLINE bool inbound_write_at_once(struct link *link, uint32_t key,
 
 	char *memory = region_at(region, address);
 
-	if (unlikely(!backing_holds(region->backing, memory, length, true)))
+	if (unlikely(!region_is_backed(link->keys, region, memory, length, true)))
 		return false;
 	place(memory, payload, length);
 	link->written = length;

@@ -47,6 +47,7 @@ struct key_cache {
 	unsigned number;
 	struct keys *keys;
 	struct region *first_slot;
+	struct run runs[16]; /* by key */
 };
 
 /* Why an access is refused. */
@@ -107,6 +108,18 @@ static ALWAYS_INLINE char *region_at(const struct region *region, uint64_t addre
 	return region->memory + (address - region->base);
 }
 
+static ALWAYS_INLINE struct run *region_run(struct key_cache *cache, const struct region *region)
+{
+	return &cache->runs[region->key % ARRAY_SIZE(cache->runs)];
+}
+
+static ALWAYS_INLINE bool region_is_backed(struct key_cache *cache, const struct region *region,
+					   char *memory, uint32_t length, bool for_writing)
+{
+	return backing_holds(region->backing, region_run(cache, region), memory, length,
+			     for_writing);
+}
+
 /* The region of one of the consumer's own segments, or NULL if it may not be used so. */
 static ALWAYS_INLINE struct region *segment_region(struct key_cache *keys, const struct pz *pz,
 						   unsigned rights, const DAT_LMR_TRIPLET *segment)
@@ -130,8 +143,8 @@ static ALWAYS_INLINE char *segment_memory(struct key_cache *keys, const struct p
 
 	char *memory = region_at(region, segment->virtual_address);
 
-	return backing_holds(region->backing, memory, length,
-			     rights & DAT_MEM_PRIV_LOCAL_WRITE_FLAG)
+	return region_is_backed(keys, region, memory, length,
+				rights & DAT_MEM_PRIV_LOCAL_WRITE_FLAG)
 		       ? memory
 		       : NULL;
 }

@@ -72,6 +72,7 @@ enum arming {
 	ARM_FOR_SLEEP,
 	ARM_BUT_FOR_RECEIPTS, /* a caller's poll will find those */
 	ARM_WHILE_POLLING,
+	ARM_NOT, /* callers poll it again */
 };
 
 enum push_result {

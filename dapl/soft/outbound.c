@@ -74,8 +74,9 @@ static bool next_response(struct link *link, struct cursor *cursor, uint32_t lim
 			link_fail(link, fault_of_denial(denial, false));
 			return false;
 		}
-		if (!span_of_region(payload, region, response->address + cursor->response_offset,
-				    fragment->length, false)) {
+		if (!span_of_region(payload, link->keys, region,
+				    response->address + cursor->response_offset, fragment->length,
+				    false)) {
 			link_fail(link, FAULT_LOCAL_BUFFER);
 			return false;
 		}

@@ -19,8 +19,8 @@ bool span_of_work(struct span *span, struct key_cache *keys, const struct pz *pz
 
 		char *memory = region_at(span->region, segment->virtual_address + offset);
 
-		if (!backing_holds(span->region->backing, memory, part,
-				   rights & DAT_MEM_PRIV_LOCAL_WRITE_FLAG))
+		if (!region_is_backed(keys, span->region, memory, part,
+				      rights & DAT_MEM_PRIV_LOCAL_WRITE_FLAG))
 			return false;
 		span->parts[span->count++] = (struct iovec){ memory, part };
 		length -= part;

@@ -24,14 +24,14 @@ static inline void span_set(struct span *span, void *memory, size_t length)
 }
 
 /* For a stretch that has been checked. False if it has lost its memory. */
-static inline bool span_of_region(struct span *span, struct region *region, uint64_t address,
-				  uint32_t length, bool for_writing)
+static inline bool span_of_region(struct span *span, struct key_cache *keys, struct region *region,
+				  uint64_t address, uint32_t length, bool for_writing)
 {
 	char *memory = region_at(region, address);
 
 	span->region = region;
 	span_set(span, memory, length);
-	return backing_holds(region->backing, memory, length, for_writing);
+	return region_is_backed(keys, region, memory, length, for_writing);
 }
 
 /* Finds a stretch of a work's buffer. False if a segment on the way has lost its key or memory. */

@@ -240,14 +240,15 @@ static void ping_pong(const struct end *end, uint64_t count, uint32_t *times)
 		post_receive(end, former);
 }
 
-/* The client computes meanwhile, and the server polls. */
+/* A client that spins computes meanwhile. The server polls in any case. */
 static void take_pause(const struct end *end)
 {
 	const uint64_t until = clock_ns() + end->job.pause_us * NS_PER_US;
 	DAT_EVENT event;
 
 	while (clock_ns() < until)
-		if (!end->is_client && poll_once(end, end->requests, &event))
+		if ((!end->is_client || end->job.waiting != WAITING_SPIN) &&
+		    poll_once(end, end->requests, &event))
 			errx(EXIT_FAILURE, "unexpected %s", describe_event(&event).text);
 }
 

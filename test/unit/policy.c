@@ -32,7 +32,8 @@ static int64_t time_to_take_over(struct handover *handover)
 
 	do
 		now += MICROSECONDS;
-	while (!handover_note_poll(handover) || !handover_is_due(handover, now));
+	while (!handover_note_poll(handover, IDLENESS_OF_SYSTEM_CALL) ||
+	       !handover_is_due(handover, now));
 	return now - start;
 }
 
@@ -209,6 +210,9 @@ TEST(policy, stalled_initiator_nudges_soon_and_once)
 
 	CU_ASSERT(time > 5 * MICROSECONDS && time < 15 * MICROSECONDS);
 	CU_ASSERT(!time_to_nudge(&stall, 10, 100000));
+	stall = (struct stall){ 0 };
+	stall_note_signal(&stall, now);
+	CU_ASSERT(time_to_nudge(&stall, 10, 100000) > 50 * MICROSECONDS);
 	/* One that yields between its polls has let the target run too. */
 	CU_ASSERT(!time_to_nudge(&(struct stall){ 0 }, 5 * MICROSECONDS, 100));
 }

@@ -69,6 +69,12 @@ int64_t active_arm(struct engine *engine)
 	return MAX(left, 0);
 }
 
+void active_disarm(struct engine *engine)
+{
+	list_for_each(struct link, link, &engine->active, polling.active)
+		link->ops->arm(link, ARM_NOT);
+}
+
 void active_sweep(struct engine *engine)
 {
 	const uint32_t idle_polls = idle_polls_to_arm(engine->active_count);

@@ -33,14 +33,6 @@ void engine_nudge(struct link *link, uint64_t doorbell)
 	doorbell_ring(&link->engine->standby.doorbell, doorbell);
 }
 
-/* The callers may only have paused, so this does not take over from them. */
-static void answer_nudge(struct engine *engine)
-{
-	engine->standby.is_nudged = false;
-	poll_beside_mover(engine);
-	doorbell_clear(&engine->standby.doorbell);
-}
-
 static void move_data(struct engine *engine)
 {
 	output_release(engine, UNCORK_ABANDONED);
@@ -125,6 +117,15 @@ static void take_over(struct engine *engine)
 	poller_dispatch(&engine->poller);
 	active_poll(engine);
 	handover_end(&engine->handover, served, engine->rdma_served - served, clock_now());
+}
+
+/* A peer has waited for the callers long enough. */
+static void answer_nudge(struct engine *engine)
+{
+	engine->standby.is_nudged = false;
+	doorbell_clear(&engine->standby.doorbell);
+	if (engine->mover != MOVER_THREAD)
+		take_over(engine);
 }
 
 static void stand_by(struct engine *engine)

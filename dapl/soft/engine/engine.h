@@ -58,7 +58,7 @@ void engine_leave(struct lock *const *lock);
 
 /* The rest are under the engine's lock. */
 struct timers *engine_timers(struct engine *engine);
-/* What a peer on this host gives to engine_nudge(), to have this engine's thread poll once. */
+/* What a peer on this host gives to engine_nudge(), to have this engine's thread take over. */
 uint64_t engine_doorbell(const struct engine *engine);
 void engine_nudge(struct link *link, uint64_t doorbell);
 struct tcp_buffers *engine_tcp_buffers(struct engine *engine);

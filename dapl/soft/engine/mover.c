@@ -29,8 +29,10 @@ void mover_apply(struct engine *engine, enum mover_input input)
 		waiter_wake(engine->waiter);
 		engine->waiter = NULL;
 	}
-	if (former == MOVER_THREAD)
+	if (former == MOVER_THREAD) {
 		engine->rdma_served = 0;
+		active_disarm(engine);
+	}
 	/* It must begin or end its standing by, unless it is awake and so about to look. */
 	if (former == MOVER_THREAD ? engine->thread_asleep
 				   : next == MOVER_THREAD && input != CALLERS_STOP)

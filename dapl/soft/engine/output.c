@@ -28,7 +28,9 @@ static void send_receipt(struct engine *engine)
 void output_release(struct engine *engine, enum uncork_reason reason)
 {
 	uncork(engine, reason);
-	if (reason != UNCORK_ABANDONED)
+	if (reason == UNCORK_POLLED
+		    ? !conversation_survives_polls(polls_of(engine) - engine->polls_at_deferral)
+		    : reason != UNCORK_ABANDONED)
 		send_receipt(engine);
 }
 
@@ -55,6 +57,7 @@ bool engine_defer_receipt(struct link *link)
 	if (!conversation_note_write(&link->polling.conversation, clock_now()) || engine->deferring)
 		return false;
 	engine->deferring = link;
+	engine->polls_at_deferral = polls_of(engine);
 	if (!timer_running(&engine->receipt_timer))
 		timer_start(&engine->timers, &engine->receipt_timer, conversation_patience(),
 			    receipt_overdue);

@@ -17,13 +17,16 @@
 #define RECEIPT_PATIENCE (400 * MICROSECONDS)
 /* A nudge that was not needed costs the target about as much. */
 #define STALL_PATIENCE (8 * MICROSECONDS)
+#define WAKING_TIME (100 * MICROSECONDS)
 #define LULL (32 * MILLISECONDS)
 
 enum {
 	ANSWERS_TO_EXPECT_ONE = 4,
+	POLLS_BEFORE_ANSWER = 4,
 	POLLS_PER_STALL_CHECK = 64,
 
-	POLLS_TO_TAKE_OVER = 16,
+	/* Taking over wakes the sleeper, which is not worth it for one exchange in memory. */
+	COST_TO_TAKE_OVER = 16 * IDLENESS_OF_SYSTEM_CALL,
 	/* Fewer than this may have come along with the answers to the callers' own requests. */
 	SERVED_TO_BE_TRUSTED = 16,
 
@@ -54,9 +57,13 @@ enum mover mover_next(enum mover mover, enum mover_input input)
 	return transitions[input][mover];
 }
 
-bool handover_note_poll(struct handover *handover)
+bool handover_note_poll(struct handover *handover, uint32_t cost)
 {
-	return ++handover->polls % POLLS_TO_TAKE_OVER == 0;
+	handover->polls += cost;
+	if (handover->polls < COST_TO_TAKE_OVER)
+		return false;
+	handover->polls = 0;
+	return true;
 }
 
 bool handover_is_due(const struct handover *handover, int64_t now)
@@ -125,6 +132,11 @@ void conversation_note_post(struct conversation *conversation, int64_t now)
 	conversation->written_at = 0;
 }
 
+bool conversation_survives_polls(unsigned polls)
+{
+	return polls <= POLLS_BEFORE_ANSWER;
+}
+
 int64_t conversation_patience(void)
 {
 	return RECEIPT_PATIENCE;
@@ -138,6 +150,11 @@ int64_t lull_duration(void)
 bool stall_note_poll(struct stall *stall)
 {
 	return ++stall->polls % POLLS_PER_STALL_CHECK == 0;
+}
+
+void stall_note_signal(struct stall *stall, int64_t now)
+{
+	stall->nudge_at = now + WAKING_TIME;
 }
 
 bool stall_is_long(struct stall *stall, int64_t now)

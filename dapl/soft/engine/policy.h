@@ -36,8 +36,9 @@ struct handover {
 	int64_t penalty, not_before;
 };
 
-/* Counts a poll beside a sleeper. True if it is time to ask handover_is_due(). */
-bool handover_note_poll(struct handover *handover);
+/* Counts a poll beside a sleeper, by its enum idleness. True if it is time for handover_is_due().
+ */
+bool handover_note_poll(struct handover *handover, uint32_t cost);
 bool handover_is_due(const struct handover *handover, int64_t now);
 /* The callers have stopped. They had served so many RDMA requests, and left so many waiting. */
 void handover_end(struct handover *handover, uint32_t served, uint32_t neglected, int64_t now);
@@ -78,6 +79,8 @@ struct conversation {
 /* True if the receipt that is now owed may wait. */
 bool conversation_note_write(struct conversation *conversation, int64_t now);
 void conversation_note_post(struct conversation *conversation, int64_t now);
+/* A consumer empties its EVDs before it looks at memory, so the first polls do not end the wait. */
+bool conversation_survives_polls(unsigned polls);
 /* The longest that it waits. */
 int64_t conversation_patience(void);
 
@@ -99,6 +102,8 @@ struct stall {
 
 /* Counts a poll that found nothing. True if it is time to ask stall_is_long(). */
 bool stall_note_poll(struct stall *stall);
+/* The peer has been signalled, and its thread takes a while to wake up. */
+void stall_note_signal(struct stall *stall, int64_t now);
 /* True only once. */
 bool stall_is_long(struct stall *stall, int64_t now);
 

@@ -77,7 +77,11 @@ NOINLINE void poll_beside_mover(struct engine *engine)
 
 static NOINLINE void poll_to_take_over(struct engine *engine)
 {
-	if (handover_note_poll(&engine->handover) &&
+	const bool is_in_memory = engine->active_count && !engine->hot;
+
+	bias_put_off(&engine_slot_of(engine->lock)->lock);
+	if (handover_note_poll(&engine->handover,
+			       is_in_memory ? IDLENESS_OF_POLL : IDLENESS_OF_SYSTEM_CALL) &&
 	    (engine->mover == MOVER_WAITER || handover_is_due(&engine->handover, clock_now())))
 		mover_apply(engine, CALLERS_PERSIST);
 	poll_beside_mover(engine);

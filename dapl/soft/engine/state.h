@@ -35,6 +35,7 @@ struct engine {
 	bool is_corked; /* that link holds back output */
 	unsigned polls_at_post;
 	struct link *deferring; /* owes a receipt, which waits for a post */
+	unsigned polls_at_deferral;
 	struct timer receipt_timer;
 
 	struct handover handover;
@@ -128,6 +129,7 @@ void active_add(struct engine *engine, struct link *link);
 void active_remove(struct engine *engine, struct link *link);
 /* Arms them all and looks again. Returns how long a sleep may last: 0 if there may be more. */
 int64_t active_arm(struct engine *engine);
+void active_disarm(struct engine *engine);
 /* Arms and removes those that have long been idle. */
 void active_sweep(struct engine *engine);
 

@@ -24,8 +24,13 @@ void channel_signal(struct channel *channel)
 		channel->own->unfenced = false;
 	}
 	/* It may have changed since the caller's look. Whatever is cleared needs a bell. */
-	if (atomic_exchange(&channel->peer->interest, 0))
-		channel_ring_bell(channel);
+	const uint32_t interest = atomic_exchange(&channel->peer->interest, 0);
+
+	if (!interest)
+		return;
+	channel_ring_bell(channel);
+	if ((interest & INTEREST_WHILE_POLLING) == 0)
+		stall_note_signal(&channel->stall, clock_now());
 }
 
 void channel_notify_with_fence(struct channel *channel, enum interest interest)
@@ -46,6 +51,10 @@ static bool arm(struct link *link, enum arming arming)
 				  (arming == ARM_BUT_FOR_RECEIPTS ? 0U : INTEREST_RECEIPTS) |
 				  (arming == ARM_WHILE_POLLING ? INTEREST_WHILE_POLLING : 0U);
 
+	if (arming == ARM_NOT) {
+		channel->own->interest = 0;
+		return false;
+	}
 	ring_tell_taken(channel);
 	if (channel->own->interest == interest)
 		return false;

@@ -183,7 +183,7 @@ bool direct_transfer(struct channel *channel, const struct work *work);
 /* mapped.c */
 /* Maps the memory of a key that the peer has granted, if it can, and tells whether it has. */
 bool mapped_knows(struct channel *channel, uint32_t key);
-/* A whole small write, which the caller completes. */
+/* These follow that. The first does a whole small write, which the caller completes. */
 bool mapped_write(struct channel *channel, const struct work *work, const void *payload);
 /* The next request, or a slice of it. */
 bool mapped_transfer(struct channel *channel, const struct work *work);

@@ -14,10 +14,12 @@ struct mapped_key {
 	uint32_t key, slot;
 	struct grant grant;
 	struct view view;
+	struct run run;
 };
 
 struct mapped_keys {
 	struct view presence;
+	struct mapped_key *latest; /* that mapped_knows() has found */
 	struct mapped_key *of_slot[GRANTS];
 };
 
@@ -73,23 +75,21 @@ static COLD struct mapped_key *learn(struct channel *channel, uint32_t slot, uin
 	return mapped;
 }
 
-static ALWAYS_INLINE struct mapped_key *find(struct channel *channel, uint32_t key)
+bool mapped_knows(struct channel *channel, uint32_t key)
 {
 	const uint32_t slot = grant_slot(channel->peer, key);
 
 	if (slot == GRANTS)
-		return NULL;
+		return false;
 
 	struct mapped_key *mapped = channel->mapped ? channel->mapped->of_slot[slot] : NULL;
 
 	if (unlikely(!mapped || mapped->key != key))
 		mapped = learn(channel, slot, key);
-	return mapped && mapped->view.memory ? mapped : NULL;
-}
-
-bool mapped_knows(struct channel *channel, uint32_t key)
-{
-	return find(channel, key) != NULL;
+	if (!mapped || !mapped->view.memory)
+		return false;
+	channel->mapped->latest = mapped;
+	return true;
 }
 
 static ALWAYS_INLINE void leave(struct channel *channel)
@@ -98,21 +98,20 @@ static ALWAYS_INLINE void leave(struct channel *channel)
 }
 
 /* Where that part of the work's target is, or NULL. Until leave(), its key is not freed. */
-static ALWAYS_INLINE char *enter(struct channel *channel, const struct work *work, uint32_t offset,
-				 uint32_t length)
+static ALWAYS_INLINE char *enter(struct channel *channel, struct mapped_key *mapped,
+				 const struct work *work, uint32_t offset, uint32_t length)
 {
-	struct mapped_key *mapped = find(channel, work->key);
-
-	if (unlikely(!mapped || !grant_allows(&mapped->grant, work)))
+	if (unlikely(!grant_allows(&mapped->grant, work)))
 		return NULL;
 
 	char *memory = mapped->view.memory + (work->remote_address - mapped->grant.base) + offset;
 
-	if (unlikely(!backing_holds(mapped->view.backing, memory, length, work->op != OP_READ)))
+	if (unlikely(!backing_holds(mapped->view.backing, &mapped->run, memory, length,
+				    work->op != OP_READ)))
 		return NULL;
 	/* Pairs with grant_withdraw(). */
 	channel->own->touching = work->key;
-	if (likely(channel->peer->granted[mapped->slot] == work->key &&
+	if (likely(mapped->key == work->key && channel->peer->granted[mapped->slot] == work->key &&
 		   (*(_Atomic uint32_t *)(void *)channel->mapped->presence.memory &
 		    FUTEX_TID_MASK)))
 		return memory;
@@ -122,7 +121,7 @@ static ALWAYS_INLINE char *enter(struct channel *channel, const struct work *wor
 
 bool mapped_write(struct channel *channel, const struct work *work, const void *payload)
 {
-	char *memory = enter(channel, work, 0, work->length);
+	char *memory = enter(channel, channel->mapped->latest, work, 0, work->length);
 
 	if (!memory)
 		return false;
@@ -150,11 +149,12 @@ static bool move_slice(struct channel *channel, const struct work *work, uint32_
 		       uint32_t length)
 {
 	const struct link *link = &channel->link;
+	struct mapped_key *mapped = channel->mapped->latest;
 	const bool writes = work->op == OP_WRITE;
 	struct span local;
 	char *memory = span_of_work(&local, link->keys, link->ep->pz,
 				    writes ? RIGHT_LOCAL : RIGHTS_LOCAL_WRITE, work, offset, length)
-			       ? enter(channel, work, offset, length)
+			       ? enter(channel, mapped, work, offset, length)
 			       : NULL;
 	bool moved = memory != NULL;
 
@@ -165,6 +165,10 @@ static bool move_slice(struct channel *channel, const struct work *work, uint32_
 	else if (moved)
 		moved = do_atomic(work, memory, &local);
 	leave(channel);
+	if (moved && length > SMALL_MAX) {
+		run_extend(&mapped->run, mapped->view.backing);
+		run_extend(region_run(link->keys, local.region), local.region->backing);
+	}
 	return moved;
 }
 

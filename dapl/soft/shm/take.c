@@ -202,10 +202,9 @@ static NOINLINE bool take_and_give(struct channel *channel, const struct cell *c
 }
 
 /* A receipt is the peer's position: in a cell that was coming anyway, or else in its end. */
-static bool collect_receipts(struct channel *channel, const volatile struct cell *cell)
+static void collect_receipts(struct channel *channel, const volatile struct cell *cell)
 {
 	struct link *link = &channel->link;
-	const uint32_t oldest = queue_head(&link->ep->requests);
 	const uint64_t awaited = link->cursor.flow.emitted - link->flow.confirmed;
 
 	if (cell && (uint32_t)(cell->acted - link->flow.confirmed) == awaited)
@@ -213,22 +212,19 @@ static bool collect_receipts(struct channel *channel, const volatile struct cell
 	else if (awaited)
 		flow_confirm(link, channel->peer->acted);
 	outbound_settle(link);
-	if (oldest == queue_head(&link->ep->requests))
-		return false;
 	if (unlikely(link->life.state != LIFE_OPEN))
 		life_review(link);
-	return true;
 }
 
 /* The peer's consumer may have stopped polling, and its thread would be slow to notice. */
-static void note_wait(struct channel *channel, bool moved)
+static void note_wait(struct channel *channel, bool has_advanced)
 {
 	struct link *link = &channel->link;
-	const bool is_served = moved || channel->pulled ||
+	const bool is_served = has_advanced || channel->pulled ||
 			       (channel_in_rendezvous(channel) &&
 				channel->own->rendezvous.state != RENDEZVOUS_OPEN);
 
-	if (is_served || !queue_count(&link->ep->requests))
+	if (is_served)
 		channel->stall = (struct stall){ 0 };
 	else if (stall_note_poll(&channel->stall) && stall_is_long(&channel->stall, clock_now()) &&
 		 op_traits[queue_oldest(&link->ep->requests)->op].remote &&
@@ -244,11 +240,17 @@ static ALWAYS_INLINE bool receive(struct channel *channel, const struct cell *ce
 
 static NOINLINE bool receive_with_requests(struct channel *channel, const struct cell *cell)
 {
-	bool moved = collect_receipts(channel, cell);
+	const struct work_queue *requests = &channel->link.ep->requests;
+	const uint32_t oldest = queue_head(requests), offset = channel->link.response_offset;
 
-	moved |= receive(channel, cell);
-	note_wait(channel, moved);
-	return moved;
+	collect_receipts(channel, cell);
+
+	const bool moved = receive(channel, cell);
+	const bool has_advanced =
+		oldest != queue_head(requests) || offset != channel->link.response_offset;
+
+	note_wait(channel, has_advanced || (moved && channel->turn_bytes > SMALL_MAX));
+	return moved || has_advanced;
 }
 
 bool ring_receive(struct link *link)
