@@ -23,16 +23,17 @@ struct backing {
 };
 
 /*
- * One user's run of touches with no gap. A truncation takes longer than such a gap, so it would
- * overlap the run, and one that overlaps a copy is beyond reach anyway. The length of a file in
- * memory is therefore looked at only when a run begins.
+ * One user's run of touches with no gap. A truncation during a copy is beyond reach, and one during
+ * a run is taken to be the same. The length of a file in memory is therefore looked at only when a
+ * run begins.
  */
 struct run {
 	const struct backing *backing;
 	uint64_t latest;
 };
 
-#define RUN_GAP_TICKS 8192U
+/* Longer than the looks of one round trip, or those would bring about the next. */
+#define RUN_GAP_TICKS 16384U
 
 /* The set of enum risk for an open file. Seals are not seen through O_PATH. */
 unsigned file_risks(int fd);

@@ -103,8 +103,8 @@ struct link_ops {
 	void (*transmit)(struct link *link);
 	/* Optional, both or neither: for a whole plain request, if it can go at once. */
 	bool (*push_send)(struct link *link, const void *payload, uint32_t length);
-	enum push_result (*push_write)(struct link *link, const struct work *work,
-				       const void *payload);
+	enum push_result (*push_write)(struct link *link, const void *payload, uint32_t length,
+				       uint32_t key, uint64_t address, uint8_t flags);
 	/*
 	 * Optional: transmit() for a new request. True if it holds output back for more to follow,
 	 * until uncork() returns true. Each is told how many polls there have been since the last

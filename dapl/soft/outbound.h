@@ -64,7 +64,8 @@ static ALWAYS_INLINE enum push_result push_whole(struct link *link, const struct
 	if (flow_admit(&link->flow, &link->cursor.flow) != FLOW_GO)
 		return PUSH_REFUSED;
 	if (work->op == OP_WRITE)
-		return link->ops->push_write(link, work, payload);
+		return link->ops->push_write(link, payload, work->length, work->key,
+					     work->remote_address, work->flags);
 	return link->ops->push_send(link, payload, work->length) ? PUSH_SENT : PUSH_REFUSED;
 }
 

@@ -159,18 +159,28 @@ static ALWAYS_INLINE DAT_RETURN receive_locked(struct engine *engine, struct ep 
 	return DAT_SUCCESS;
 }
 
-DAT_RETURN post_receive(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
-			DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
+static ALWAYS_INLINE DAT_RETURN receive(struct ep *ep, const struct request *request)
 {
-	struct ep *ep = ep_handle;
-
-	if (!object_is(ep_handle, DAT_HANDLE_TYPE_EP))
-		return BAD_HANDLE(EP);
-
 	const struct visit visit = visit_begin(&ep->receives.lock);
-	const DAT_RETURN ret = receive_locked(
-		visit.slot->engine, ep, &REQUEST(OP_RECEIVE, count, segments, cookie, flags, NULL));
+	const DAT_RETURN ret = receive_locked(visit.slot->engine, ep, request);
 
 	visit_end(visit);
 	return ret;
+}
+
+static NOINLINE DAT_RETURN post_any_receive(DAT_EP_HANDLE ep_handle, DAT_COUNT count,
+					    DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
+					    DAT_COMPLETION_FLAGS flags)
+{
+	if (!object_is(ep_handle, DAT_HANDLE_TYPE_EP))
+		return BAD_HANDLE(EP);
+	return receive(ep_handle, &REQUEST(OP_RECEIVE, count, segments, cookie, flags, NULL));
+}
+
+DAT_RETURN post_receive(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
+			DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
+{
+	if (!post_is_simple(ep_handle, count, segments, flags) || flags)
+		return post_any_receive(ep_handle, count, segments, cookie, flags);
+	return receive(ep_handle, &REQUEST(OP_RECEIVE, 1, segments, cookie, 0, NULL));
 }

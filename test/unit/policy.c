@@ -217,6 +217,19 @@ TEST(policy, stalled_initiator_nudges_soon_and_once)
 	CU_ASSERT(!time_to_nudge(&(struct stall){ 0 }, 5 * MICROSECONDS, 100));
 }
 
+TEST(policy, prompt_target_is_given_longer_until_it_stops)
+{
+	struct stall stall = { 0 };
+
+	for (int answers = 0; answers < 10000; answers++)
+		stall_note_answer(&stall);
+	CU_ASSERT(time_to_nudge(&stall, 10, 100000) > 50 * MICROSECONDS);
+	for (int stops = 0; stops < 10000; stops++) {
+		stall_note_answer(&stall);
+		REQUIRE(time_to_nudge(&stall, 10, 1500));
+	}
+}
+
 TEST(policy, method_in_shared_memory)
 {
 	enum {

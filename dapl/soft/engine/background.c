@@ -19,7 +19,10 @@ static bool sleep_on(struct engine *engine, int fd, int64_t timeout)
 	fds_await(fds, ARRAY_SIZE(fds), timeout, NULL);
 	if (fds[0].revents)
 		bell_clear(engine->bell);
-	engine->standby.is_nudged = fds[2].revents;
+	if (fds[2].revents)
+		doorbell_clear(&engine->standby.doorbell);
+	/* A caller that is in the middle of a poll has only been interrupted. */
+	engine->standby.is_nudged = fds[2].revents && !bias_is_in_use(engine->lock);
 	return fds[1].revents;
 }
 
@@ -123,7 +126,6 @@ static void take_over(struct engine *engine)
 static void answer_nudge(struct engine *engine)
 {
 	engine->standby.is_nudged = false;
-	doorbell_clear(&engine->standby.doorbell);
 	if (engine->mover != MOVER_THREAD)
 		take_over(engine);
 }

@@ -8,7 +8,7 @@
 #define PERIOD_MIN (50 * MICROSECONDS)
 #define PERIOD_MAX (400 * MICROSECONDS)
 #define POSTPONEMENT (700 * MICROSECONDS)
-#define POSTPONE_WITHIN (150 * MICROSECONDS)
+#define POSTPONE_WITHIN (250 * MICROSECONDS)
 
 /* A processor takes a microsecond or so to drain its stores. */
 #define SETTLING_TIME (200 * MICROSECONDS)
@@ -22,6 +22,7 @@
 
 enum {
 	ANSWERS_TO_EXPECT_ONE = 4,
+	PROMPT_ANSWERS_TO_TRUST = 1024,
 	POLLS_BEFORE_ANSWER = 4,
 	POLLS_PER_STALL_CHECK = 64,
 
@@ -147,6 +148,18 @@ int64_t lull_duration(void)
 	return LULL;
 }
 
+static bool is_trusted(const struct stall *stall)
+{
+	return stall->prompt_answers >= PROMPT_ANSWERS_TO_TRUST;
+}
+
+void stall_note_answer(struct stall *stall)
+{
+	stall->prompt_answers += !stall->nudge_at && !is_trusted(stall);
+	stall->polls = 0;
+	stall->nudge_at = 0;
+}
+
 bool stall_note_poll(struct stall *stall)
 {
 	return ++stall->polls % POLLS_PER_STALL_CHECK == 0;
@@ -160,10 +173,12 @@ void stall_note_signal(struct stall *stall, int64_t now)
 bool stall_is_long(struct stall *stall, int64_t now)
 {
 	if (!stall->nudge_at)
-		stall->nudge_at = now + STALL_PATIENCE;
+		stall->nudge_at = now + (is_trusted(stall) ? WAKING_TIME : STALL_PATIENCE);
 	if (now < stall->nudge_at)
 		return false;
 	stall->nudge_at = NEVER;
+	if (is_trusted(stall))
+		stall->prompt_answers = 0;
 	return true;
 }
 

@@ -97,9 +97,11 @@ int64_t lull_duration(void);
  */
 struct stall {
 	uint32_t polls;
+	uint32_t prompt_answers; /* after many, a delay is probably just an interruption */
 	int64_t nudge_at;
 };
 
+void stall_note_answer(struct stall *stall);
 /* Counts a poll that found nothing. True if it is time to ask stall_is_long(). */
 bool stall_note_poll(struct stall *stall);
 /* The peer has been signalled, and its thread takes a while to wake up. */

@@ -30,7 +30,8 @@ struct channel {
 	struct iovec rendezvous_source; /* empty if there is none */
 	struct cursor past_rendezvous;
 	bool rendezvous_is_response;
-	bool declined; /* so the rest of this message goes by the ring */
+	bool declined;	  /* so the rest of this message goes by the ring */
+	uint64_t settled; /* receipts up to here have been acted on */
 	struct stall stall;
 
 	/* Input. */
@@ -39,8 +40,9 @@ struct channel {
 	struct position got;
 	uint32_t cells_told; /* the peer knows that these are taken */
 	uint32_t put_at_last_input;
-	uint32_t turn_bytes; /* moved since the poll or the post began */
-	uint32_t pulled;     /* of the peer's rendezvous */
+	uint32_t turn_bytes;	 /* moved since the poll or the post began */
+	uint32_t pulled;	 /* of the peer's rendezvous */
+	uint32_t expected_lines; /* of the next payload, by the last */
 	bool owes_receipt;
 
 	/* Mapped memory. */
@@ -141,7 +143,8 @@ void channel_reject(struct link *link, struct private_data data);
 /* put.c */
 void ring_transmit(struct link *link);
 bool ring_push_send(struct link *link, const void *payload, uint32_t length);
-enum push_result ring_push_write(struct link *link, const struct work *work, const void *payload);
+enum push_result ring_push_write(struct link *link, const void *payload, uint32_t length,
+				 uint32_t key, uint64_t address, uint8_t flags);
 
 /* take.c */
 bool ring_receive(struct link *link);
@@ -184,7 +187,8 @@ bool direct_transfer(struct channel *channel, const struct work *work);
 /* Maps the memory of a key that the peer has granted, if it can, and tells whether it has. */
 bool mapped_knows(struct channel *channel, uint32_t key);
 /* These follow that. The first does a whole small write, which the caller completes. */
-bool mapped_write(struct channel *channel, const struct work *work, const void *payload);
+bool mapped_write(struct channel *channel, uint32_t key, uint64_t address, const void *payload,
+		  uint32_t length);
 /* The next request, or a slice of it. */
 bool mapped_transfer(struct channel *channel, const struct work *work);
 /* Unmaps what is no longer granted, and everything. */

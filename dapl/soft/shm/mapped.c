@@ -119,13 +119,17 @@ static ALWAYS_INLINE char *enter(struct channel *channel, struct mapped_key *map
 	return NULL;
 }
 
-bool mapped_write(struct channel *channel, const struct work *work, const void *payload)
+bool mapped_write(struct channel *channel, uint32_t key, uint64_t address, const void *payload,
+		  uint32_t length)
 {
-	char *memory = enter(channel, channel->mapped->latest, work, 0, work->length);
+	const struct work work = {
+		.op = OP_WRITE, .length = length, .key = key, .remote_address = address
+	};
+	char *memory = enter(channel, channel->mapped->latest, &work, 0, length);
 
 	if (!memory)
 		return false;
-	place(memory, payload, work->length);
+	place(memory, payload, length);
 	leave(channel);
 	return true;
 }

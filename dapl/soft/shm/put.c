@@ -5,6 +5,7 @@
 
 enum {
 	CELLS_AHEAD = 4,
+	BYTES_AHEAD = 512,
 	/* So many in a row that could be mapped may follow the ring. Then they let it run dry. */
 	FOLLOWERS_MAX = 16,
 };
@@ -62,6 +63,23 @@ static ALWAYS_INLINE void *claim_room(struct channel *channel, uint32_t length)
 
 	channel->put.data = position + in_lines(length);
 	return channel->out_data + position % DATA_SIZE;
+}
+
+/*
+ * The peer has the ring's lines from the lap before. Those for a next payload like this one are
+ * fetched now, while nothing waits for them, and not one after another by its stores.
+ */
+static NOINLINE void prepare_room(struct channel *channel, uint32_t length)
+{
+	const uint32_t reach = MAX(in_lines(length), (uint32_t)BYTES_AHEAD);
+
+	if (!seems_to_fit(channel, reach))
+		return;
+
+	const uint8_t *next = channel->out_data + next_position(channel, reach) % DATA_SIZE;
+
+	for (uint32_t at = reach - in_lines(length); at < reach; at += LINE)
+		prefetch_for_writing(next + at);
 }
 
 /* The peer polls the cell, so its stores come together, after those of a payload elsewhere. */
@@ -131,6 +149,8 @@ static ALWAYS_INLINE bool push(struct channel *channel, const struct fragment *f
 		return false;
 	copy_bytes(claim_room(channel, fragment->length), payload, fragment->length);
 	publish(channel, fragment, false);
+	if (unlikely(fragment->length > CELL_BODY))
+		prepare_room(channel, fragment->length);
 	return true;
 }
 
@@ -140,18 +160,24 @@ bool ring_push_send(struct link *link, const void *payload, uint32_t length)
 		    payload);
 }
 
-enum push_result ring_push_write(struct link *link, const struct work *work, const void *payload)
+enum push_result ring_push_write(struct link *link, const void *payload, uint32_t length,
+				 uint32_t key, uint64_t address, uint8_t flags)
 {
 	struct channel *channel = channel_of(link);
-	struct fragment fragment = { .last = true, .length = work->length };
+	struct fragment fragment = { .last = true, .length = length };
 
-	describe_write(work, 0, &fragment);
+	describe_write(&(struct work){ .op = OP_WRITE,
+				       .flags = flags,
+				       .length = length,
+				       .key = key,
+				       .remote_address = address },
+		       0, &fragment);
 
 	const enum method method = choose(channel, &fragment, METHOD_MAPPED);
 
 	if (method == METHOD_MAPPED)
-		return work->length <= SMALL_MAX && ring_has_run_dry(channel) &&
-				       mapped_write(channel, work, payload)
+		return length <= SMALL_MAX && ring_has_run_dry(channel) &&
+				       mapped_write(channel, key, address, payload, length)
 			       ? PUSH_PLACED
 			       : PUSH_REFUSED;
 	return method != METHOD_CROSS_MEMORY && push(channel, &fragment, payload) ? PUSH_SENT

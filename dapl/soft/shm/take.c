@@ -7,6 +7,7 @@ enum {
 	CELLS_PER_TURN = 128,
 	CELLS_PER_REPORT = 32,
 	CELLS_AHEAD = 4,
+	LINES_POLLED = 4,
 };
 
 void ring_tell_acted(struct channel *channel)
@@ -162,10 +163,24 @@ static ALWAYS_INLINE bool had_better_wait(struct link *link, const volatile stru
 	       inbound_would_hold(link, &(struct fragment){ .verb = VERB_SEND });
 }
 
+/* With a backlog the sender is probably done with what lies further on too. */
+static ALWAYS_INLINE void read_ahead(const struct channel *channel,
+				     const volatile struct cell *next)
+{
+	const uint32_t length = next->length;
+
+	__builtin_prefetch(&channel->in_cells[(channel->got.cell + CELLS_AHEAD) % CELLS]);
+	if (unlikely(length > CELL_BODY) && length <= LINES_POLLED * LINE)
+		for (uint32_t at = 0; at < length; at += LINE)
+			__builtin_prefetch(channel->in_data + channel->got.data % DATA_SIZE +
+					   CELLS_AHEAD * in_lines(length) + at);
+}
+
 /* Returns how many cells it took. */
 static ALWAYS_INLINE uint32_t take_turn(struct channel *channel, const struct cell *cell)
 {
 	struct link *link = &channel->link;
+	const uint32_t data_before = channel->got.data;
 	uint32_t count = 0;
 
 	/* In a conversation, an answer is about to follow. */
@@ -175,8 +190,11 @@ static ALWAYS_INLINE uint32_t take_turn(struct channel *channel, const struct ce
 	while (wants_input(link) && take(channel, cell) && ++count < CELLS_PER_TURN &&
 	       channel->turn_bytes < TURN_BYTES && (cell = next_cell(channel)) &&
 	       !had_better_wait(link, cell))
-		/* With a backlog the sender is probably done with the cells further on too. */
-		__builtin_prefetch(&channel->in_cells[(channel->got.cell + CELLS_AHEAD) % CELLS]);
+		read_ahead(channel, cell);
+
+	const uint32_t lines = (channel->got.data - data_before) / LINE;
+
+	channel->expected_lines = lines <= LINES_POLLED ? lines : 0;
 	return count;
 }
 
@@ -211,6 +229,9 @@ static void collect_receipts(struct channel *channel, const volatile struct cell
 		link->flow.confirmed += awaited;
 	else if (awaited)
 		flow_confirm(link, channel->peer->acted);
+	if (link->flow.confirmed == channel->settled)
+		return;
+	channel->settled = link->flow.confirmed;
 	outbound_settle(link);
 	if (unlikely(link->life.state != LIFE_OPEN))
 		life_review(link);
@@ -225,7 +246,7 @@ static void note_wait(struct channel *channel, bool has_advanced)
 				channel->own->rendezvous.state != RENDEZVOUS_OPEN);
 
 	if (is_served)
-		channel->stall = (struct stall){ 0 };
+		stall_note_answer(&channel->stall);
 	else if (stall_note_poll(&channel->stall) && stall_is_long(&channel->stall, clock_now()) &&
 		 op_traits[queue_oldest(&link->ep->requests)->op].remote &&
 		 !channel->peer->interest)
@@ -260,6 +281,11 @@ bool ring_receive(struct link *link)
 
 	/* A turn goes on until it finds a cell empty, and that look should not miss the cache. */
 	__builtin_prefetch(&channel->in_cells[(channel->got.cell + 1) % CELLS]);
+	/* Nor should a short payload be fetched only after its cell. */
+	if (unlikely(channel->expected_lines))
+		for (uint32_t line = 0; line < channel->expected_lines; line++)
+			__builtin_prefetch(channel->in_data + channel->got.data % DATA_SIZE +
+					   line * LINE);
 	return queue_count(&link->ep->requests) ? receive_with_requests(channel, cell)
 						: receive(channel, cell);
 }
