@@ -4,7 +4,7 @@
 . test/bench/contenders.sh
 
 own_network "$@"
-for size in 8 64 512 4K 32K 256K 1M; do
+for size in 8 64 512 4K 32K 256K 1M 4M; do
 	row=$(numfmt --from=iec $size)
 	for link in 'local sm' 'tcp tcp'; do
 		for work in 'latency tag_lat' 'stream tag_bw'; do

@@ -50,6 +50,7 @@ static noreturn void be_rank(struct side *s, uint64_t rank, uint64_t peers, size
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	side_open(s);
 	side_grow_buffer(s, 2 * size);
+	pattern_fill(s->buffer->bytes + size, size, 1);
 	side_listen(s);
 	job->contacts[rank] = s->contact;
 	pthread_barrier_wait(&job->all);
@@ -69,6 +70,7 @@ static noreturn void be_rank(struct side *s, uint64_t rank, uint64_t peers, size
 			check_dto_status(&event, ANY_OF(DAT_DTO_SUCCESS));
 		}
 	}
+	expect_pattern(s->buffer->bytes, size, 1);
 	job->growth_kib += proportional_kib();
 	pthread_barrier_wait(&job->all);
 	_exit(EXIT_SUCCESS);
@@ -103,6 +105,6 @@ TABLE(sharing, all_to_all, sizes, NONE, RELIED_ON,
 
 	const int64_t each = job->growth_kib / (int64_t)ranks;
 
-	soak_report(ranks, "processes, with on average", (uint64_t)each * KIB);
+	soak_report((uint64_t)each, "KiB for each process", ranks * row->size);
 	expect_le(each, (ranks <= 32 ? 4 : 8) * KIB);
 }

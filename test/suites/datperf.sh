@@ -35,11 +35,13 @@ refuses() { # PATTERN OPTION...
 own_network
 for name in tcp local; do
 	use_soft dapple-$name
-	for wait in poll block spin; do
+	for wait in poll block spin yield; do
 		check $name-$wait measures 17 -w $wait
 	done
 	check $name-sweep measures 69 -t stream -o send,write,read --sweep -m 2
 	check $name-connections measures 8 -t latency,stream -s 100 -c 40 --idle 40
+	check $name-mapped measures 17 --mapped
+	check $name-pause measures 7 -t latency --pause 200 -w spin
 	check $name-threads measures 2 --threads 3 --beside 1M
 	check $name-threads-separate measures 1 --threads 2 --separate -w block -s 100
 	check $name-idle-memory idle_memory

@@ -2,10 +2,13 @@
 /* The shared-memory link. Both ends are here, and the test plays a faulty peer in the segment. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "dapl/os/doorbell.h"
+#include "dapl/soft/flow.h"
 #include "dapl/soft/shm/segment.h"
 #include "test/unit/raw_peer.h"
 
@@ -317,6 +320,65 @@ TEST(shm, one_poll_serves_all_reads_that_wait)
 		CU_ASSERT(shared->cells[1][(round + 1) * READS - 1].stamp != 0);
 		for (int i = 0; i < READS; i++)
 			next_completion(&initiator);
+	}
+}
+
+/* With no signal asked for, the target looks as if its consumer were polling. */
+TEST(shm, initiator_that_polls_in_vain_nudges)
+{
+	struct doorbell doorbell;
+
+	open_rigs();
+	doorbell_open(&doorbell);
+	usleep(SETTLE_US);
+	shared->ends[1].interest = 0;
+	shared->ends[1].doorbell = doorbell.name;
+	write_with(target.key, 0, 0);
+	for (int polls = 0; recv(doorbell.fd, NULL, 0, 0) < 0; polls++)
+		REQUIRE(polls < 100000 && is_empty(initiator.completions));
+}
+
+TEST(shm, receipt_rides_on_a_cell)
+{
+	open_rigs();
+	usleep(SETTLE_US);
+	shared->ends[1].interest = 0;
+	write_with(target.key, 0, 0);
+	shared->cells[1][0] = (struct cell){ .verb = VERB_WRITE,
+					     .flags = CELL_LAST,
+					     .acted = LENGTH + MESSAGE_CHARGE };
+	shared->cells[1][0].stamp = 1;
+	shared->ends[1].doorbell = 0;
+	for (int polls = 0; is_empty(initiator.completions); polls++)
+		REQUIRE(polls < 100000);
+	CU_ASSERT(!shared->ends[1].acted);
+}
+
+static bool ring_has_grown(void)
+{
+	const size_t page = (size_t)getpagesize();
+	const uintptr_t beyond = (uintptr_t)shared->data[0] + DATA_SIZE_FIRST + page - 1;
+	unsigned char is_resident;
+
+	REQUIRE(!mincore((void *)(beyond / page * page), 1, &is_resident));
+	return is_resident & 1;
+}
+
+TEST(shm, ring_grows_with_its_traffic_and_shrinks_after)
+{
+	open_rigs_with("lo shm=ring");
+	for (int round = 0; round < 2; round++) {
+		for (size_t i = SOURCE; i < RIG_MEMORY; i++)
+			initiator.memory[i] = (uint8_t)unit_random(256);
+		rig_post_receive(&target, 0, SOURCE);
+		send_bytes(SOURCE);
+		next_completion(&target);
+		CU_ASSERT(!memcmp(target.memory, initiator.memory + SOURCE, SOURCE));
+		CU_ASSERT(ring_has_grown());
+		for (int naps = 0; ring_has_grown(); naps++) {
+			REQUIRE(naps < PATIENCE_MS);
+			usleep(1000);
+		}
 	}
 }
 
