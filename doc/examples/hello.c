@@ -4,9 +4,12 @@
  *
  *   cc hello.c $(pkg-config --cflags --libs dat2) -o hello && ./hello dapple-local
  */
+#define _GNU_SOURCE 1
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <dat2/udat.h>
 
@@ -38,6 +41,22 @@ static DAT_EVENT_DATA await(DAT_EVD_HANDLE evd, DAT_EVENT_NUMBER expected)
 	return event.event_data;
 }
 
+struct memory {
+	char source[32], target[32];
+};
+
+/* Any memory will do. A peer on this host can map this kind, which is the fastest way in. */
+static void *allocate(size_t size)
+{
+	const int fd = memfd_create("buffer", MFD_CLOEXEC);
+	const int failed = ftruncate(fd, (off_t)size);
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (failed || memory == MAP_FAILED)
+		err(EXIT_FAILURE, "cannot allocate memory");
+	return memory;
+}
+
 int main(int argc, char **argv)
 {
 	/* 1. Open the adapter. */
@@ -49,17 +68,15 @@ int main(int argc, char **argv)
 	MUST(dat_ia_query(ia, NULL, DAT_IA_FIELD_IA_ADDRESS_PTR, &attr, 0, NULL));
 
 	/* 2. Register memory. */
-	static struct {
-		char source[32], target[32];
-	} memory = { .source = "Hello, RDMA" };
+	struct memory *memory = allocate(sizeof(*memory));
 	DAT_PZ_HANDLE pz;
 	DAT_LMR_HANDLE lmr;
 	DAT_LMR_CONTEXT local_key;
 	DAT_RMR_CONTEXT remote_key;
 
 	MUST(dat_pz_create(ia, &pz));
-	MUST(dat_lmr_create(ia, DAT_MEM_TYPE_VIRTUAL, (DAT_REGION_DESCRIPTION){ .for_va = &memory },
-			    sizeof(memory), pz, DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &lmr,
+	MUST(dat_lmr_create(ia, DAT_MEM_TYPE_VIRTUAL, (DAT_REGION_DESCRIPTION){ .for_va = memory },
+			    sizeof(*memory), pz, DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &lmr,
 			    &local_key, &remote_key, NULL, NULL));
 
 	/* 3. Make two endpoints, and a queue for their events. */
@@ -86,15 +103,17 @@ int main(int argc, char **argv)
 	await(evd, DAT_CONNECTION_EVENT_ESTABLISHED);
 
 	/* 5. Write. The target gets no event for that, so an empty message follows. */
-	DAT_LMR_TRIPLET from = { (uintptr_t)memory.source, sizeof(memory.source), local_key };
-	const DAT_RMR_TRIPLET to = { (uintptr_t)memory.target, sizeof(memory.target), remote_key };
+	DAT_LMR_TRIPLET from = { (uintptr_t)memory->source, sizeof(memory->source), local_key };
+	const DAT_RMR_TRIPLET to = { (uintptr_t)memory->target, sizeof(memory->target),
+				     remote_key };
 	const DAT_DTO_COOKIE cookie = { 0 };
 
+	*memory = (struct memory){ .source = "Hello, RDMA" };
 	MUST(dat_ep_post_recv(server, 0, NULL, cookie, DAT_COMPLETION_DEFAULT_FLAG));
 	MUST(dat_ep_post_rdma_write(client, 1, &from, cookie, &to, DAT_COMPLETION_SUPPRESS_FLAG));
 	MUST(dat_ep_post_send(client, 0, NULL, cookie, DAT_COMPLETION_SUPPRESS_FLAG));
 	await(evd, DAT_DTO_COMPLETION_EVENT);
-	puts(memory.target);
+	puts(memory->target);
 
 	/* 6. An abrupt close frees everything. */
 	MUST(dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG));

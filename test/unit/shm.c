@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
-#include "dapl/os/doorbell.h"
 #include "dapl/soft/flow.h"
 #include "dapl/soft/shm/segment.h"
 #include "test/unit/raw_peer.h"
@@ -326,16 +326,20 @@ TEST(shm, one_poll_serves_all_reads_that_wait)
 /* With no signal asked for, the target looks as if its consumer were polling. */
 TEST(shm, initiator_that_polls_in_vain_nudges)
 {
-	struct doorbell doorbell;
+	struct sockaddr_un address = { AF_UNIX, "\0dapple/bell/" };
+	const uint64_t name = (uint64_t)getpid();
+	const int doorbell = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0);
 
+	memcpy(address.sun_path + 1 + strlen(address.sun_path + 1), &name, sizeof(name));
+	REQUIRE(!bind(doorbell, (struct sockaddr *)&address, sizeof(address)));
 	open_rigs();
-	doorbell_open(&doorbell);
 	usleep(SETTLE_US);
 	shared->ends[1].interest = 0;
-	shared->ends[1].doorbell = doorbell.name;
+	shared->ends[1].doorbell = name;
 	write_with(target.key, 0, 0);
-	for (int polls = 0; recv(doorbell.fd, NULL, 0, 0) < 0; polls++)
+	for (int polls = 0; recv(doorbell, NULL, 0, 0) < 0; polls++)
 		REQUIRE(polls < 100000 && is_empty(initiator.completions));
+	CU_ASSERT(is_untouched(&target, 0, LENGTH));
 }
 
 TEST(shm, receipt_rides_on_a_cell)

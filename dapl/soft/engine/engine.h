@@ -70,8 +70,8 @@ void engine_forget(struct link *link);
 
 /* A link on a socket has moved something. */
 void engine_note_traffic(struct link *link);
-/* The peer of a link in memory has signalled, and the poll under way is to look at it. */
-void engine_note_signal(struct link *link);
+/* Polls are to look at this link in memory: its peer has signalled, or owes it an answer. */
+void engine_keep_polling(struct link *link);
 /* A link in memory has work that only a poll can do. */
 void engine_activate(struct link *link);
 /* The rest of a large transfer is about to come, and is worth spinning for. */

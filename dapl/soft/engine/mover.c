@@ -61,7 +61,7 @@ int64_t mover_prepare_sleep(struct engine *engine)
 	return active_poll(engine) || clock_now() < engine->spin_until ? 0 : active_arm(engine);
 }
 
-void engine_note_signal(struct link *link)
+void engine_keep_polling(struct link *link)
 {
 	active_add(link->engine, link);
 }

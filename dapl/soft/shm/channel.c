@@ -132,7 +132,7 @@ static void bell_ready(struct watch *watch, uint32_t events)
 	}
 	tell_doorbell(channel);
 	mapped_sweep(channel);
-	engine_note_signal(&channel->link);
+	engine_keep_polling(&channel->link);
 }
 
 static void resume(struct link *link)

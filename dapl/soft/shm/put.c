@@ -101,6 +101,9 @@ static ALWAYS_INLINE void publish(struct channel *channel, const struct fragment
 	cell->address = fragment->address;
 	atomic_store_explicit(&cell->stamp, ++channel->put.cell, memory_order_release);
 	channel_notify(channel, INTEREST_INPUT);
+	/* Only a link that is polled finds out that its peer needs a nudge. */
+	if (is_rdma(fragment) && unlikely(!list_linked(&channel->link.polling.active)))
+		engine_keep_polling(&channel->link);
 	/* In a stream, stores would otherwise wait for one line after another. */
 	if (channel->room.cell - channel->put.cell > CELLS_AHEAD)
 		prefetch_for_writing(
