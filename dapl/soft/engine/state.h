@@ -47,8 +47,8 @@ struct engine {
 
 	bool thread_asleep; /* as the mover, and not yet signalled */
 	atomic_bool stopping;
-	pthread_t thread;
 	int bell;
+	pthread_t thread;
 
 	struct soft_ia *sia;
 	unsigned evds; /* under the IA's lock */

@@ -26,11 +26,11 @@ struct channel {
 	uint32_t data_size;	   /* in use; see room.c */
 	bool blocked;
 	bool unfenced;
+	bool rendezvous_is_response;
+	bool declined;	  /* so the rest of this message goes by the ring */
 	uint32_t quiet_notices;		/* in a row, that the peer had no interest in */
 	struct iovec rendezvous_source; /* empty if there is none */
 	struct cursor past_rendezvous;
-	bool rendezvous_is_response;
-	bool declined;	  /* so the rest of this message goes by the ring */
 	uint64_t settled; /* receipts up to here have been acted on */
 	struct stall stall;
 
@@ -65,9 +65,9 @@ struct channel {
 
 	struct timer room_review;
 	uint32_t data_at_review;
+	bool peer_gone;
 	struct segment *segment;
 	struct pending pending;
-	bool peer_gone;
 };
 
 static inline struct channel *channel_of(struct link *link)

@@ -173,7 +173,7 @@ static ALWAYS_INLINE void read_ahead(const struct channel *channel,
 	if (unlikely(length > CELL_BODY) && length <= LINES_POLLED * LINE)
 		for (uint32_t at = 0; at < length; at += LINE)
 			__builtin_prefetch(channel->in_data + channel->got.data % DATA_SIZE +
-					   CELLS_AHEAD * in_lines(length) + at);
+					   (size_t)CELLS_AHEAD * in_lines(length) + at);
 }
 
 /* Returns how many cells it took. */
@@ -283,7 +283,7 @@ bool ring_receive(struct link *link)
 	__builtin_prefetch(&channel->in_cells[(channel->got.cell + 1) % CELLS]);
 	/* Nor should a short payload be fetched only after its cell. */
 	if (unlikely(channel->expected_lines))
-		for (uint32_t line = 0; line < channel->expected_lines; line++)
+		for (size_t line = 0; line < channel->expected_lines; line++)
 			__builtin_prefetch(channel->in_data + channel->got.data % DATA_SIZE +
 					   line * LINE);
 	return queue_count(&link->ep->requests) ? receive_with_requests(channel, cell)
