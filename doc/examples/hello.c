@@ -4,7 +4,7 @@
  *
  *   cc hello.c $(pkg-config --cflags --libs dat2) -o hello && ./hello dapple-local
  */
-#define _GNU_SOURCE 1
+#define _GNU_SOURCE 1 /* NOLINT(bugprone-reserved-identifier): for memfd_create() */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -103,7 +103,7 @@ TABLE(sharing, all_to_all, sizes, NONE, RELIED_ON,
 	for (uint64_t rank = 0; rank < ranks; rank++)
 		expect_eq(child_status(children[rank]), 0);
 
-	const int64_t each = job->growth_kib / (int64_t)ranks;
+	const int64_t each = job->growth_kib / (int64_t)MAX(ranks, 1);
 
 	soak_report((uint64_t)each, "KiB for each process", ranks * row->size);
 	expect_le(each, (ranks <= 32 ? 4 : 8) * KIB);

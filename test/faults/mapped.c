@@ -197,6 +197,7 @@ TABLE(mapped, refuses, refusals, CONNECTED, RELIED_ON,
 
 	expose(s, MEMFD, row->rights);
 	expect(is_mapped_here());
+	peer_sync(s);
 	if (!s->active && row->flaw == KEY_FREED)
 		must(dat_lmr_free(target.lmr));
 	if (!s->active && row->flaw == FILE_CUT)
