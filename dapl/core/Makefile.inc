@@ -47,6 +47,8 @@ libcore_la_SOURCES = \
 	dapl/core/sp.h \
 	dapl/core/srq.c \
 	dapl/core/srq.h \
+	dapl/core/strict.c \
+	dapl/core/strict.h \
 	dapl/core/thread.c \
 	dapl/core/thread.h \
 	dapl/core/transport.h \

@@ -25,9 +25,14 @@ static void call_agent(struct ia *ia, struct cno *cno)
 
 	cno->due_agent = DAT_OS_WAIT_PROXY_AGENT_NULL;
 	lock_release(&cno->lock);
+	ia->agents.releasing = evd ? NULL : cno;
 	lock_release(&ia->lock);
 	agent.proxy_agent_func(agent.instance_data, evd);
 	lock_acquire(&ia->lock);
+	ia->agents.releasing = NULL;
+	if (ia->agents.released)
+		sem_post(ia->agents.released);
+	ia->agents.released = NULL;
 }
 
 static void *agents_main(void *argument)
@@ -38,10 +43,7 @@ static void *agents_main(void *argument)
 	for (bool closing = false; !closing;) {
 		sem_wait(&ia->agents.calls);
 		lock_acquire(&ia->lock);
-
-		struct cno *cno = ia->closing ? NULL : next_due(&ia->agents);
-
-		if (cno)
+		for (struct cno *cno; (cno = next_due(&ia->agents));)
 			call_agent(ia, cno);
 		closing = ia->closing;
 		lock_release(&ia->lock);
@@ -68,6 +70,8 @@ void agents_stop(struct ia *ia)
 {
 	if (!ia->agents.started)
 		return;
+	list_for_each(struct cno, cno, &ia->objects[DAT_HANDLE_TYPE_CNO], obj.link)
+		cno_release_agent(cno);
 	sem_post(&ia->agents.calls);
 	lock_release(&ia->lock);
 	pthread_join(ia->agents.thread, NULL);
@@ -78,6 +82,25 @@ void agents_stop(struct ia *ia)
 bool agents_is_caller(const struct ia *ia)
 {
 	return ia->agents.started && pthread_equal(ia->agents.thread, pthread_self());
+}
+
+void agents_await_release(struct ia *ia, const struct cno *cno)
+{
+	sem_t released;
+
+	if (ia->agents.releasing != cno || agents_is_caller(ia))
+		return;
+
+	const int cancel_state = ia->cancel_state;
+
+	sem_init(&released, false, 0);
+	ia->agents.releasing = NULL;
+	ia->agents.released = &released;
+	lock_release(&ia->lock);
+	while (sem_wait(&released))
+		;
+	lock_acquire(&ia->lock);
+	ia->cancel_state = cancel_state;
 }
 
 void agent_schedule(struct cno *cno)

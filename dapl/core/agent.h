@@ -19,16 +19,23 @@ struct agents {
 	/* Under the IA's lock. */
 	bool started;
 	pthread_t thread;
+	const struct cno *releasing; /* its agent is being called with a null EVD */
+	sem_t *released;	     /* for the end of that call */
 
 	sem_t calls;
 	struct lock lock; /* innermost */
 	struct list due;  /* CNOs */
 };
 
-/* Under the IA's lock, which the second releases meanwhile. It needs ia->closing set. */
+/* Under the IA's lock. */
 DAT_RETURN agents_start(struct ia *ia);
-void agents_stop(struct ia *ia);
 bool agents_is_caller(const struct ia *ia);
+/* These release that meanwhile. The first needs ia->closing set, and calls each agent that is left.
+ */
+void agents_stop(struct ia *ia);
+/* A program frees its last EVD, the CNO and then the agent's data, which the agent must not
+ * outlive. */
+void agents_await_release(struct ia *ia, const struct cno *cno);
 
 /* Under any lock: has the CNO's due_agent called, or no longer. */
 void agent_schedule(struct cno *cno);

@@ -16,6 +16,7 @@ void attempt_begin(struct attempt *attempt, DAT_TIMEOUT timeout)
 				    ? NEVER
 				    : attempt->start + timeout * MICROSECONDS;
 	attempt->retry_delay = FIRST_RETRY_DELAY;
+	attempt->host_is_silent = false;
 }
 
 void attempt_watch(struct timers *timers, struct attempt *attempt,

@@ -7,11 +7,14 @@
 
 #define NO_ANSWER_IN_TIME \
 	"no answer within the timeout; is the peer's program accepting connections?"
+#define NO_HOST_IN_TIME \
+	"the host has not answered within the timeout; is it up, and the address right?"
 #define NO_SECOND_TRY "nothing listened there, and a second try could not start"
 
 struct attempt {
 	struct timer timer; /* runs until the deadline, or until the next try */
 	int64_t start, deadline, retry_delay;
+	bool host_is_silent; /* set by a transport that can tell, until the host answers */
 };
 
 void attempt_begin(struct attempt *attempt, DAT_TIMEOUT timeout);

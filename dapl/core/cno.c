@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "dapl/core/api.h"
+#include "dapl/core/strict.h"
 
 #define NO_TRIGGER DAT_ERROR(DAT_QUEUE_EMPTY, DAT_NO_SUBTYPE)
 
@@ -21,6 +22,16 @@ void cno_set_lock(struct cno *cno, struct lock *lock)
 	lock_release(&cno->lock);
 }
 
+static void trigger_agent(struct cno *cno, struct evd *evd)
+{
+	if (!cno->agent.proxy_agent_func || cno->due_agent.proxy_agent_func)
+		return;
+	cno->due_agent = cno->agent;
+	cno->due_evd = evd;
+	cno->agent = DAT_OS_WAIT_PROXY_AGENT_NULL;
+	agent_schedule(cno);
+}
+
 void cno_notify(struct cno *cno, struct evd *evd)
 {
 	lock_acquire(&cno->lock);
@@ -33,12 +44,7 @@ void cno_notify(struct cno *cno, struct evd *evd)
 	/* An edge-triggered epoll loop that emptied the EVD needs a new edge. */
 	if (cno->fd >= 0 && (is_news || evd_count(evd) == 1))
 		bell_signal(cno->fd);
-	if (cno->agent.proxy_agent_func && !cno->due_agent.proxy_agent_func) {
-		cno->due_agent = cno->agent;
-		cno->due_evd = evd;
-		cno->agent = DAT_OS_WAIT_PROXY_AGENT_NULL;
-		agent_schedule(cno);
-	}
+	trigger_agent(cno, evd);
 	lock_release(&cno->lock);
 }
 
@@ -74,6 +80,17 @@ void cno_release_waiters(struct cno *cno)
 	lock_acquire(&cno->lock);
 	cno->releases++;
 	waiters_wake(&cno->waiters);
+	lock_release(&cno->lock);
+	/* A close has done that while there was still a thread for it. */
+	if (!cno->obj.ia->closing)
+		cno_release_agent(cno);
+}
+
+void cno_release_agent(struct cno *cno)
+{
+	lock_acquire(&cno->lock);
+	trigger_agent(cno, NULL);
+	cno->due_evd = NULL;
 	lock_release(&cno->lock);
 }
 
@@ -231,9 +248,10 @@ DAT_RETURN cno_query(DAT_CNO_HANDLE cno_handle, DAT_CNO_PARAM_MASK mask, DAT_CNO
 	struct ia *ia LOCKED = ia_enter(cno_handle, DAT_HANDLE_TYPE_CNO);
 	struct cno *cno = cno_handle;
 
-	(void)mask;
 	if (!ia)
 		return BAD_HANDLE(CNO);
+	if (!strict_allows_mask(ia, mask, DAT_CNO_FIELD_ALL))
+		return BAD_ARGUMENT(2);
 	if (!out)
 		return BAD_ARGUMENT(3);
 	*out = (DAT_CNO_PARAM){ .ia_handle = ia_public_handle(ia) };
@@ -278,5 +296,6 @@ DAT_RETURN cno_free(DAT_CNO_HANDLE cno_handle)
 	if (has_waiters || !list_empty(&cno->evds))
 		return BAD_STATE(CNO_IN_USE);
 	cno_destroy(cno);
+	agents_await_release(ia, cno);
 	return DAT_SUCCESS;
 }

@@ -2,6 +2,7 @@
 /* The passive side of a connection. */
 #include "dapl/core/api.h"
 #include "dapl/core/lookup.h"
+#include "dapl/core/strict.h"
 #include "dat/common/log.h"
 
 static bool backlog_is_full(struct evd *evd)
@@ -22,8 +23,15 @@ static void note_peer(struct ep *ep, const struct cr *cr)
 
 static DAT_RETURN make_own_ep(struct cr *cr)
 {
+	const DAT_IA_ATTR *limits = &cr->obj.ia->attr;
 	DAT_EP_ATTR attr = ep_attr_default(cr->obj.ia);
 
+	if (cr->requester.reads_out)
+		attr.max_rdma_read_in = (DAT_COUNT)MIN(cr->requester.reads_out,
+						       (uint32_t)limits->max_rdma_read_per_ep_in);
+	if (cr->requester.reads_in)
+		attr.max_rdma_read_out = (DAT_COUNT)MIN(cr->requester.reads_in,
+							(uint32_t)limits->max_rdma_read_per_ep_out);
 	if (cr->requester.datagrams)
 		attr.service_type = SERVICE_TYPE_UD;
 	return ep_new(cr->obj.ia, &(struct ep_links){ 0 }, NULL, &attr, &cr->ep);
@@ -84,7 +92,7 @@ DAT_RETURN cr_arrive(struct sp *sp, void *connection, const struct requester *re
 		ret = make_own_ep(cr);
 	if (object_finish(&cr->obj, DAT_HANDLE_TYPE_CR, ret, &handle) != DAT_SUCCESS)
 		return ret;
-	sp->spent = sp->ep != NULL;
+	sp->spent = sp->type == DAT_HANDLE_TYPE_RSP;
 	if (cr->ep) {
 		note_peer(cr->ep, cr);
 		ep_apply(cr->ep, EP_REQUESTED);
@@ -116,9 +124,10 @@ DAT_RETURN cr_query(DAT_CR_HANDLE cr_handle, DAT_CR_PARAM_MASK mask, DAT_CR_PARA
 	struct ia *ia LOCKED = ia_enter(cr_handle, DAT_HANDLE_TYPE_CR);
 	struct cr *cr = cr_handle;
 
-	(void)mask;
 	if (!ia)
 		return BAD_HANDLE(CR);
+	if (!strict_allows_mask(ia, mask, DAT_CR_FIELD_ALL))
+		return BAD_ARGUMENT(2);
 	if (!out)
 		return BAD_ARGUMENT(3);
 	*out = (DAT_CR_PARAM){

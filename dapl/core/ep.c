@@ -7,6 +7,7 @@
 #include "dapl/core/api.h"
 #include "dapl/core/lookup.h"
 #include "dapl/core/srq.h"
+#include "dapl/core/strict.h"
 
 void ep_lock_queues(struct ep *ep)
 {
@@ -64,7 +65,7 @@ DAT_RETURN ep_new(struct ia *ia, const struct ep_links *links, struct srq *srq,
 {
 	DAT_EP_ATTR settled;
 
-	if (!ep_attr_settle(ia, attr, &settled)) {
+	if (!ep_attr_settle(ia, srq, attr, &settled)) {
 		if (settled.service_type == SERVICE_TYPE_UD && !ia->features.datagrams)
 			return NOT_SUPPORTED;
 		return srq ? BAD_ARGUMENT(7) : BAD_ARGUMENT(6);
@@ -177,9 +178,10 @@ DAT_RETURN ep_query(DAT_EP_HANDLE ep_handle, DAT_EP_PARAM_MASK mask, DAT_EP_PARA
 	struct ia *ia LOCKED = ia_enter(ep_handle, DAT_HANDLE_TYPE_EP);
 	struct ep *ep = ep_handle;
 
-	(void)mask;
 	if (!ia)
 		return BAD_HANDLE(EP);
+	if (!strict_allows_mask(ia, mask, DAT_EP_FIELD_ALL))
+		return BAD_ARGUMENT(2);
 	if (!out)
 		return BAD_ARGUMENT(3);
 

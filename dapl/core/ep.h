@@ -128,7 +128,8 @@ void ep_forget_peer(struct ep *ep);
 
 DAT_EP_ATTR ep_attr_default(const struct ia *ia);
 /* Fills in the defaults, and checks the rest against the IA. */
-bool ep_attr_settle(const struct ia *ia, const DAT_EP_ATTR *asked, DAT_EP_ATTR *out);
+bool ep_attr_settle(const struct ia *ia, const struct srq *srq, const DAT_EP_ATTR *asked,
+		    DAT_EP_ATTR *out);
 /* Gives the EP these links and attributes, or fails and changes nothing. */
 DAT_RETURN ep_configure(struct ep *ep, const struct ep_links *given, const DAT_EP_ATTR *attr);
 void ep_unlink(struct ep *ep);

@@ -34,7 +34,8 @@ static uint32_t size_limit(const struct ia *ia, const DAT_EP_ATTR *attr)
 	return attr->service_type == SERVICE_TYPE_UD ? ia->features.mtu : ia->attr.max_message_size;
 }
 
-bool ep_attr_settle(const struct ia *ia, const DAT_EP_ATTR *asked, DAT_EP_ATTR *out)
+bool ep_attr_settle(const struct ia *ia, const struct srq *srq, const DAT_EP_ATTR *asked,
+		    DAT_EP_ATTR *out)
 {
 	const DAT_IA_ATTR *limits = &ia->attr;
 	DAT_EP_ATTR attr = asked ? *asked : ep_attr_default(ia);
@@ -50,6 +51,9 @@ bool ep_attr_settle(const struct ia *ia, const DAT_EP_ATTR *asked, DAT_EP_ATTR *
 	if (!attr.max_rdma_write_iov)
 		attr.max_rdma_write_iov =
 			MIN(attr.max_request_iov, limits->max_iov_segments_per_rdma_write);
+	if (srq)
+		attr.max_recv_iov =
+			MIN((DAT_COUNT)srq->max_segments, limits->max_iov_segments_per_dto);
 	if (attr.srq_soft_hw <= 0)
 		attr.srq_soft_hw = DAT_WATERMARK_INFINITE;
 	attr.ep_transport_specific_count = 0;
@@ -289,7 +293,7 @@ DAT_RETURN ep_modify(DAT_EP_HANDLE ep_handle, DAT_EP_PARAM_MASK mask, const DAT_
 		return ret;
 	take_masked(mask, param, &links, &attr);
 	if (ep_links_check(ia, &links) != DAT_SUCCESS || (ep->pz && !links.pz) ||
-	    !ep_attr_settle(ia, &attr, &attr))
+	    !ep_attr_settle(ia, ep->srq, &attr, &attr))
 		return BAD_ARGUMENT(3);
 	/* A service point has promised this EP, zone and all. */
 	if (attr.service_type != ep->attr.service_type && ep->state != DAT_EP_STATE_UNCONNECTED)

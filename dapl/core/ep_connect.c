@@ -27,7 +27,12 @@ size_t private_data_copy(uint8_t buffer[PRIVATE_DATA_MAX], struct private_data d
 
 static void connect_timed_out(struct timer *timer)
 {
-	ep_report(container_of(timer, struct ep, attempt.timer), EP_TIMED_OUT, NO_ANSWER_IN_TIME);
+	struct ep *ep = container_of(timer, struct ep, attempt.timer);
+
+	if (ep->attempt.host_is_silent)
+		ep_report(ep, EP_UNREACHABLE, NO_HOST_IN_TIME);
+	else
+		ep_report(ep, EP_TIMED_OUT, NO_ANSWER_IN_TIME);
 }
 
 static DAT_RETURN try_once(struct ep *ep)

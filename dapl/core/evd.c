@@ -6,6 +6,7 @@
 
 #include "dapl/core/api.h"
 #include "dapl/core/cno.h"
+#include "dapl/core/strict.h"
 
 #define EVD_FLAGS_KNOWN ((unsigned)(DAT_EVD_DEFAULT_FLAG | DAT_EVD_SOFTWARE_FLAG))
 #define TOO_LONG DAT_ERROR(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_TEVD)
@@ -198,9 +199,10 @@ DAT_RETURN evd_query(DAT_EVD_HANDLE evd_handle, DAT_EVD_PARAM_MASK mask, DAT_EVD
 	struct ia *ia LOCKED = ia_enter(evd_handle, DAT_HANDLE_TYPE_EVD);
 	struct evd *evd = evd_handle;
 
-	(void)mask;
 	if (!ia)
 		return BAD_HANDLE_AT(1);
+	if (!strict_allows_mask(ia, mask, DAT_EVD_FIELD_ALL))
+		return BAD_ARGUMENT(2);
 	if (!out)
 		return BAD_ARGUMENT(3);
 

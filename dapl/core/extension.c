@@ -4,6 +4,7 @@
 #include "dapl/core/counters.h"
 #include "dapl/core/lookup.h"
 #include "dapl/core/post.h"
+#include "dapl/core/strict.h"
 
 /* The three arguments that every extended post has in a row. */
 static void read_buffers(struct request *request, va_list *args)
@@ -25,7 +26,7 @@ static DAT_RETURN post_write_immediate(struct ep *ep, va_list *args)
 		return BAD_HANDLE(EP);
 	if (!ep_ia(ep)->features.immediate_data)
 		return NOT_SUPPORTED;
-	return transport.post_request(ep, &request);
+	return post_checked(ep, &request);
 }
 
 static DAT_RETURN post_atomic(struct ep *ep, enum op op, va_list *args)
@@ -45,7 +46,7 @@ static DAT_RETURN post_atomic(struct ep *ep, enum op op, va_list *args)
 		return DAT_ERROR(DAT_LENGTH_ERROR, DAT_INVALID_ARG3);
 	if (request.remote && request.remote->virtual_address % sizeof(uint64_t))
 		return BAD_ARGUMENT(5);
-	return transport.post_request(ep, &request);
+	return post_checked(ep, &request);
 }
 
 static DAT_RETURN post_datagram(struct ep *ep, va_list *args)

@@ -265,6 +265,8 @@ DAT_RETURN ia_open(DAT_NAME_PTR name, DAT_COUNT async_length, DAT_EVD_HANDLE *as
 		*async_handle = ia->async_evd ? ia->async_evd : DAT_EVD_OUT_OF_SCOPE;
 		*out = ia;
 		lock_release(&ia->lock);
+		if (ia->strict)
+			provider_be_strict(provider);
 	} else {
 		ia_release(ia);
 	}

@@ -24,7 +24,7 @@ enum {
 	PRIVATE_DATA_MAX = 256,
 	EVD_LENGTH_MAX = 1 << 22,
 	RMR_BUCKETS = 64,
-	NAMED_ATTRIBUTES = 14,
+	NAMED_ATTRIBUTES = 16,
 	SPARE_BELLS = 8,
 };
 
@@ -36,6 +36,7 @@ struct spare_bells {
 /* What a device can do, beyond DAT_IA_ATTR. */
 struct features {
 	const char *fabric;
+	const char *device;
 	const char *wire; /* which provider of DAPL's it connects to, or NULL */
 	uint32_t mtu;
 	uint32_t private_data_max;
@@ -99,6 +100,7 @@ struct ia {
 	struct list in_process; /* see fork.h */
 
 	int peer_timeout; /* seconds, within which a silent peer's connection is broken */
+	int strict;	  /* see strict.h */
 
 	/* Under lock. */
 	bool closing;

@@ -36,6 +36,8 @@ void ia_describe(struct ia *ia)
 		{ DAT_IB_ATTR_COUNTERS, "TRUE" },
 		{ "DAT_IB_TRANSPORT_MTU", ia->mtu_text },
 		{ "DAPPLE_FABRIC", features->fabric },
+		{ "DAPPLE_DEVICE", features->device },
+		{ "DAPPLE_STRICT", boolean_text(ia->strict) },
 		{ "DAPPLE_LATE_RECEIVE", boolean_text(features->late_receive) },
 		{ "DAPPLE_INVALIDATE", boolean_text(features->invalidate) },
 		{ "DAPPLE_SRQ_GROWTH", boolean_text(features->srq_growth) },
@@ -54,6 +56,7 @@ void ia_describe(struct ia *ia)
 			ia->named[ia->named_count++] = named[i];
 	snprintf(ia->mtu_text, sizeof(ia->mtu_text), "%u", features->mtu);
 
+	snprintf(ia->attr.adapter_name, sizeof(ia->attr.adapter_name), "%s", ia_name(ia));
 	ia->attr.ia_address_ptr = &ia->address.any;
 	ia->attr.max_evd_qlen = EVD_LENGTH_MAX;
 	ia->attr.max_lmr_virtual_address = UINTPTR_MAX;

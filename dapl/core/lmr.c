@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "dapl/core/api.h"
 #include "dapl/core/memory.h"
+#include "dapl/core/strict.h"
 
 /* Works out lmr->memory and lmr->length from the consumer's description. */
 static DAT_RETURN locate(struct lmr *lmr, DAT_VLEN length)
@@ -34,6 +35,14 @@ static DAT_RETURN locate(struct lmr *lmr, DAT_VLEN length)
 	lmr->length = length;
 	lmr->base = lmr->va_type == DAT_VA_TYPE_ZB ? 0 : (uintptr_t)lmr->memory;
 	return DAT_SUCCESS;
+}
+
+/* DAPL gave one out whatever the rights. */
+static uint32_t remote_key_shown(const struct lmr *lmr)
+{
+	const unsigned local = DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
+
+	return lmr->obj.ia->strict && !(lmr->privileges & ~local) ? 0 : lmr->remote_key;
 }
 
 DAT_RETURN lmr_create(DAT_IA_HANDLE ia_handle, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION region,
@@ -79,7 +88,7 @@ DAT_RETURN lmr_create(DAT_IA_HANDLE ia_handle, DAT_MEM_TYPE type, DAT_REGION_DES
 	if (local_key)
 		*local_key = lmr->local_key;
 	if (remote_key)
-		*remote_key = lmr->remote_key;
+		*remote_key = remote_key_shown(lmr);
 	if (registered_length)
 		*registered_length = lmr->length;
 	if (registered_address)
@@ -92,9 +101,10 @@ DAT_RETURN lmr_query(DAT_LMR_HANDLE lmr_handle, DAT_LMR_PARAM_MASK mask, DAT_LMR
 	struct ia *ia LOCKED = ia_enter(lmr_handle, DAT_HANDLE_TYPE_LMR);
 	const struct lmr *lmr = lmr_handle;
 
-	(void)mask;
 	if (!ia)
 		return BAD_HANDLE(LMR);
+	if (!strict_allows_mask(ia, mask, DAT_LMR_FIELD_ALL))
+		return BAD_ARGUMENT(2);
 	if (!out)
 		return BAD_ARGUMENT(3);
 	*out = (DAT_LMR_PARAM){
@@ -106,7 +116,7 @@ DAT_RETURN lmr_query(DAT_LMR_HANDLE lmr_handle, DAT_LMR_PARAM_MASK mask, DAT_LMR
 		.mem_priv = lmr->privileges,
 		.va_type = lmr->va_type,
 		.lmr_context = lmr->local_key,
-		.rmr_context = lmr->remote_key,
+		.rmr_context = remote_key_shown(lmr),
 		.registered_size = lmr->length,
 		.registered_address = lmr->base,
 	};

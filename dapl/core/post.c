@@ -4,6 +4,7 @@
 
 #include "dapl/core/api.h"
 #include "dapl/core/complete.h"
+#include "dapl/core/strict.h"
 #include "dat/common/log.h"
 
 static DAT_RETURN bad_flags(const struct request *request)
@@ -77,7 +78,7 @@ DAT_RETURN ep_post_send_with_invalidate(DAT_EP_HANDLE ep_handle, DAT_COUNT count
 		return NOT_SUPPORTED;
 	request.invalidate = invalidate;
 	request.word = key;
-	return transport.post_request(ep_handle, &request);
+	return post_checked(ep_handle, &request);
 }
 
 DAT_RETURN ep_post_rdma_read(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
@@ -89,8 +90,7 @@ DAT_RETURN ep_post_rdma_read(DAT_EP_HANDLE ep_handle, DAT_COUNT count, DAT_LMR_T
 	if (!ia_allows(ep_ia(ep_handle), "the number of segments in a read", count,
 		       ep_ia(ep_handle)->attr.max_iov_segments_per_rdma_read))
 		return BAD_ARGUMENT(2);
-	return transport.post_request(ep_handle,
-				      &REQUEST(OP_READ, count, segments, cookie, flags, remote));
+	return post_checked(ep_handle, &REQUEST(OP_READ, count, segments, cookie, flags, remote));
 }
 
 /* The same read, into the part of an LMR that a window stands for. */

@@ -9,6 +9,7 @@
 #include "dapl/core/api.h"
 #include "dapl/core/process.h"
 #include "dapl/core/ia.h"
+#include "dapl/core/strict.h"
 #include "dat/common/log.h"
 
 EXPORT void dat_provider_init(const DAT_PROVIDER_INFO *info, const char *parameters);
@@ -159,6 +160,13 @@ void dat_provider_fini(const DAT_PROVIDER_INFO *info)
 		if (same_entry(&provider->info, info) &&
 		    atomic_exchange(&provider->registered, false))
 			dat_registry_remove_provider(&provider->table, &provider->info);
+}
+
+void provider_be_strict(struct provider *provider)
+{
+	lock_acquire(&providers_lock);
+	strict_guard_posts(&provider->table);
+	lock_release(&providers_lock);
 }
 
 /* Entries may share a name. Our registry says which it means by passing its device_name. */

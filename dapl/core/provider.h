@@ -14,6 +14,7 @@ struct provider {
 };
 
 struct provider *provider_find(const char *name);
+void provider_be_strict(struct provider *provider);
 
 static inline struct provider *provider_of(const struct object *object)
 {

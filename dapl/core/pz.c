@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "dapl/core/api.h"
 #include "dapl/core/memory.h"
+#include "dapl/core/strict.h"
 
 DAT_RETURN pz_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE *out)
 {
@@ -27,9 +28,10 @@ DAT_RETURN pz_query(DAT_PZ_HANDLE pz_handle, DAT_PZ_PARAM_MASK mask, DAT_PZ_PARA
 {
 	struct ia *ia LOCKED = ia_enter(pz_handle, DAT_HANDLE_TYPE_PZ);
 
-	(void)mask; /* Here and in every query: programs pass other objects' masks. */
 	if (!ia)
 		return BAD_HANDLE(PZ);
+	if (!strict_allows_mask(ia, mask, DAT_PZ_FIELD_ALL))
+		return BAD_ARGUMENT(2);
 	if (!out)
 		return BAD_ARGUMENT(3);
 	out->ia_handle = ia_public_handle(ia);

@@ -2,6 +2,7 @@
 #include "dapl/core/api.h"
 #include "dapl/core/memory.h"
 #include "dapl/core/post.h"
+#include "dapl/core/strict.h"
 
 static struct list *bucket_of(struct ia *ia, uint32_t key)
 {
@@ -126,9 +127,10 @@ DAT_RETURN rmr_query(DAT_RMR_HANDLE rmr_handle, DAT_RMR_PARAM_MASK mask, DAT_RMR
 	struct ia *ia LOCKED = ia_enter(rmr_handle, DAT_HANDLE_TYPE_RMR);
 	const struct rmr *rmr = rmr_handle;
 
-	(void)mask;
 	if (!ia)
 		return BAD_HANDLE(RMR);
+	if (!strict_allows_mask(ia, mask, DAT_RMR_FIELD_ALL))
+		return BAD_ARGUMENT(2);
 	if (!out)
 		return BAD_ARGUMENT(3);
 

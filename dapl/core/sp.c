@@ -2,6 +2,7 @@
 #include "dapl/core/sp.h"
 
 #include "dapl/core/api.h"
+#include "dapl/core/strict.h"
 #include "dat/common/log.h"
 
 struct sp *sp_find(const struct ia *ia, DAT_CONN_QUAL qualifier)
@@ -115,9 +116,10 @@ DAT_RETURN psp_query(DAT_PSP_HANDLE psp_handle, DAT_PSP_PARAM_MASK mask, DAT_PSP
 	struct ia *ia LOCKED = ia_enter(psp_handle, DAT_HANDLE_TYPE_PSP);
 	const struct sp *sp = psp_handle;
 
-	(void)mask;
 	if (!ia)
 		return BAD_HANDLE(PSP);
+	if (!strict_allows_mask(ia, mask, DAT_PSP_FIELD_ALL))
+		return BAD_ARGUMENT(2);
 	if (!out)
 		return BAD_ARGUMENT(3);
 	*out = (DAT_PSP_PARAM){ ia_public_handle(ia), sp->qualifier, sp->evd, sp->flags };
@@ -136,17 +138,23 @@ DAT_RETURN rsp_create(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL qualifier, DAT_EP_H
 
 	if (!ia)
 		return BAD_HANDLE(IA);
-	if (!object_belongs(ep_handle, DAT_HANDLE_TYPE_EP, ia))
+	if (ep_handle && !object_belongs(ep_handle, DAT_HANDLE_TYPE_EP, ia))
 		return BAD_HANDLE(EP);
 
-	DAT_RETURN ret = ep_check(ep_handle, EP_RESERVE);
+	DAT_RETURN ret = ep_handle ? ep_check(ep_handle, EP_RESERVE) : DAT_SUCCESS;
 
 	if (ret == DAT_SUCCESS)
 		ret = sp_new(ia, DAT_HANDLE_TYPE_RSP, &qualifier, false, evd_handle, out);
 	if (ret != DAT_SUCCESS)
 		return ret;
-	((struct sp *)*out)->ep = ep_handle;
-	ep_apply(ep_handle, EP_RESERVE);
+
+	struct sp *sp = *out;
+
+	sp->ep = ep_handle;
+	/* The provider's EP comes with the request, in the one state that lets it be given a PZ. */
+	sp->flags = sp->ep ? DAT_PSP_CONSUMER_FLAG : DAT_PSP_PROVIDER_FLAG;
+	if (sp->ep)
+		ep_apply(sp->ep, EP_RESERVE);
 	return DAT_SUCCESS;
 }
 
@@ -155,9 +163,10 @@ DAT_RETURN rsp_query(DAT_RSP_HANDLE rsp_handle, DAT_RSP_PARAM_MASK mask, DAT_RSP
 	struct ia *ia LOCKED = ia_enter(rsp_handle, DAT_HANDLE_TYPE_RSP);
 	const struct sp *sp = rsp_handle;
 
-	(void)mask;
 	if (!ia)
 		return BAD_HANDLE(RSP);
+	if (!strict_allows_mask(ia, mask, DAT_RSP_FIELD_ALL))
+		return BAD_ARGUMENT(2);
 	if (!out)
 		return BAD_ARGUMENT(3);
 	*out = (DAT_RSP_PARAM){ ia_public_handle(ia), sp->qualifier, sp->evd, sp->ep };
@@ -213,9 +222,10 @@ DAT_RETURN csp_query(DAT_CSP_HANDLE csp_handle, DAT_CSP_PARAM_MASK mask, DAT_CSP
 	struct ia *ia LOCKED = ia_enter(csp_handle, DAT_HANDLE_TYPE_CSP);
 	struct sp *sp = csp_handle;
 
-	(void)mask;
 	if (!ia)
 		return BAD_HANDLE(CSP);
+	if (!strict_allows_mask(ia, mask, DAT_CSP_FIELD_ALL))
+		return BAD_ARGUMENT(2);
 	if (!out)
 		return BAD_ARGUMENT(3);
 	*out = (DAT_CSP_PARAM){ ia_public_handle(ia), &sp->comm, &sp->csp_address.any, sp->evd };

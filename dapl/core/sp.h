@@ -13,7 +13,7 @@ struct sp {
 	bool any; /* the transport chooses the qualifier */
 	struct evd *evd;
 	DAT_PSP_FLAGS flags;
-	struct ep *ep; /* an RSP's; no longer its own once spent */
+	struct ep *ep; /* an RSP's, if the consumer gave one; no longer its own once spent */
 	bool spent;
 	DAT_COMM comm; /* a CSP's */
 	union address csp_address;
@@ -23,7 +23,8 @@ struct sp {
 struct requester {
 	union address address;
 	DAT_CONN_QUAL qualifier;
-	bool datagrams; /* it only looks up an address */
+	bool datagrams;		      /* it only looks up an address */
+	uint32_t reads_out, reads_in; /* its EP's limits; 0 if the wire does not carry one */
 };
 
 struct cr {

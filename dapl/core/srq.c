@@ -2,6 +2,7 @@
 #include "dapl/core/srq.h"
 
 #include "dapl/core/api.h"
+#include "dapl/core/strict.h"
 
 void srq_completion_collected(struct ep *ep, uint32_t ep_serial)
 {
@@ -105,16 +106,18 @@ DAT_RETURN srq_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE pz_handle, DAT_SRQ_
 	srq->lock = &ia->lock;
 	srq->depth = (uint32_t)attr->max_recv_dtos;
 	srq->max_segments = (uint32_t)attr->max_recv_iov;
-	/* A new SRQ is empty, which is no news: this watermark fires when a buffer is taken. */
 	srq->low_watermark = (uint32_t)attr->low_watermark;
 	srq->armed = srq->low_watermark > 0;
 	list_init(&srq->eps);
 
 	const DAT_RETURN ret = transport.srq_init(srq);
 
-	if (ret == DAT_SUCCESS)
-		srq->pz->users++;
-	return object_finish(&srq->obj, DAT_HANDLE_TYPE_SRQ, ret, out);
+	if (object_finish(&srq->obj, DAT_HANDLE_TYPE_SRQ, ret, out) != DAT_SUCCESS)
+		return ret;
+	srq->pz->users++;
+	/* It is empty, and so below any watermark. */
+	srq_fire_watermark(srq);
+	return DAT_SUCCESS;
 }
 
 DAT_RETURN srq_query(DAT_SRQ_HANDLE srq_handle, DAT_SRQ_PARAM_MASK mask, DAT_SRQ_PARAM *out)
@@ -122,9 +125,10 @@ DAT_RETURN srq_query(DAT_SRQ_HANDLE srq_handle, DAT_SRQ_PARAM_MASK mask, DAT_SRQ
 	struct ia *ia LOCKED = ia_enter(srq_handle, DAT_HANDLE_TYPE_SRQ);
 	struct srq *srq = srq_handle;
 
-	(void)mask;
 	if (!ia)
 		return BAD_HANDLE(SRQ);
+	if (!strict_allows_mask(ia, mask, DAT_SRQ_FIELD_ALL))
+		return BAD_ARGUMENT(2);
 	if (!out)
 		return BAD_ARGUMENT(3);
 

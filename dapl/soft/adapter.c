@@ -19,7 +19,6 @@ enum {
 static void describe(struct ia *ia)
 {
 	ia->attr = (DAT_IA_ATTR){
-		.adapter_name = "dapple-soft",
 		.vendor_name = "Dapple",
 		.max_eps = OBJECTS_MAX,
 		.max_dto_per_ep = DEPTH_MAX,
@@ -55,6 +54,7 @@ static void describe(struct ia *ia)
 		.invalidate = true,
 		.srq_growth = true,
 		.srq_in_other_pz = true,
+		.device = "dapple-soft",
 		.solicited_wait = true,
 		.late_receive = true,
 		.write_placed = true,

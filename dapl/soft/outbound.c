@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* From an EP's requests, and the responses that it owes, to fragments. */
 #include "dapl/soft/outbound.h"
+#include "dat/common/log.h"
 
 #define FENCES (DAT_COMPLETION_BARRIER_FENCE_FLAG | DAT_COMPLETION_LMR_INVALIDATE_FENCE_FLAG)
 
@@ -28,11 +29,27 @@ static bool responses_grow(struct link *link)
 	return true;
 }
 
+/* Empty reads are not counted, as they also serve as receipts. */
+static COLD bool exceeds_reads_in(const struct link *link)
+{
+	DAT_COUNT reads = 1;
+
+	for (uint32_t at = link->cursor.response; at != link->responses_tail; at++)
+		reads += response_at(link, at)->length != 0;
+	if (reads <= link->ep->attr.max_rdma_read_in)
+		return false;
+	log_error(
+		"%s: strict=on refuses a peer's read: at most max_rdma_read_in, %d, may be outstanding",
+		ia_name(&link->sia->ia), link->ep->attr.max_rdma_read_in);
+	return true;
+}
+
 enum fault outbound_owe(struct link *link, const struct response *response)
 {
 	const uint32_t owed = link->responses_tail - link->cursor.response;
 
-	if (owed >= link->response_limit)
+	if (owed >= link->response_limit ||
+	    (unlikely(link->sia->ia.strict) && response->length && exceeds_reads_in(link)))
 		return FAULT_TOO_MANY_FETCHES;
 	if (owed == link->responses_size && !responses_grow(link))
 		return FAULT_NO_MEMORY;

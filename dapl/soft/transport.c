@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
+#include "dapl/core/strict.h"
 #include "dapl/soft/soft.h"
 
 #define SETTING(member) offsetof(struct soft_ia, options.member)
@@ -11,6 +12,7 @@ static const struct option options[] = {
 	{ "crc", SETTING(crc), SETTING_AUTO, 0, 0, off_on_auto, { NULL } },
 	{ "spin_us", SETTING(spin_us), 30, 0, 1000000, NULL, { NULL } },
 	PEER_TIMEOUT_OPTION,
+	STRICT_OPTION,
 	{ .key = NULL },
 };
 

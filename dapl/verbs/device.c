@@ -67,8 +67,6 @@ static void describe_limits(struct verbs_ia *via, const struct ibv_device_attr *
 	};
 	attr->firmware_version_major = (DAT_UINT32)strtoul(device->fw_ver, &minor, 10);
 	attr->firmware_version_minor = *minor == '.' ? (DAT_UINT32)strtoul(minor + 1, NULL, 10) : 0;
-	snprintf(attr->adapter_name, sizeof(attr->adapter_name), "%s",
-		 ibv_get_device_name(via->context->device));
 	snprintf(attr->vendor_name, sizeof(attr->vendor_name), "vendor 0x%06x, part %u",
 		 device->vendor_id, device->vendor_part_id);
 }
@@ -98,6 +96,7 @@ static void describe_features(struct verbs_ia *via, const struct ibv_device_attr
 		.late_receive = !via->iwarp && via->options.rnr_retry_count == RETRY_FOR_EVER,
 		.write_placed = !via->iwarp,
 		.read_needs_remote_write = via->iwarp,
+		.device = ibv_get_device_name(via->context->device),
 		.solicited_wait = !has_quirk(via, NO_SOLICITED_EVENTS),
 	};
 }

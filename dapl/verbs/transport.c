@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
+#include "dapl/core/strict.h"
 #include "dapl/verbs/verbs.h"
 
 #define SETTING(member) offsetof(struct verbs_ia, options.member)
@@ -37,6 +38,7 @@ static const struct option options[] = {
 	  { "DAPL_CM_ROUTE_TIMEOUT_MS", "DAPL_CM_ARP_TIMEOUT_MS" } },
 	{ "inline", SETTING(inline_size), 200, 0, INLINE_MAX, NULL, { "DAPL_MAX_INLINE" } },
 	PEER_TIMEOUT_OPTION,
+	STRICT_OPTION,
 	VARIABLE("GLOBAL_ROUTING", global_routing, 0, 0, INT32_MAX),
 	VARIABLE("HOP_LIMIT", hop_limit, UINT8_MAX, 0, UINT8_MAX),
 	VARIABLE("WR_MAX", depth, INT32_MAX, 1, INT32_MAX),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The findings, for people or as JSON. Each is printed as soon as it is known. */
 #include <stdarg.h>
+#include <string.h>
 
 #include "test/info/info.h"
 #include "test/support/escape.h"
@@ -87,6 +88,15 @@ static void begin_entries(void)
 	separator = "";
 }
 
+/* DAPL's providers name their device in place of the IA. */
+static const char *device_of(const struct finding *finding)
+{
+	for (size_t i = 0; i < finding->attribute_count; i++)
+		if (!strcmp(finding->attributes[i].name, "DAPPLE_DEVICE"))
+			return finding->attributes[i].value;
+	return finding->ia.adapter_name;
+}
+
 static void print_json_entry(const struct conf_entry *entry, const struct finding *finding)
 {
 	printf("%s\n  {", separator);
@@ -96,7 +106,7 @@ static void print_json_entry(const struct conf_entry *entry, const struct findin
 	json_member(stdout, "parameters", entry->parameters);
 	if (finding->opens) {
 		json_member(stdout, "provider", finding->provider);
-		json_member(stdout, "adapter", finding->ia.adapter_name);
+		json_member(stdout, "adapter", device_of(finding));
 		json_member(stdout, "address", finding->address.text);
 		fputs("\"limits\": {", stdout);
 		print_limits(finding);
@@ -127,7 +137,7 @@ static void print_entry(const struct conf_entry *entry, const struct finding *fi
 		print_cause(finding->cause, finding->problem);
 	if (!finding->opens)
 		return;
-	printf("  %-26s%s, on %s\n", "Provider", finding->provider, finding->ia.adapter_name);
+	printf("  %-26s%s, on %s\n", "Provider", finding->provider, device_of(finding));
 	printf("  %-26s%s\n", "Address", finding->address.text);
 	print_limits(finding);
 	for (size_t i = 0; i < finding->attribute_count; i++)

@@ -25,10 +25,12 @@ void grant_add(struct channel *channel, uint32_t key)
 		return;
 
 	const uint32_t slot = slot_for_new(channel, key);
+	/* A strict IA must see each read, to count it. */
+	const unsigned withheld = channel->link.sia->ia.strict ? DAT_MEM_PRIV_REMOTE_READ_FLAG : 0U;
 
 	channel->own->granted[slot] = 0;
 	full_fence();
-	channel->own_grants[slot] = (struct grant){ .rights = region->rights,
+	channel->own_grants[slot] = (struct grant){ .rights = region->rights & ~withheld,
 						    .base = region->base,
 						    .length = region->length,
 						    .memory = (uintptr_t)region->memory,

@@ -175,6 +175,8 @@ static bool send_request(struct channel *channel, const struct ep *ep)
 	if (!segment)
 		return false;
 	channel_use_segment(channel, segment, true);
+	channel->own->reads_out = (uint32_t)ep->attr.max_rdma_read_out;
+	channel->own->reads_in = (uint32_t)ep->attr.max_rdma_read_in;
 
 	const bool sent =
 		!socket_watch(&channel->link.socket, &channel->link.sia->handshakes.poller, EPOLLIN,
@@ -269,7 +271,8 @@ static void request_ready(struct watch *watch, uint32_t events)
 	pending_leave(&channel->pending);
 	socket_unwatch(&channel->link.socket);
 	if (cr_arrive(sp, &channel->link,
-		      &(struct requester){ remote, address_port(&remote), false },
+		      &(struct requester){ remote, address_port(&remote), false,
+					   channel->peer->reads_out, channel->peer->reads_in },
 		      (struct private_data){ request.data, request.size }) != DAT_SUCCESS)
 		channel_reject(&channel->link, (struct private_data){ 0 });
 }

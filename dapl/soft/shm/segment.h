@@ -103,8 +103,9 @@ struct end {
 	_Atomic uint32_t takes_rendezvous;
 	_Atomic uint32_t places_tails; /* so a direct write leaves its tail to the ring */
 	_Atomic uint32_t offers_mappings;
-	_Atomic uint64_t doorbell; /* of its engine */
-	struct source presence;	   /* see sources.c; set before it offers mappings */
+	_Atomic uint64_t doorbell;	      /* of its engine */
+	struct source presence;		      /* see sources.c; set before it offers mappings */
+	_Atomic uint32_t reads_out, reads_in; /* of the active end's EP */
 
 	/* How much of the peer's rings it has taken. */
 	_Alignas(APART) _Atomic uint32_t cells_taken;

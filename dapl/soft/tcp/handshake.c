@@ -291,6 +291,7 @@ static void connect_ready(struct watch *watch, uint32_t events)
 			       (struct private_data){ ep->private_data, ep->private_data_size });
 
 	(void)events;
+	ep->attempt.host_is_silent = error == EAGAIN;
 	if (error == EAGAIN)
 		error = watch_handshake(stream, EPOLLOUT, connect_ready);
 	else if (!error && !take_own_port(stream))
@@ -439,6 +440,14 @@ void stream_accept(struct link *link, struct ep *ep, struct private_data data)
 		ep_report(ep, EP_FAILED, strerror(error));
 }
 
+/* 0 for the values that are no depth. */
+static uint32_t depth_of(uint16_t field)
+{
+	const uint32_t depth = field & MPA_DEPTH_MASK;
+
+	return depth < MPA_DEPTH_OF_EXTENDED ? depth : 0;
+}
+
 static void request_ready(struct watch *watch, uint32_t events)
 {
 	struct stream *stream = stream_watched(watch);
@@ -466,7 +475,9 @@ static void request_ready(struct watch *watch, uint32_t events)
 			"%s: refusing %s: it needs MPA markers, or has over %d bytes of private data",
 			ia_name(sp->obj.ia), address_describe(&remote).text, PRIVATE_DATA_MAX);
 	else if (cr_arrive(sp, &stream->link,
-			   &(struct requester){ remote, address_port(&remote), false },
+			   &(struct requester){ remote, address_port(&remote), false,
+						depth_of(stream->request.ord),
+						depth_of(stream->request.ird) },
 			   data) == DAT_SUCCESS)
 		return;
 	stream_reject(&stream->link, (struct private_data){ 0 });

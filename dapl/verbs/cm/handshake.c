@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
+#include "dapl/core/strict.h"
 #include "dapl/verbs/cm/handshake.h"
 
 #include <errno.h>
@@ -44,7 +45,7 @@ static void describe_qp(struct handshake *handshake, enum cm_op op, struct priva
 	ours->op = (uint16_t)op;
 	ours->qpn = vep->handle->qp_num;
 	ours->qp_type = vep->ep.datagrams ? CM_QP_UD : CM_QP_RC;
-	ours->reads = (uint8_t)MAX(vep->ep.attr.max_rdma_read_in, 1);
+	ours->reads = (uint8_t)ep_reads_offered(&vep->ep);
 	ours->mtu = (uint8_t)handshake->connection.via->fabric->mtu;
 	set_data(ours, data);
 }
@@ -170,7 +171,8 @@ bool handshake_raise_request(struct handshake *handshake, struct sp *sp,
 {
 	const struct ia *ia = sp->obj.ia;
 	const struct requester requester = { *address, qualifier,
-					     handshake->theirs.qp_type == CM_QP_UD };
+					     handshake->theirs.qp_type == CM_QP_UD,
+					     .reads_in = handshake->theirs.reads };
 	const char *objection = cm_message_objection(&handshake->theirs);
 
 	if (!objection && !route_is_ready(&handshake->route))

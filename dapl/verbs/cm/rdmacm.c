@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "dapl/core/strict.h"
 #include "dapl/verbs/cm/rdmacm.h"
 
 enum {
@@ -64,7 +65,7 @@ static void make_offer(struct cm_id *cm, struct private_data data)
 	cm->offer = (struct rdma_conn_param){
 		.private_data = data.size ? cm->private_data : NULL,
 		.private_data_len = (uint8_t)private_data_copy(cm->private_data, data),
-		.responder_resources = (uint8_t)MAX(ep->attr.max_rdma_read_in, 1),
+		.responder_resources = (uint8_t)ep_reads_offered(ep),
 		.initiator_depth = (uint8_t)MAX(ep->attr.max_rdma_read_out, 1),
 		.flow_control = 1,
 		.retry_count = (uint8_t)options->retry_count,
@@ -124,6 +125,7 @@ static void resolve_address(struct cm_id *cm)
 	struct verbs_ia *via = cm->connection.via;
 	struct ep *ep = &cm->connection.vep->ep;
 
+	ep->attempt.host_is_silent = true;
 	if (rdma_resolve_addr(cm->id, &via->ia.address.any, &ep->remote.any,
 			      via->options.resolve_timeout_ms))
 		ep_report(ep, EP_UNREACHABLE, strerror(errno));
@@ -243,7 +245,9 @@ static void on_request(struct cm_id *listener, const struct cm_event *event)
 	cm->requested = event->param;
 	address_set(&remote, rdma_get_peer_addr(event->id));
 	if (cr_arrive(&listener->listener->sp, &cm->connection,
-		      &(struct requester){ remote, address_port(&remote), false },
+		      &(struct requester){ remote, address_port(&remote), false,
+					   event->param.responder_resources,
+					   event->param.initiator_depth },
 		      event->data) != DAT_SUCCESS)
 		reject(&cm->connection, NULL);
 }
@@ -359,6 +363,8 @@ static void on_ep_event(struct cm_id *cm, const struct cm_event *event)
 {
 	switch (event->type) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		/* From here on, rdma_cm shows a silent host just as it does a slow consumer. */
+		cm->connection.vep->ep.attempt.host_is_silent = false;
 		connection_report_errno(&cm->connection, resolve_route(cm));
 		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:

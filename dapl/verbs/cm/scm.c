@@ -187,6 +187,7 @@ static void socket_connected(struct watch *watch, uint32_t events)
 	int error = send_ours(scm);
 
 	(void)events;
+	scm->handshake.connection.vep->ep.attempt.host_is_silent = error == EAGAIN;
 	if (error == EAGAIN) {
 		error = await(scm, EPOLLOUT, socket_connected);
 	} else if (!error) {

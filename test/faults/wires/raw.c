@@ -26,7 +26,8 @@ struct ibv_context *raw_device(const struct side *s)
 	struct ibv_device **devices = context ? NULL : ibv_get_device_list(NULL);
 
 	for (size_t i = 0; devices && devices[i]; i++)
-		if (!strcmp(ibv_get_device_name(devices[i]), s->ia_attr.adapter_name))
+		if (!strcmp(ibv_get_device_name(devices[i]),
+			    provider_attribute(&s->provider_attr, "DAPPLE_DEVICE")))
 			context = ibv_open_device(devices[i]);
 	if (devices)
 		ibv_free_device_list(devices);

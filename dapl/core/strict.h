@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The option strict=on. By default an IA lets pass some calls that the specification forbids,
+ * because programs built for DAPL make them. A strict one refuses them, and logs the rule.
+ */
+#ifndef DAPL_CORE_STRICT_H
+#define DAPL_CORE_STRICT_H
+
+#include "dapl/core/post.h"
+
+extern const char *const off_on[];
+
+/* For every transport's table of options. */
+#define STRICT_OPTION                                                       \
+	{                                                                   \
+		"strict", offsetof(struct ia, strict), false, 0, 0, off_on, \
+		{                                                           \
+			NULL                                                \
+		}                                                           \
+	}
+
+/* Puts checks in front of the posts that go straight to the transport. The usual ones pay nothing.
+ */
+void strict_guard_posts(DAT_PROVIDER *table);
+/* As transport.post_request, with those checks if the IA is strict. */
+DAT_RETURN post_checked(struct ep *ep, const struct request *request);
+
+/* Whether a query may go on with that mask, of which `all` has the bits that mean something. */
+bool strict_allows_mask(const struct ia *ia, uint64_t mask, uint64_t all);
+
+/* How many reads to offer a peer. DAPL's programs read from EPs that declared none. */
+static inline DAT_COUNT ep_reads_offered(const struct ep *ep)
+{
+	return MAX(ep->attr.max_rdma_read_in, ep_ia(ep)->strict ? 0 : 1);
+}
+
+#endif
