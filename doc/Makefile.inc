@@ -26,6 +26,7 @@ dist_doc_DATA = README.md \
 	doc/architecture.md \
 	doc/configuration.md \
 	doc/conformance.md \
+	doc/conformance.png \
 	doc/from-dapl.md \
 	doc/installing.md \
 	doc/mpi.md \

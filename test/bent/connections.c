@@ -124,3 +124,9 @@ BEND_CALL(connect_duplicate_drops_data, ep_dup_connect, DAT_EP_HANDLE ep, DAT_EP
 {
 	return real.ep_dup_connect_func(ep, model, timeout, data ? 0 : size, data, qos);
 }
+
+BEND_CALL(cr_accept_refused, cr_accept, DAT_CR_HANDLE cr UNUSED, DAT_EP_HANDLE ep UNUSED,
+	  DAT_COUNT size UNUSED, DAT_PVOID data UNUSED)
+{
+	return FAILURE(INTERNAL_ERROR);
+}

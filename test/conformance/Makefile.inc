@@ -3,22 +3,36 @@ noinst_LTLIBRARIES += libconform.la
 libconform_la_CFLAGS = $(STRICT_CFLAGS) $(CUNIT_CFLAGS)
 libconform_la_SOURCES = \
 	test/conformance/main.c \
+	test/conformance/requirement_table.c \
 	test/conformance/harness/catalog.c \
 	test/conformance/harness/catalog.h \
+	test/conformance/harness/causes.c \
+	test/conformance/harness/causes.h \
+	test/conformance/harness/compare.c \
+	test/conformance/harness/compare.h \
 	test/conformance/harness/ends.c \
 	test/conformance/harness/ends.h \
+	test/conformance/harness/identity.c \
+	test/conformance/harness/identity.h \
 	test/conformance/harness/known.c \
 	test/conformance/harness/known.h \
 	test/conformance/harness/report.c \
 	test/conformance/harness/report.h \
 	test/conformance/harness/report_ci.c \
+	test/conformance/harness/report_html.c \
 	test/conformance/harness/report_text.c \
+	test/conformance/harness/requirements.c \
+	test/conformance/harness/requirements.h \
 	test/conformance/harness/role.c \
 	test/conformance/harness/role.h \
 	test/conformance/harness/runner.c \
 	test/conformance/harness/runner.h \
 	test/conformance/harness/settings.c \
 	test/conformance/harness/settings.h \
+	test/conformance/harness/standing.c \
+	test/conformance/harness/standing.h \
+	test/conformance/fixture/cno.c \
+	test/conformance/fixture/cno.h \
 	test/conformance/fixture/datagram.c \
 	test/conformance/fixture/datagram.h \
 	test/conformance/fixture/dto.c \
@@ -37,6 +51,8 @@ libconform_la_SOURCES = \
 	test/conformance/fixture/region.h \
 	test/conformance/fixture/side.c \
 	test/conformance/fixture/side.h \
+	test/conformance/fixture/srq.c \
+	test/conformance/fixture/srq.h \
 	test/conformance/fixture/waiter.c \
 	test/conformance/fixture/waiter.h
 
@@ -45,12 +61,16 @@ datconform_CFLAGS = $(STRICT_CFLAGS)
 datconform_LDADD = libconform.la libsupport.la libdat2.la $(CUNIT_LIBS) -ldl
 datconform_SOURCES = \
 	test/conformance/cases/arguments.c \
+	test/conformance/cases/async.c \
 	test/conformance/cases/atomics.c \
+	test/conformance/cases/attempt.c \
+	test/conformance/cases/attributes.c \
 	test/conformance/cases/cases.h \
 	test/conformance/cases/cno.c \
 	test/conformance/cases/connection.c \
 	test/conformance/cases/counters.c \
 	test/conformance/cases/datagram.c \
+	test/conformance/cases/departures.c \
 	test/conformance/cases/ending.c \
 	test/conformance/cases/ep.c \
 	test/conformance/cases/evd.c \
@@ -58,6 +78,7 @@ datconform_SOURCES = \
 	test/conformance/cases/flags.c \
 	test/conformance/cases/ia.c \
 	test/conformance/cases/listen.c \
+	test/conformance/cases/many.c \
 	test/conformance/cases/memory.c \
 	test/conformance/cases/model.c \
 	test/conformance/cases/modify.c \
@@ -66,11 +87,15 @@ datconform_SOURCES = \
 	test/conformance/cases/process.c \
 	test/conformance/cases/protection.c \
 	test/conformance/cases/registry.c \
+	test/conformance/cases/release.c \
 	test/conformance/cases/rmr.c \
 	test/conformance/cases/service.c \
 	test/conformance/cases/srq.c \
 	test/conformance/cases/state.c \
 	test/conformance/cases/transfer.c \
+	test/conformance/cases/watermark.c \
 	test/conformance/fixture/late_calls.c
 
-EXTRA_DIST += test/conformance/known-failures/rxe.txt test/conformance/known-failures/siw.txt
+EXTRA_DIST += test/conformance/first-release.json \
+	test/conformance/known-failures/rdma_cm.txt test/conformance/known-failures/rxe.txt \
+	test/conformance/known-failures/siw.txt

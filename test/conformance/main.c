@@ -2,17 +2,13 @@
 /* datconform: judges a DAT 2.0 provider through the public API. */
 #include <err.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
-#include "test/conformance/fixture/expect.h"
-#include "test/conformance/fixture/side.h"
+#include "test/conformance/harness/compare.h"
 #include "test/conformance/harness/ends.h"
-#include "test/conformance/harness/report.h"
+#include "test/conformance/harness/identity.h"
+#include "test/conformance/harness/standing.h"
 
-/* Shared with the process of the probe. */
-static struct contact *own_contact;
-
-static int list_cases(void)
+static void list_cases(void)
 {
 	for (size_t i = 0; i < settings.chosen_count; i++) {
 		const struct test_case *test = settings.chosen[i];
@@ -21,47 +17,24 @@ static int list_cases(void)
 		for (enum feature feature = 1; feature <= test->needs; feature <<= 1)
 			if (test->needs & feature)
 				printf(" Needs %s.", feature_name(feature));
-		putchar('\n');
+		printf("\t%s\n", test->cites);
 	}
+}
+
+/* For what needs no provider. */
+static int print_only(void)
+{
+	int status = EXIT_SUCCESS;
+
+	if (settings.old_report)
+		status = compare_reports(settings.old_report, settings.new_report);
+	else if (settings.list_only)
+		list_cases();
+	else
+		requirements_print(stdout, NULL);
 	if (fflush(stdout) || ferror(stdout))
 		err(EXIT_CANNOT_RUN, "cannot write the list");
-	return EXIT_SUCCESS;
-}
-
-static void probe_body(struct side *s, const struct test_case *test)
-{
-	(void)test;
-	side_open_ia(s);
-	*own_contact = side_contact(s);
-}
-
-static void as_it_is(FILE *out, char letter)
-{
-	fputc(letter, out);
-}
-
-static bool probe_done(const struct result *result)
-{
-	if (result->verdict == VERDICT_PASS)
-		return true;
-	warnx("cannot open and close IA '%s':", settings.ia_name);
-	print_escaped(stderr, result->detail, as_it_is);
-	print_escaped(stderr, result->output, as_it_is);
-	exit(EXIT_CANNOT_RUN);
-}
-
-/* In a process of its own, like a case: the runner never loads the provider. */
-static void probe_adapter(void)
-{
-	static const struct family family = { .name = "probe", .body = probe_body };
-	static const struct test_case probe = { .name = "probe", .family = &family };
-	const struct test_case *test = &probe;
-
-	own_contact = mmap(NULL, sizeof(*own_contact), PROT_READ | PROT_WRITE,
-			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (own_contact == MAP_FAILED)
-		err(EXIT_CANNOT_RUN, "cannot probe the IA");
-	runner_run(&test, 1, probe_done);
+	return status;
 }
 
 static void run_rounds(bool (*run)(const struct test_case *const *, size_t, result_handler *))
@@ -74,12 +47,12 @@ static void run_rounds(bool (*run)(const struct test_case *const *, size_t, resu
 int main(int argc, char **argv)
 {
 	settings_parse(argc, argv);
-	if (settings.list_only)
-		return list_cases();
-	probe_adapter();
+	if (settings.list_only || settings.old_report || !settings.ia_name)
+		return print_only();
+	identity_probe();
 	report_begin(settings.is_server ? 0 : settings.rounds * settings.chosen_count);
 	if (settings.is_server) {
-		ends_serve(&own_contact->address.any, report_result);
+		ends_serve(&identity->contact.address.any, report_result);
 	} else if (settings.server_host) {
 		ends_connect();
 		run_rounds(ends_run);

@@ -24,6 +24,7 @@ datconform() {
 conformance() {
 	local known=test/conformance/known-failures/${device%%[0-9_]*}.txt options=()
 	[[ ! -f $known || -n ${ADAPTER_PROFILE:-} ]] || options+=(--known-failures "$known")
+	[[ ${wire:-cma} != cma || $device == siw* ]] || options+=(--known-failures test/conformance/known-failures/rdma_cm.txt)
 	# An emulated processor is slow, and another guest may be using the same cores.
 	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 10 --jobs 4)
 	if [[ -z ${GUEST_OUT:-} || -n ${CASES:-} || $# != 0 ]]; then
@@ -68,8 +69,11 @@ soft_conformance() {
 	soft_run dapple-local
 	# TSan is slow, and the other forms have no threading of their own.
 	[[ $BUILD != */tsan ]] || return 0
-	soft_run dapple-tcp 'lo shm=off crc=on'
-	soft_run dapple-tcp '::1 shm=off'
+	soft_run dapple-tcp 'lo shm=off crc=on strict=on'
 	soft_run dapple-local 'lo shm=ring'
+	if [[ $BUILD != */asan ]]; then
+		soft_run dapple-tcp '::1 shm=off'
+		soft_run dapple-local 'lo strict=on' --level required,optional
+	fi
 	soft_run dapple-local lo --mapped
 }

@@ -5,7 +5,7 @@
 
 own_network
 # 2e77b8d fails these with itself too.
-filter=(--filter '*,!lmr.past_end_of_file.*,!outcome.[crw]*')
+filter=(--filter '*,!lmr.past_end_of_file.*,!outcome.[crw]*,!cno.*,!rsp.provider_ep,!psp.provider_ep_matches')
 use_soft dapple-local
 for pairing in 'soft previous' 'previous soft'; do
 	read -r server client <<<"$pairing"

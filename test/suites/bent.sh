@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# datconform finds each fault of the bent provider, and none in the straight one
+# datconform finds each fault of the bent provider, and none in those that are only limited
 # Packages: iproute2
 # Timeout: 400
 
@@ -24,7 +24,9 @@ caught() {
 }
 
 own_network
-check straight judge straight --timeout-scale 2
+for legal in straight two_segments shallow_queues provider_eps; do
+	check "$legal" judge "$legal" --timeout-scale 2 --filter '*,!*.64m'
+done
 for bend in "${bends[@]}"; do
 	check "$bend" caught "$bend"
 done

@@ -7,4 +7,6 @@
 
 use_device ib
 conformance
+# The cases that strict=on decides, and some that it must leave alone.
+verbs_options=strict=on conformance 'argument.mask.*,lmr.no_remote_key,protection.[ls]*,read.*,transfer.no_room.*,write.local_length'
 finish

@@ -21,12 +21,13 @@ last_line() {
 failure_story() {
 	conform 1 pz_query_omits_ia --filter 'pz.*' && last_line '3 passed, 1 failed, 0 skipped' &&
 		printed out '^FAIL pz.query$' 'rule: +A query returns' 'expected: s->ia' 'actual: ' \
-			'REQUEST EVD' 'rerun: .* -P pz_query_omits_ia --filter pz.query$' '^pz +3 +1 +0$'
+			'cites: +pz_query.fields' 'reached: +conformance/cases/memory.c' '^provider: ' \
+			'rerun: .* -P pz_query_omits_ia --filter pz.query$' '^pz +3 +1 +0$' && never_printed out 'EVD:'
 }
 
 crash_fails_alone() {
 	conform 1 lmr_output_must_not_be_null --filter 'lmr.null_outputs,pz.query' &&
-		last_line '1 passed, 1 failed, 0 skipped' && printed out 'the process died: Segmentation'
+		last_line '1 passed, 1 failed, 0 skipped' && printed out 'the process died: Segmentation fault, at libtest-bent.so\+0x'
 }
 
 hang_fails_alone() {
@@ -42,6 +43,72 @@ known_failures() {
 		printed out '^SKIP pz.query: known failure: it omits' '^PASS pz.free_under_ep: but listed'
 }
 
+known_pass_fails() {
+	echo 'pz.query mended since' >"$tmp/known"
+	conform 1 straight --filter pz.query --known-failures "$tmp/known" --fail-on-known-pass &&
+		printed out '^FAIL pz.query$' 'it passes, but is listed'
+}
+
+# Each line of the two lists has its fields between tabs.
+citations() {
+	conform 0 straight --list && mv "$tmp/out.log" "$tmp/cases" || return
+	"$prefix/bin/datconform" --requirements >"$tmp/requirements" || return
+	awk -F'\t' '
+		NR == FNR {
+			if ($1 in page) print $1 " is there twice"
+			if (($6 == "") != ($7 ~ /^No case: ./)) print $1 " needs either a case or a reason"
+			page[$1] = $2; statements += $2 != "none"; covered += $2 != "none" && $6 != ""
+			next
+		}
+		{
+			count = split($4, ids, " ")
+			if (!count) print $1 " cites nothing"
+			for (i = 1; i <= count; i++)
+				if (!(ids[i] in page)) print $1 " cites " ids[i] ", which does not exist"
+				else if ((page[ids[i]] != "none") != ($2 ~ /^(required|optional)$/)) print $1 " has the wrong level for " ids[i]
+		}
+		END { if (!covered || covered < 0.95 * statements) print "only " covered " of " statements " have a case" }
+	' "$tmp/requirements" "$tmp/cases" >"$tmp/problems.log"
+	[ ! -s "$tmp/problems.log" ] || fail "the cases and the requirements do not fit"
+}
+
+verdicts() {
+	conform 1 pz_query_omits_ia --filter 'pz.*,argument.mask.pz' --requirements &&
+		printed out '^pz_query.fields	dat_pz_query	Description	failed	' '^pz_free.ep	.*	passed	' \
+			'^pz_query.mask	.*	departure	' '^pz_free.rmr	.*	not run	' '^SKIP argument.mask.pz: departure'
+}
+
+levels() {
+	conform 0 straight --filter 'pz.*' --level advised,headers && last_line '1 passed, 0 failed, 0 skipped' &&
+		printed out '^PASS pz.handle_not_reused'
+}
+
+set_up_errors() {
+	conform 1 cr_accept_refused --filter 'recv.no_segments,recv.too_short,pz.query' --junit "$tmp/junit" &&
+		printed out '^FAIL recv.too_short: an error in set-up' '^Causes of the failures: 1$' '^ +2  in set-up, ' &&
+		[ "$(xmllint --xpath 'concat(count(//error), count(//failure))' "$tmp/junit")" = 20 ]
+}
+
+html_report() {
+	conform 1 "pz_query_omits_ia $awkward" --filter 'pz.*' --html "$tmp/page.html" || return
+	page() { xmllint --html --xpath "$1" "$tmp/page.html" 2>/dev/null; }
+	page 'string(//h1)' | grep -qF "${awkward%?}\\xff" && page 'string(//pre)' | grep -q 'rerun: .*--filter pz.query' &&
+		[ "$(page 'concat(//*[@id="pz_query.fields"]/summary/b, count(//script | //link | //*[@src]))')" = failed0 ] ||
+		fail "the page is wrong"
+}
+
+# first-release.json is in the format of release 2e77b8d.
+comparison() {
+	conform 1 pz_query_omits_ia --filter 'pz.*' --json "$tmp/bent.json" &&
+		conform 0 straight --filter 'pz.query,pz.free*' --json "$tmp/straight.json" || return
+	conform 0 straight --compare "$tmp/bent.json" "$tmp/straight.json" &&
+		printed out '^FIXED pz.query$' '^NO LONGER RUN pz.handle_not_reused$' || return
+	conform 1 straight --compare test/conformance/first-release.json "$tmp/bent.json" &&
+		printed out '^BROKE pz.query$' && last_line '0 fixed, 1 broke, 0 new failures, 0 no longer run' || return
+	head -c 500 "$tmp/bent.json" >"$tmp/cut.json"
+	cannot_run 'cut.json:[0-9]+: not a report' straight --compare "$tmp/cut.json" "$tmp/bent.json"
+}
+
 repeats_with_seeds() {
 	conform 0 straight --filter 'model.*' --repeat 3 --seed 7 --json - &&
 		jq -e '[.cases[].seed] == [7, 7, 8, 8, 9, 9]' "$tmp/out.log" >/dev/null
@@ -54,7 +121,8 @@ reports() {
 		xmllint --xpath 'string(//testsuite/@name)' "$tmp/junit" | grep -qF "${awkward%?}\\xff" ||
 		fail "the JUnit report is wrong" || return
 	jq -e --arg name "${awkward%?}\\xff" '[.passed, .failed, .skipped] == [1, 1, 1] and
-		(.provider | endswith($name)) and (.cases[2].failure | contains("rerun"))' "$tmp/json" >/dev/null ||
+		(.provider | endswith($name)) and .header.ia == .provider and .requirements["pz_query.fields"] == "failed" and
+		 (.cases[2].failure | contains("rerun"))' "$tmp/json" >/dev/null ||
 		fail "the JSON report is wrong" || return
 	prove --exec cat "$tmp/tap" >"$tmp/prove.log" 2>&1
 	printed prove 'Failed 1/3 subtests' 'less 1 skipped' && never_printed prove 'parse error'
@@ -66,7 +134,7 @@ cannot_run() { # PATTERN IA OPTION...
 
 own_network
 for name in straight pz_query_omits_ia "pz_query_omits_ia $awkward" lmr_output_must_not_be_null \
-	evd_wait_never_times_out; do
+	evd_wait_never_times_out cr_accept_refused; do
 	name=${name//\\/\\\\}
 	echo "\"${name//\"/\\\"}\" u2.0 threadsafe default $BUILD/.libs/libtest-bent.so bent.2.0 \"lo shm=off\""
 done >"$tmp/dat.conf"
@@ -75,11 +143,19 @@ check failure-story failure_story
 check crash crash_fails_alone
 check hang hang_fails_alone
 check known-failures known_failures
+check known-pass known_pass_fails
+check citations citations
+check verdicts verdicts
+check levels levels
+check set-up-errors set_up_errors
+check html html_report
+check compare comparison
 check repeat repeats_with_seeds
 check reports reports
 check unknown-ia cannot_run "cannot open and close IA 'absent'" absent
 check unknown-case cannot_run "no case matches 'x'" straight --filter x
 check all-taken-out cannot_run 'the filter leaves no case' straight --filter 'pz.*,!p*'
+check unknown-level cannot_run "there is no level 'x'" straight --level required,x
 check bad-number cannot_run 'needs a whole number' straight --repeat 0
 check bad-report cannot_run 'cannot write /absent/report' straight --json /absent/report
 check no-server cannot_run 'connecting to 127.0.0.1' straight --client 127.0.0.1

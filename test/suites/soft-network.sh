@@ -61,6 +61,14 @@ reach() {
 	done
 }
 
+# Its packets leave, and no host takes them.
+silent_host() {
+	local nobody=${near%.*}.77
+	ip neighbour add "$nobody" lladdr 02:00:00:00:00:77 dev near || return
+	start probe installed "$prefix/bin/datconform" -P "$ia" --filter connect.silent_host --unreachable "$nobody"
+	ended probe 0 && printed probe '^1 passed'
+}
+
 need_own_network
 if ! build_network; then
 	unavailable "all cases" "no veth pair can be made"
@@ -70,6 +78,7 @@ use_soft dapple-net
 address=$near
 check no-default-route across
 check datconform between_ends installed installed
+check silent-host silent_host
 check default-route with_decoy eth-decoy follows_default_route
 check container-name with_decoy docker0 across
 if ip link show br-decoy &>/dev/null; then

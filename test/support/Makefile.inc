@@ -5,6 +5,7 @@ libsupport_la_SOURCES = \
 	test/support/adapter.c test/support/adapter.h \
 	test/support/describe.c test/support/describe.h \
 	test/support/escape.c test/support/escape.h \
+	test/support/json_reader.c test/support/json_reader.h \
 	test/support/must.h \
 	test/support/pattern.c test/support/pattern.h \
 	test/support/side_channel.c test/support/side_channel.h \

@@ -16,6 +16,28 @@ void print_escaped(FILE *out, const char *text, void (*escape)(FILE *out, char l
 	}
 }
 
+static void line_letter(FILE *out, char letter)
+{
+	fputc(letter == '\n' ? ' ' : letter, out);
+}
+
+void print_on_one_line(FILE *out, const char *text)
+{
+	print_escaped(out, text, line_letter);
+}
+
+static void markup_letter(FILE *out, char letter)
+{
+	fprintf(out, strchr("<>&\"'", letter) ? "&#%d;" : "%c", letter);
+}
+
+void markup_print(FILE *out, const char *before, const char *text, const char *after)
+{
+	fputs(before, out);
+	print_escaped(out, text, markup_letter);
+	fputs(after, out);
+}
+
 static void json_letter(FILE *out, char letter)
 {
 	if (letter == '\n' || letter == '\t')

@@ -35,7 +35,7 @@ static const struct {
 	{ ROW("swap_high_differs"), CMP_SWAP, 5, (uint32_t)START, START },
 };
 
-TABLE(atomic, result, operations, CONNECTED, OPTIONAL,
+TABLE(atomic, result, operations, CONNECTED, HEADERS,
       "An atomic acts on one 64-bit word in host order, and returns its former value.",
       .needs = ATOMICS)
 {
@@ -56,7 +56,7 @@ TABLE(atomic, result, operations, CONNECTED, OPTIONAL,
 static const struct request_kind atomics[] = { { ROW("add"), FETCH_ADD },
 					       { ROW("swap"), CMP_SWAP } };
 
-TABLE(atomic, wakes_waiter, atomics, CONNECTED, OPTIONAL,
+TABLE(atomic, wakes_waiter, atomics, CONNECTED, HEADERS,
       "An atomic's completion wakes a thread that is blocked on its EVD.", .needs = ATOMICS)
 {
 	struct waiter waiter = { .evd = s->request_evd };
@@ -71,29 +71,50 @@ TABLE(atomic, wakes_waiter, atomics, CONNECTED, OPTIONAL,
 	expect_eq(words[0], START);
 }
 
-TABLE(atomic, needs_right, atomics, CONNECTED, OPTIONAL,
+TABLE(atomic, needs_right, atomics, CONNECTED, HEADERS,
       "An atomic on memory without the REMOTE_ATOMIC right changes nothing, and ends the connection.",
       .needs = ATOMICS)
 {
 	const uint64_t *words = prepare_words(s, s->active ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG);
 
-	pair_expect_refusal(s, row->op, WORD);
-	if (s->active)
-		expect_blank(s->buffer->bytes, WORD);
-	else
-		expect_eq(words[0], START);
+	pair_expect_refusal(s, row->op, WORD, words, WORD);
 }
 
-CASE(atomic, past_end, CONNECTED, OPTIONAL,
+CASE(atomic, past_end, CONNECTED, HEADERS,
      "An atomic outside its key's range changes nothing, and ends the connection.",
      .needs = ATOMICS)
 {
 	prepare_words(s, ATOMIC_RIGHTS);
 	s->remote.virtual_address += BUFFER_SIZE;
-	pair_expect_refusal(s, FETCH_ADD, WORD);
+	pair_expect_refusal(s, FETCH_ADD, WORD, s->buffer->bytes + BUFFER_SIZE, WORD);
 }
 
-CASE(atomic, misaligned, CONNECTED, OPTIONAL,
+TABLE(atomic, suppressed, atomics, CONNECTED, HEADERS,
+      "SUPPRESS hides an atomic's success, and not its flush.", .needs = ATOMICS)
+{
+	const uint64_t *words = prepare_words(s, ATOMIC_RIGHTS);
+
+	if (s->active)
+		post(s, row->op, .length = WORD, .flags = DAT_COMPLETION_SUPPRESS_FLAG);
+	pair_run(s, SEND, .offset = 1000);
+	expect_eq(words[0], START);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	post(s, row->op, .length = WORD, .cookie = 4, .flags = DAT_COMPLETION_SUPPRESS_FLAG);
+	expect_flushed(s, row->op, 4);
+}
+
+CASE(atomic, right_after_write, CONNECTED, HEADERS,
+     "A key that has served writes and reads is still refused to an atomic, if it lacks that right.",
+     .needs = ATOMICS)
+{
+	const uint64_t *words = prepare_words(s, s->active ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG);
+
+	for (enum op op = WRITE; op <= READ; op++)
+		pair_transfer(s, op, .offset = 1000, .length = 1000);
+	pair_expect_refusal(s, FETCH_ADD, WORD, words, WORD);
+}
+
+CASE(atomic, misaligned, CONNECTED, HEADERS,
      "An atomic on an unaligned word fails, and changes nothing.", .needs = ATOMICS)
 {
 	prepare_words(s, ATOMIC_RIGHTS);
@@ -105,7 +126,7 @@ CASE(atomic, misaligned, CONNECTED, OPTIONAL,
 	expect_blank(s->buffer->bytes + WORD, 2 * (size_t)WORD);
 }
 
-CASE(atomic, short_result, CONNECTED, OPTIONAL,
+CASE(atomic, short_result, CONNECTED, HEADERS,
      "An atomic with no room for its result is refused, or fails.", .needs = ATOMICS)
 {
 	prepare_words(s, ATOMIC_RIGHTS);
@@ -118,7 +139,7 @@ CASE(atomic, short_result, CONNECTED, OPTIONAL,
 	expect_blank(s->buffer->bytes + WORD - 1, 1);
 }
 
-CASE(atomic, in_order, CONNECTED, OPTIONAL,
+CASE(atomic, in_order, CONNECTED, HEADERS,
      "An atomic sees an earlier write, and many on one EP take effect and complete in order.",
      .needs = ATOMICS)
 {
@@ -128,25 +149,25 @@ CASE(atomic, in_order, CONNECTED, OPTIONAL,
 		return;
 	words[0] = 100;
 	post(s, WRITE, .length = WORD);
-	for (size_t i = 1; i < DEPTH; i++)
+	for (size_t i = 1; i < s->depth; i++)
 		post(s, FETCH_ADD, .offset = i * WORD, .length = WORD, .operand = 1, .cookie = i,
 		     .remote = &s->remote);
 	expect_done(s, WRITE, 0, WORD);
-	for (size_t i = 1; i < DEPTH; i++) {
+	for (size_t i = 1; i < s->depth; i++) {
 		expect_done(s, FETCH_ADD, i, WORD);
 		expect_eq(words[i], 99 + i);
 	}
 }
 
 enum {
-	ROUNDS = 20,
-	PER_ROLE = ROUNDS * DEPTH
+	ROUNDS = 20
 };
 
-CASE(atomic, across_connections, CONNECTED, OPTIONAL,
+CASE(atomic, across_connections, CONNECTED, HEADERS,
      "Additions to one word from two processes at once lose nothing.", .needs = ATOMICS)
 {
 	const uint64_t *words = prepare_words(s, ATOMIC_RIGHTS);
+	const uint64_t per_role = (uint64_t)ROUNDS * s->depth;
 	uint64_t sum = 0;
 
 	if (!s->active) {
@@ -156,14 +177,14 @@ CASE(atomic, across_connections, CONNECTED, OPTIONAL,
 	}
 	peer_sync(s);
 	for (int round = 0; round < ROUNDS; round++) {
-		for (size_t i = 1; i <= DEPTH; i++)
+		for (size_t i = 1; i <= s->depth; i++)
 			post(s, FETCH_ADD, .offset = i * WORD, .length = WORD, .operand = 1,
 			     .cookie = i, .remote = &s->remote);
-		for (size_t i = 1; i <= DEPTH; i++) {
+		for (size_t i = 1; i <= s->depth; i++) {
 			expect_done(s, FETCH_ADD, i, WORD);
 			sum += words[i] - START;
 		}
 	}
 	/* Each former value was seen once. */
-	expect_eq(sum + peer_swap(s, sum), PER_ROLE * (2 * PER_ROLE - 1));
+	expect_eq(sum + peer_swap(s, sum), per_role * (2 * per_role - 1));
 }

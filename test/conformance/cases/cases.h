@@ -7,9 +7,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "test/conformance/fixture/cno.h"
 #include "test/conformance/fixture/datagram.h"
 #include "test/conformance/fixture/object.h"
 #include "test/conformance/fixture/process.h"
+#include "test/conformance/fixture/srq.h"
 #include "test/conformance/fixture/waiter.h"
 
 #define KIB ((size_t)1024)

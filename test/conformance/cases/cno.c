@@ -4,31 +4,8 @@
 
 #include "test/conformance/cases/cases.h"
 
-static DAT_EVD_HANDLE attached_evd(const struct side *s, DAT_CNO_HANDLE cno)
-{
-	DAT_EVD_HANDLE evd;
-
-	must(dat_evd_create(s->ia, 8, cno, DAT_EVD_SOFTWARE_FLAG, &evd));
-	return evd;
-}
-
-static void expect_trigger(DAT_CNO_HANDLE cno, DAT_EVD_HANDLE evd)
-{
-	DAT_EVD_HANDLE triggered = DAT_HANDLE_NULL;
-
-	must(dat_cno_wait(cno, patience(), &triggered));
-	expect_same(triggered, evd);
-}
-
-static void expect_no_trigger(DAT_CNO_HANDLE cno)
-{
-	DAT_EVD_HANDLE triggered = cno;
-
-	expect_status(dat_cno_wait(cno, QUIET_TIME, &triggered), DAT_QUEUE_EMPTY);
-	expect_same(triggered, DAT_HANDLE_NULL);
-}
-
-CASE(cno, query, SIDE, REQUIRED, "A CNO names its IA, and an attached EVD names the CNO.")
+CASE(cno, query, SIDE, REQUIRED, "A CNO names its IA, and an attached EVD names the CNO.",
+     .cites = "cno_query.fields evd_query.fields")
 {
 	DAT_CNO_HANDLE cno = cno_new(s);
 	DAT_CNO_PARAM param = { 0 };
@@ -41,7 +18,8 @@ CASE(cno, query, SIDE, REQUIRED, "A CNO names its IA, and an attached EVD names 
 }
 
 CASE(cno, timeout, SIDE, REQUIRED,
-     "A wait that times out gives QUEUE_EMPTY and a null EVD, and not before its time.")
+     "A wait that times out gives QUEUE_EMPTY and a null EVD, and not before its time.",
+     .cites = "cno_wait.timeout")
 {
 	DAT_CNO_HANDLE cno = cno_new(s);
 
@@ -54,7 +32,8 @@ CASE(cno, timeout, SIDE, REQUIRED,
 }
 
 CASE(cno, wakes, SIDE, REQUIRED,
-     "An event wakes the CNO's waiter with its EVD, and stays queued there.")
+     "An event wakes the CNO's waiter with its EVD, and stays queued there.",
+     .cites = "cno_wait.wakes")
 {
 	struct waiter waiter = { .cno = cno_new(s) };
 
@@ -70,7 +49,7 @@ CASE(cno, wakes, SIDE, REQUIRED,
 }
 
 CASE(cno, trigger_kept, SIDE, RELIED_ON,
-     "A trigger is kept until a wait takes it, and then is gone.")
+     "A trigger is kept until a wait takes it, and then is gone.", .cites = "any-program")
 {
 	DAT_CNO_HANDLE cno = cno_new(s);
 	DAT_EVD_HANDLE evd = attached_evd(s, cno);
@@ -82,7 +61,8 @@ CASE(cno, trigger_kept, SIDE, RELIED_ON,
 }
 
 CASE(cno, disabled_evd, SIDE, REQUIRED,
-     "A disabled EVD does not trigger its CNO until it is enabled again.")
+     "A disabled EVD does not trigger its CNO until it is enabled again.",
+     .cites = "cno_wait.disabled evd_disable.silences evd_enable.triggers")
 {
 	DAT_CNO_HANDLE cno = cno_new(s);
 	DAT_EVD_HANDLE evd = attached_evd(s, cno);
@@ -96,7 +76,8 @@ CASE(cno, disabled_evd, SIDE, REQUIRED,
 	expect_trigger(cno, evd);
 }
 
-CASE(cno, unwaitable_evd, SIDE, REQUIRED, "An unwaitable EVD still triggers its CNO.")
+CASE(cno, unwaitable_evd, SIDE, REQUIRED, "An unwaitable EVD still triggers its CNO.",
+     .cites = "evd_set_unwaitable.cno")
 {
 	DAT_CNO_HANDLE cno = cno_new(s);
 	DAT_EVD_HANDLE evd = attached_evd(s, cno);
@@ -107,7 +88,8 @@ CASE(cno, unwaitable_evd, SIDE, REQUIRED, "An unwaitable EVD still triggers its 
 }
 
 CASE(cno, direct_waiter, SIDE, REQUIRED,
-     "An EVD that has a waiter of its own does not trigger its CNO.")
+     "An EVD that has a waiter of its own does not trigger its CNO.",
+     .cites = "cno_wait.direct_waiter evd_wait.cno")
 {
 	DAT_CNO_HANDLE cno = cno_new(s);
 	struct waiter waiter = { .evd = attached_evd(s, cno) };
@@ -118,7 +100,8 @@ CASE(cno, direct_waiter, SIDE, REQUIRED,
 	expect_no_trigger(cno);
 }
 
-CASE(cno, move_evd, SIDE, REQUIRED, "An EVD triggers only the CNO to which it was last attached.")
+CASE(cno, move_evd, SIDE, REQUIRED, "An EVD triggers only the CNO to which it was last attached.",
+     .cites = "evd_modify_cno.moves")
 {
 	DAT_CNO_HANDLE first = cno_new(s), second = cno_new(s);
 	DAT_EVD_HANDLE evd = attached_evd(s, first);
@@ -131,7 +114,8 @@ CASE(cno, move_evd, SIDE, REQUIRED, "An EVD triggers only the CNO to which it wa
 }
 
 CASE(cno, free_with_evd, SIDE, REQUIRED,
-     "Freeing a CNO gives INVALID_STATE until its EVDs are detached or freed.")
+     "Freeing a CNO gives INVALID_STATE until its EVDs are detached or freed.",
+     .cites = "cno_free.evd")
 {
 	DAT_CNO_HANDLE cno = cno_new(s);
 	DAT_EVD_HANDLE first = attached_evd(s, cno), second = attached_evd(s, cno);
@@ -143,7 +127,8 @@ CASE(cno, free_with_evd, SIDE, REQUIRED,
 }
 
 CASE(cno, free_with_waiter, SIDE, REQUIRED,
-     "Freeing a CNO gives INVALID_STATE while a thread waits on it.")
+     "Freeing a CNO gives INVALID_STATE while a thread waits on it.",
+     .cites = "cno_free.waiter cno_free.unblock")
 {
 	struct waiter waiter = { .cno = cno_new(s) };
 
@@ -153,21 +138,9 @@ CASE(cno, free_with_waiter, SIDE, REQUIRED,
 	must(waiter_join(&waiter));
 }
 
-struct agent_calls {
-	atomic_int count;
-	DAT_EVD_HANDLE _Atomic evd;
-};
-
-static void count_call(DAT_PVOID instance, DAT_EVD_HANDLE evd)
-{
-	struct agent_calls *calls = instance;
-
-	calls->evd = evd;
-	calls->count++;
-}
-
 CASE(cno, agent, SIDE, REQUIRED,
-     "A proxy agent is called once, with the EVD, and then forgotten until it is set again.")
+     "A proxy agent is called once, with the EVD, and then forgotten until it is set again.",
+     .cites = "cno_create.agent cno_modify_agent.sets")
 {
 	static struct agent_calls calls;
 	DAT_OS_WAIT_PROXY_AGENT agent = { &calls, count_call };
@@ -190,8 +163,84 @@ CASE(cno, agent, SIDE, REQUIRED,
 	expect_eventually(calls.count == 2);
 }
 
+CASE(cno, fresh, SIDE, REQUIRED, "A new CNO has no agent unless it is given one, and can be freed.",
+     .cites = "cno_create.fresh cno_query.no_agent")
+{
+	DAT_CNO_HANDLE cno = cno_new(s);
+	DAT_CNO_PARAM param;
+
+	memset(&param, BLANK, sizeof(param));
+	must(dat_cno_query(cno, DAT_CNO_FIELD_ALL, &param));
+	expect(param.proxy_type == DAT_PROXY_TYPE_NONE || !param.proxy.agent.proxy_agent_func);
+	must(dat_cno_free(cno));
+}
+
+CASE(cno, agent_and_waiter, SIDE, REQUIRED, "One trigger reaches both the agent and a waiter.",
+     .cites = "cno_modify_agent.also_wakes")
+{
+	static struct agent_calls calls;
+	struct waiter waiter = { .cno = cno_new(s) };
+	DAT_EVD_HANDLE evd = attached_evd(s, waiter.cno);
+
+	must(dat_cno_modify_agent(waiter.cno, (DAT_OS_WAIT_PROXY_AGENT){ &calls, count_call }));
+	waiter_start(&waiter);
+	must(post_number(evd, 1));
+	must(waiter_join(&waiter));
+	expect_same(waiter.triggered, evd);
+	expect_eventually(calls.count == 1);
+}
+
+CASE(cno, agent_removed, SIDE, REQUIRED,
+     "An agent that was replaced by the null one is not called.",
+     .cites = "cno_modify_agent.removes")
+{
+	static struct agent_calls calls;
+	DAT_CNO_HANDLE cno = cno_new(s);
+
+	must(dat_cno_modify_agent(cno, (DAT_OS_WAIT_PROXY_AGENT){ &calls, count_call }));
+	must(dat_cno_modify_agent(cno, DAT_OS_WAIT_PROXY_AGENT_NULL));
+	must(post_number(attached_evd(s, cno), 1));
+	usleep(QUIET_TIME);
+	expect_eq(calls.count, 0);
+}
+
+CASE(cno, detached_evd, SIDE, REQUIRED, "An EVD that is given a null CNO triggers none.",
+     .cites = "evd_modify_cno.detaches")
+{
+	DAT_CNO_HANDLE cno = cno_new(s);
+	DAT_EVD_HANDLE evd = attached_evd(s, cno);
+
+	attached_evd(s, cno);
+	must(dat_evd_modify_cno(evd, DAT_HANDLE_NULL));
+	must(post_number(evd, 1));
+	expect_no_trigger(cno);
+}
+
+CASE(cno, calls_do_not_nest, SIDE, REQUIRED,
+     "One enable undoes two disables, one disable two enables, and being waitable again changes neither.",
+     .cites = "evd_disable.again evd_enable.again evd_clear_unwaitable.cno")
+{
+	DAT_CNO_HANDLE cno = cno_new(s);
+	DAT_EVD_HANDLE evd = attached_evd(s, cno);
+
+	must(dat_evd_enable(evd));
+	must(dat_evd_enable(evd));
+	must(dat_evd_disable(evd));
+	must(dat_evd_clear_unwaitable(evd));
+	must(post_number(evd, 1));
+	expect_no_trigger(cno);
+	expect_number(evd, 1);
+	must(dat_evd_disable(evd));
+	must(dat_evd_enable(evd));
+	must(dat_evd_set_unwaitable(evd));
+	must(dat_evd_clear_unwaitable(evd));
+	must(post_number(evd, 2));
+	expect_trigger(cno, evd);
+}
+
 CASE(cno, completions, CONNECTED, REQUIRED,
-     "A CNO attached to a live EP's EVD is triggered by one completion after another.")
+     "A CNO attached to a live EP's EVD is triggered by one completion after another.",
+     .cites = "cno_wait.wakes evd_modify_cno.moves")
 {
 	DAT_EVD_HANDLE evd = s->active ? s->request_evd : s->recv_evd;
 	enum op op = s->active ? SEND : RECV;
@@ -211,7 +260,7 @@ CASE(cno, completions, CONNECTED, REQUIRED,
 }
 
 CASE(cno, connection_events, PAIR, REQUIRED,
-     "Connection requests and connection events trigger a CNO.")
+     "Connection requests and connection events trigger a CNO.", .cites = "cno_wait.wakes")
 {
 	DAT_EVD_HANDLE evd = s->active ? s->conn_evd : s->cr_evd;
 	DAT_CNO_HANDLE cno = cno_new(s);
@@ -224,7 +273,7 @@ CASE(cno, connection_events, PAIR, REQUIRED,
 	pair_accept(s, s->active ? DAT_HANDLE_NULL : next_request(s));
 }
 
-CASE(cno, agent_on_completion, CONNECTED, REQUIRED,
+CASE(cno, agent_on_completion, CONNECTED, HEADERS,
      "A completion calls the proxy agent while its consumer makes no DAT call.")
 {
 	static struct agent_calls calls;
@@ -245,7 +294,8 @@ CASE(cno, agent_on_completion, CONNECTED, REQUIRED,
 	}
 }
 
-CASE(cno, every_evd_reported, SIDE, RELIED_ON, "Each EVD that has triggered is named by some wait.")
+CASE(cno, every_evd_reported, SIDE, RELIED_ON, "Each EVD that has triggered is named by some wait.",
+     .cites = "any-program")
 {
 	DAT_CNO_HANDLE cno = cno_new(s);
 	DAT_EVD_HANDLE evds[] = { attached_evd(s, cno), attached_evd(s, cno) }, first;
@@ -257,7 +307,7 @@ CASE(cno, every_evd_reported, SIDE, RELIED_ON, "Each EVD that has triggered is n
 	expect_trigger(cno, evds[first == evds[0]]);
 }
 
-CASE(cno, trigger, SIDE, REQUIRED, "dat_cno_trigger names the EVD that triggered, without waiting.")
+CASE(cno, trigger, SIDE, HEADERS, "dat_cno_trigger names the EVD that triggered, without waiting.")
 {
 	DAT_CNO_HANDLE cno = cno_new(s);
 	DAT_EVD_HANDLE evd = attached_evd(s, cno), triggered = cno;
@@ -279,7 +329,7 @@ static bool is_ready(int epoll, DAT_TIMEOUT timeout)
 	return epoll_wait(epoll, &(struct epoll_event){ 0 }, 1, (int)(timeout / MILLISECOND)) == 1;
 }
 
-TABLE(cno, descriptor, epoll_modes, CONNECTED, REQUIRED,
+TABLE(cno, descriptor, epoll_modes, CONNECTED, HEADERS,
       "A CNO's descriptor wakes an epoll loop for each completion, and is quiet once the trigger is taken.")
 {
 	int epoll = epoll_create1(EPOLL_CLOEXEC);
@@ -295,8 +345,8 @@ TABLE(cno, descriptor, epoll_modes, CONNECTED, REQUIRED,
 		epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = row->events }),
 		0);
 	must(dat_evd_modify_cno(s->recv_evd, cno));
-	post_many(s, RECV, DEPTH, 8);
-	for (uint64_t i = 0; i < DEPTH; i++) {
+	post_many(s, RECV, s->depth, 8);
+	for (uint64_t i = 0; i < s->depth; i++) {
 		expect(!is_ready(epoll, 0));
 		pair_send(s, 1);
 		if (s->active)

@@ -56,7 +56,8 @@ static DAT_CR_PARAM request_with_data(struct side *s, DAT_COUNT size, DAT_CR_HAN
 }
 
 TABLE(private_data, connect, private_sizes, PAIR, REQUIRED,
-      "A connect's private data is copied during the call and arrives whole.")
+      "A connect's private data is copied during the call and arrives whole.",
+      .cites = "ep_connect.private_data evd_wait.private_data_whole")
 {
 	DAT_CR_HANDLE cr = DAT_HANDLE_NULL;
 
@@ -65,13 +66,14 @@ TABLE(private_data, connect, private_sizes, PAIR, REQUIRED,
 }
 
 TABLE(private_data, accept, private_sizes, PAIR, REQUIRED,
-      "An accept's private data reaches only the active side, and stays readable there.")
+      "An accept's private data reaches only the active side, and stays readable there.",
+      .cites = "cr_accept.private_data evd_wait.private_data evd_wait.private_data_whole")
 {
 	DAT_COUNT size = make_private_data(s, row);
 	DAT_CR_HANDLE cr = pair_request(s);
 
 	if (!s->active)
-		must(dat_cr_accept(cr, s->ep, size, s->buffer->bytes));
+		must(side_accept(s, cr, s->ep, size, s->buffer->bytes));
 	spoil_private_data(s);
 
 	DAT_CONNECTION_EVENT_DATA event = expect_established(s);
@@ -84,7 +86,7 @@ TABLE(private_data, accept, private_sizes, PAIR, REQUIRED,
 		expect_eq(event.private_data_size, 0);
 }
 
-TABLE(private_data, reject, private_sizes, PAIR, REQUIRED,
+TABLE(private_data, reject, private_sizes, PAIR, HEADERS,
       "A reject's private data arrives whole with PEER_REJECTED.")
 {
 	DAT_COUNT size = make_private_data(s, row);
@@ -102,7 +104,8 @@ TABLE(private_data, reject, private_sizes, PAIR, REQUIRED,
 }
 
 CASE(private_data, too_long, PAIR, REQUIRED,
-     "Private data above the maximum gives INVALID_PARAMETER, and spares the EP and the request.")
+     "Private data above the maximum gives INVALID_PARAMETER, and spares the EP and the request.",
+     .cites = "evd_wait.private_data_limit", .needs = CONSUMER_EPS)
 {
 	DAT_COUNT size = s->provider_attr.max_private_data_size + 1;
 
@@ -115,7 +118,7 @@ CASE(private_data, too_long, PAIR, REQUIRED,
 	DAT_CR_HANDLE cr = pair_request(s);
 
 	if (!s->active) {
-		expect_status(dat_cr_accept(cr, s->ep, size, s->buffer->bytes),
+		expect_status(side_accept(s, cr, s->ep, size, s->buffer->bytes),
 			      DAT_INVALID_PARAMETER);
 		expect_status(dat_cr_reject(cr, size, s->buffer->bytes), DAT_INVALID_PARAMETER);
 	}
@@ -123,7 +126,8 @@ CASE(private_data, too_long, PAIR, REQUIRED,
 }
 
 CASE(private_data, own_buffer, PAIR, RELIED_ON,
-     "A request's private data may be written to and passed back to the accept.")
+     "A request's private data may be written to and passed back to the accept.",
+     .cites = "mvapich2", .needs = CONSUMER_EPS)
 {
 	enum {
 		SIZE = 40
@@ -136,7 +140,7 @@ CASE(private_data, own_buffer, PAIR, RELIED_ON,
 
 	if (!s->active) {
 		pattern_fill(param.private_data, SIZE, PRIVATE_SEED + 1);
-		must(dat_cr_accept(cr, s->ep, SIZE, param.private_data));
+		must(side_accept(s, cr, s->ep, SIZE, param.private_data));
 	}
 
 	DAT_CONNECTION_EVENT_DATA event = expect_established(s);
@@ -146,7 +150,8 @@ CASE(private_data, own_buffer, PAIR, RELIED_ON,
 }
 
 CASE(connect, timeout, PAIR, REQUIRED,
-     "An unanswered connect gives TIMED_OUT, once and not before its time, and flushes the receives.")
+     "An unanswered connect gives TIMED_OUT, once and not before its time, and flushes the receives.",
+     .cites = "ep_connect.timeout")
 {
 	pair_listen(s);
 	if (!s->active)
@@ -164,7 +169,8 @@ CASE(connect, timeout, PAIR, REQUIRED,
 }
 
 CASE(connect, timeout_ends_with_setup, PAIR, REQUIRED,
-     "A connect's timeout has no effect once the connection is made.")
+     "A connect's timeout has no effect once the connection is made.",
+     .cites = "ep_connect.timeout")
 {
 	DAT_TIMEOUT timeout = scaled(SECOND / 2);
 	DAT_EVENT event;
@@ -182,14 +188,14 @@ CASE(connect, timeout_ends_with_setup, PAIR, REQUIRED,
 static bool is_connecting(const struct side *s)
 {
 	DAT_EP_STATE state;
+	DAT_BOOLEAN idle;
 
-	must(dat_ep_get_status(s->ep, &state, NULL, NULL));
+	must(dat_ep_get_status(s->ep, &state, &idle, &idle));
 	return state == DAT_EP_STATE_ACTIVE_CONNECTION_PENDING;
 }
 
-CASE(connect, unreachable, SIDE, REQUIRED,
-     "A connect to an address that no host has gives UNREACHABLE, and flushes the receives.",
-     .needs = IP_ADDRESSES)
+/* Gives whether the connect has begun, as it may be refused at once. */
+static bool connect_to_nowhere(struct side *s, DAT_TIMEOUT timeout)
 {
 	if (!settings.unreachable)
 		role_skip("name an address that no host has with --unreachable");
@@ -202,18 +208,34 @@ CASE(connect, unreachable, SIDE, REQUIRED,
 					: (void *)&s->contact.address.ipv6.sin6_addr) != 1)
 		role_skip("%s is not an address of the IA's family", settings.unreachable);
 	post(s, RECV, .length = 8);
-	if (expect_status(side_connect(s, s->ep, SEARCH_TIMEOUT, 0, NULL), DAT_SUCCESS,
-			  DAT_INVALID_ADDRESS)) {
-		/* A provider may look for the host for as long as it is allowed to. */
-		for (const uint64_t end = now() + SEARCH_TIMEOUT; now() < end && is_connecting(s);)
-			usleep(QUIET_TIME);
+	return expect_status(side_connect(s, s->ep, timeout, 0, NULL), DAT_SUCCESS,
+			     DAT_INVALID_ADDRESS);
+}
+
+CASE(connect, unreachable, SIDE, REQUIRED,
+     "A connect to an address that no host has gives UNREACHABLE, and flushes the receives.",
+     .needs = IP_ADDRESSES, .cites = "ep_connect.unreachable")
+{
+	if (!connect_to_nowhere(s, SEARCH_TIMEOUT))
+		return;
+	/* A provider may look for the host for as long as it is allowed to. */
+	for (const uint64_t end = now() + SEARCH_TIMEOUT; now() < end && is_connecting(s);)
+		usleep(QUIET_TIME);
+	expect_connection(s, DAT_CONNECTION_EVENT_UNREACHABLE);
+	expect_flushed(s, RECV, 0);
+}
+
+CASE(connect, silent_host, SIDE, REQUIRED,
+     "A timeout that ends the search for a host gives UNREACHABLE, not TIMED_OUT.",
+     .needs = IP_ADDRESSES, .cites = "ep_connect.silent_host")
+{
+	if (connect_to_nowhere(s, SHORT_TIMEOUT))
 		expect_connection(s, DAT_CONNECTION_EVENT_UNREACHABLE);
-		expect_flushed(s, RECV, 0);
-	}
 }
 
 CASE(connect, port_ignored, PAIR, RELIED_ON,
-     "The port field of the address passed to connect is ignored.", .needs = IP_ADDRESSES)
+     "The port field of the address passed to connect is ignored.", .needs = IP_ADDRESSES,
+     .cites = "open-mpi")
 {
 	/* The port is that of a second PSP, whose requests go to another EVD. */
 	struct side decoy = *s;
@@ -228,7 +250,8 @@ CASE(connect, port_ignored, PAIR, RELIED_ON,
 }
 
 CASE(connect, to_self, SIDE, RELIED_ON,
-     "One thread connects two EPs of one IA, and waiting on either never stalls the other.")
+     "One thread connects two EPs of one IA, and waiting on either never stalls the other.",
+     .cites = "any-program")
 {
 	side_grow_buffer(s, 2 * MIB);
 	pattern_fill(s->buffer->bytes, MIB, 1);
@@ -242,7 +265,7 @@ CASE(connect, to_self, SIDE, RELIED_ON,
 }
 
 CASE(connect, passive_sends_first, PAIR, RELIED_ON,
-     "The passive side may send as soon as it has ESTABLISHED.")
+     "The passive side may send as soon as it has ESTABLISHED.", .cites = "any-program")
 {
 	DAT_CR_HANDLE cr = pair_request(s);
 
@@ -250,7 +273,7 @@ CASE(connect, passive_sends_first, PAIR, RELIED_ON,
 		post(s, RECV, .length = 8);
 	peer_sync(s);
 	if (!s->active)
-		must(dat_cr_accept(cr, s->ep, 0, NULL));
+		must(side_accept(s, cr, s->ep, 0, NULL));
 	expect_established(s);
 	if (!s->active)
 		post(s, SEND, .length = 8);
@@ -258,7 +281,8 @@ CASE(connect, passive_sends_first, PAIR, RELIED_ON,
 }
 
 CASE(connect, several, PAIR, RELIED_ON,
-     "Two processes hold several connections, and ending one spares the others.")
+     "Two processes hold several connections, and ending one spares the others.",
+     .cites = "open-mpi")
 {
 	DAT_EP_HANDLE eps[4];
 
@@ -274,7 +298,8 @@ CASE(connect, several, PAIR, RELIED_ON,
 }
 
 CASE(connect, crossed, PAIR, RELIED_ON,
-     "When connects cross, the side that is rejected resets its EP and accepts with it.")
+     "When connects cross, the side that is rejected resets its EP and accepts with it.",
+     .cites = "mvapich2")
 {
 	side_listen(s);
 	s->contact = pair_swap_contacts(s);
@@ -306,10 +331,11 @@ static const struct {
 		{ ROW("abrupt"), DAT_CLOSE_ABRUPT_FLAG } };
 
 MATRIX(disconnect, by, enders, manners, CONNECTED, RELIED_ON,
-       "After a disconnect each end gets one DISCONNECTED, and its receives are flushed in order.")
+       "After a disconnect each end gets one DISCONNECTED, and its receives are flushed in order.",
+       .cites = "mvapich2")
 {
 	pair_ping(s);
-	post_many(s, RECV, 5, 8);
+	post_many(s, RECV, s->depth, 8);
 	peer_sync(s);
 	if (s->active ? row->by_active : row->by_passive) {
 		must(dat_ep_disconnect(s->ep, column->how));
@@ -319,14 +345,14 @@ MATRIX(disconnect, by, enders, manners, CONNECTED, RELIED_ON,
 	} else {
 		expect_closed(s);
 	}
-	for (uint64_t i = 0; i < 5; i++)
+	for (uint64_t i = 0; i < s->depth; i++)
 		expect_flushed(s, RECV, i);
 	expect_quiet(s->conn_evd);
 	expect_empty(s->recv_evd);
 }
 
 CASE(disconnect, by_free, CONNECTED, REQUIRED,
-     "Freeing a connected EP ends the connection at the peer.")
+     "Freeing a connected EP ends the connection at the peer.", .cites = "ep_free.connected")
 {
 	if (s->active) {
 		expect_closed(s);
@@ -337,57 +363,65 @@ CASE(disconnect, by_free, CONNECTED, REQUIRED,
 }
 
 enum {
-	BURST = 16,
+	BURST_MAX = 16,
 	BURST_SIZE = 32768
 };
+
+static size_t burst(const struct side *s)
+{
+	return MIN((size_t)s->depth, (size_t)BURST_MAX);
+}
 
 /* The active role posts a burst of requests, and the passive one the receives for them. */
 static void start_burst(struct side *s, enum op op)
 {
-	size_t total = (size_t)BURST * BURST_SIZE;
+	size_t total = burst(s) * BURST_SIZE;
 
 	side_grow_buffer(s, total);
 	pair_expose(s, s->buffer);
 	if (is_source(s, op))
 		pattern_fill(s->buffer->bytes, total, op);
 	if (!s->active)
-		post_many(s, RECV, BURST, BURST_SIZE);
+		post_many(s, RECV, burst(s), BURST_SIZE);
 	peer_sync(s);
 	if (s->active)
-		post_many(s, op, BURST, BURST_SIZE);
+		post_many(s, op, burst(s), BURST_SIZE);
 }
 
 TABLE(disconnect, graceful_drains, requests, CONNECTED, REQUIRED,
-      "A graceful disconnect first finishes every posted request, and all the data arrives.")
+      "A graceful disconnect first finishes every posted request, and all the data arrives.",
+      .cites = "ep_disconnect.graceful")
 {
 	start_burst(s, row->op);
 	if (s->active)
 		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
 	expect_disconnected(s);
 	if (s->active)
-		expect_many_done(s, row->op, BURST, BURST_SIZE);
+		expect_many_done(s, row->op, burst(s), BURST_SIZE);
 	else if (row->op == SEND)
-		expect_many_done(s, RECV, BURST, BURST_SIZE);
-	expect_pattern(s->buffer->bytes, (size_t)BURST * BURST_SIZE, row->op);
+		expect_many_done(s, RECV, burst(s), BURST_SIZE);
+	expect_pattern(s->buffer->bytes, burst(s) * BURST_SIZE, row->op);
 }
 
 TABLE(disconnect, abrupt_flushes, requests, CONNECTED, REQUIRED,
-      "After an abrupt disconnect each DTO completes once, in order, and none succeeds after a failure.")
+      "After an abrupt disconnect each DTO completes once, in order, and none succeeds after a failure.",
+      .cites = "ep_disconnect.abrupt")
 {
 	start_burst(s, row->op);
 	if (s->active) {
 		must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
 		expect_disconnected(s);
-		expect_many_ended(s, row->op, BURST);
+		expect_many_ended(s, row->op, burst(s));
 	} else {
 		expect_closed(s);
-		expect_many_ended(s, RECV, BURST);
+		expect_many_ended(s, RECV, burst(s));
 	}
 }
 
 CASE(disconnect, pending, CONNECTED, REQUIRED,
      "While a graceful disconnect waits, requests are refused and an abrupt one ends it.",
-     .needs = LATE_RECEIVE)
+     .needs = LATE_RECEIVE,
+     .cites = "ep_disconnect.pending ep_disconnect.no_requests ep_disconnect.abrupt_while_pending")
 {
 	if (!s->active)
 		return;
@@ -411,7 +445,8 @@ CASE(disconnect, pending, CONNECTED, REQUIRED,
 }
 
 CASE(disconnect, attempt_flushes, PAIR, REQUIRED,
-     "Whether an attempt is rejected or given up, its receives are flushed.")
+     "Whether an attempt is rejected or given up, its receives are flushed.",
+     .cites = "ep_disconnect.aborts")
 {
 	for (int rejected = 0; rejected < 2; rejected++) {
 		DAT_CR_HANDLE cr = pair_request(s);
@@ -432,12 +467,13 @@ CASE(disconnect, attempt_flushes, PAIR, REQUIRED,
 	}
 }
 
-CASE(disconnect, drain_marker, CONNECTED, RELIED_ON,
-     "A receive posted after the closing event is flushed behind all the earlier ones.")
+CASE(disconnect, drain_marker, CONNECTED, REQUIRED,
+     "A receive posted after the closing event is flushed behind all the earlier ones.",
+     .cites = "ep_reset.marker")
 {
-	post_many(s, RECV, DEPTH - 1, 8);
+	post_many(s, RECV, s->depth - 1, 8);
 	pair_disconnect(s, DAT_CLOSE_ABRUPT_FLAG);
-	post(s, RECV, .length = 8, .cookie = DEPTH - 1);
-	for (uint64_t i = 0; i < DEPTH; i++)
+	post(s, RECV, .length = 8, .cookie = s->depth - 1);
+	for (uint64_t i = 0; i < s->depth; i++)
 		expect_flushed(s, RECV, i);
 }

@@ -10,7 +10,7 @@ static uint64_t counter(DAT_HANDLE handle, int which, bool reset)
 	return value;
 }
 
-CASE(counters, ia_objects, SIDE, OPTIONAL, "An IA counts the objects that are made and freed.",
+CASE(counters, ia_objects, SIDE, HEADERS, "An IA counts the objects that are made and freed.",
      .needs = COUNTERS)
 {
 	DAT_UINT64 before[DCNT_IA_ALL_COUNTERS], after[DCNT_IA_ALL_COUNTERS];
@@ -29,8 +29,8 @@ CASE(counters, ia_objects, SIDE, OPTIONAL, "An IA counts the objects that are ma
 	expect_eq(after[DCNT_IA_EVD_CREATE] - before[DCNT_IA_EVD_CREATE], 1);
 }
 
-CASE(counters, ia_connections, CONNECTED, OPTIONAL,
-     "An IA counts requests and connections in each role.", .needs = COUNTERS)
+CASE(counters, ia_connections, CONNECTED, HEADERS,
+     "An IA counts requests and connections in each role.", .needs = COUNTERS | CONSUMER_EPS)
 {
 	expect_eq(counter(s->ia, DCNT_IA_SP_CR, false), !s->active);
 	expect_eq(counter(s->ia, DCNT_IA_SP_CR_ACCEPTED, false), !s->active);
@@ -56,7 +56,7 @@ static const struct {
 	  DCNT_EP_RECV_RDMA_IMM_DATA, true },
 };
 
-TABLE(counters, ep, traffic, CONNECTED, OPTIONAL, "An EP counts its operations and their bytes.",
+TABLE(counters, ep, traffic, CONNECTED, HEADERS, "An EP counts its operations and their bytes.",
       .needs = COUNTERS)
 {
 	bool counts = s->active != row->at_target;
@@ -67,7 +67,7 @@ TABLE(counters, ep, traffic, CONNECTED, OPTIONAL, "An EP counts its operations a
 	expect_eq(counter(s->ep, row->bytes, false), counts ? 3100 : 0);
 }
 
-CASE(counters, evd, SIDE, OPTIONAL, "An EVD counts its waits, and its dequeues by their outcome.",
+CASE(counters, evd, SIDE, HEADERS, "An EVD counts its waits, and its dequeues by their outcome.",
      .needs = COUNTERS)
 {
 	DAT_EVD_HANDLE evd = evd_new(s, 8, DAT_EVD_SOFTWARE_FLAG);
@@ -85,7 +85,7 @@ CASE(counters, evd, SIDE, OPTIONAL, "An EVD counts its waits, and its dequeues b
 	expect_eq(counter(evd, DCNT_EVD_DEQUEUE_NOT_FOUND, false), 2);
 }
 
-CASE(counters, reset, SIDE, OPTIONAL, "A reset gives a counter's value, and clears that one alone.",
+CASE(counters, reset, SIDE, HEADERS, "A reset gives a counter's value, and clears that one alone.",
      .needs = COUNTERS)
 {
 	post_many(s, RECV, 3, 8);
@@ -97,7 +97,7 @@ CASE(counters, reset, SIDE, OPTIONAL, "A reset gives a counter's value, and clea
 	expect_eq(counter(s->ep, DCNT_EP_POST_RECV_DATA, false), 0);
 }
 
-CASE(counters, refusals, SIDE, OPTIONAL,
+CASE(counters, refusals, SIDE, HEADERS,
      "A counter that does not exist, or an object that has none, is refused.", .needs = COUNTERS)
 {
 	DAT_UINT64 value;
@@ -108,7 +108,7 @@ CASE(counters, refusals, SIDE, OPTIONAL,
 	expect_status(dat_ib_query_counters(s->ep, -1, &value, false), DAT_INVALID_PARAMETER);
 }
 
-CASE(counters, groups, SIDE, OPTIONAL, "The connection counters can be started and stopped.",
+CASE(counters, groups, SIDE, HEADERS, "The connection counters can be started and stopped.",
      .needs = COUNTERS)
 {
 	must(dat_ib_start_counter(s->ia, DCNT_IA_CM));

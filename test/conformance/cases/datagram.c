@@ -37,7 +37,7 @@ static const struct {
 	{ ROW("mtu"), SMALLEST_MTU + 1 },
 };
 
-TABLE(datagram, size, sizes, PAIR, OPTIONAL,
+TABLE(datagram, size, sizes, PAIR, HEADERS,
       "A datagram arrives whole behind 40 bytes of routing header, in either direction.", UD)
 {
 	const size_t own = mtu_of(s), theirs = peer_swap(s, own);
@@ -53,7 +53,7 @@ TABLE(datagram, size, sizes, PAIR, OPTIONAL,
 	pair_datagram(s, !s->active, peer, length);
 }
 
-CASE(datagram, ep_above_mtu, SIDE, OPTIONAL,
+CASE(datagram, ep_above_mtu, SIDE, HEADERS,
      "An EP whose largest datagram is above the MTU gives INVALID_PARAMETER.", UD)
 {
 	DAT_EP_ATTR attr = datagram_attributes(s);
@@ -62,7 +62,7 @@ CASE(datagram, ep_above_mtu, SIDE, OPTIONAL,
 	expect_status(ep_create(s, &attr, &(DAT_EP_HANDLE){ NULL }), DAT_INVALID_PARAMETER);
 }
 
-CASE(datagram, send_above_mtu, PAIR, OPTIONAL,
+CASE(datagram, send_above_mtu, PAIR, HEADERS,
      "A datagram above the MTU is refused, and the EP goes on working.", UD)
 {
 	const DAT_IB_ADDR_HANDLE peer = pair_address(s);
@@ -72,7 +72,7 @@ CASE(datagram, send_above_mtu, PAIR, OPTIONAL,
 	pair_datagram(s, s->active, peer, 8);
 }
 
-CASE(datagram, gathered, PAIR, OPTIONAL,
+CASE(datagram, gathered, PAIR, HEADERS,
      "A datagram is gathered from segments, and the routing header may have one of its own.", UD)
 {
 	DAT_IB_ADDR_HANDLE peer = pair_address(s);
@@ -97,7 +97,7 @@ CASE(datagram, gathered, PAIR, OPTIONAL,
 
 CASE(datagram, private_data, PAIR, RELIED_ON,
      "The active end's event has the accept's private data, and the passive end's the request's.",
-     UD)
+     UD, .cites = "dapl-tools")
 {
 	char request[] = "the rank that asks", reply[] = "the answer, which is the longer one";
 
@@ -120,7 +120,7 @@ CASE(datagram, private_data, PAIR, RELIED_ON,
 	expect_private_data(&event, s->active ? reply : request);
 }
 
-CASE(datagram, rejected, PAIR, OPTIONAL,
+CASE(datagram, rejected, PAIR, HEADERS,
      "A rejected lookup gives the reject event with its private data, and the EP may try again.",
      UD)
 {
@@ -144,7 +144,7 @@ CASE(datagram, rejected, PAIR, OPTIONAL,
 
 CASE(datagram, no_listener, SIDE, RELIED_ON,
      "A lookup that finds no listener ends with one event, which has the request's private data.",
-     UD)
+     UD, .cites = "dapl-tools")
 {
 	char request[] = "who asked";
 
@@ -160,7 +160,8 @@ CASE(datagram, no_listener, SIDE, RELIED_ON,
 }
 
 CASE(datagram, crossed_lookups, PAIR, RELIED_ON,
-     "One EP makes many lookups in both roles at once, and each has its own event.", UD)
+     "One EP makes many lookups in both roles at once, and each has its own event.", UD,
+     .cites = "dapl-tools")
 {
 	enum {
 		LOOKUPS = 8
@@ -193,7 +194,7 @@ CASE(datagram, crossed_lookups, PAIR, RELIED_ON,
 	expect_quiet(s->conn_evd);
 }
 
-CASE(datagram, two_destinations, PAIR, OPTIONAL,
+CASE(datagram, two_destinations, PAIR, HEADERS,
      "Each handle leads to the EP that accepted its lookup.", UD)
 {
 	const DAT_IB_ADDR_HANDLE first = pair_address(s);
@@ -211,7 +212,7 @@ CASE(datagram, two_destinations, PAIR, OPTIONAL,
 }
 
 CASE(datagram, early_receive, PAIR, RELIED_ON,
-     "A receive that was posted before any lookup takes a datagram.", UD)
+     "A receive that was posted before any lookup takes a datagram.", UD, .cites = "dapl-tools")
 {
 	side_use_datagrams(s);
 	post(s, RECV, .offset = KIB, .length = ROUTING_HEADER + 8, .cookie = 8);
@@ -225,7 +226,7 @@ CASE(datagram, early_receive, PAIR, RELIED_ON,
 	expect_pattern(s->buffer->bytes + KIB + ROUTING_HEADER, 8, !s->active);
 }
 
-CASE(datagram, no_receive, PAIR, OPTIONAL,
+CASE(datagram, no_receive, PAIR, HEADERS,
      "A datagram that finds no receive is lost, its send succeeds, and both EPs go on working.", UD)
 {
 	const DAT_IB_ADDR_HANDLE peer = pair_address(s);
@@ -241,7 +242,7 @@ CASE(datagram, no_receive, PAIR, OPTIONAL,
 
 CASE(datagram, suppressed, PAIR, RELIED_ON,
      "Suppressed datagrams give no event, and their slots come free with a later completion.",
-     .needs = DATAGRAMS | SUPPRESS_FLAG)
+     .needs = DATAGRAMS, .cites = "dapl-tools")
 {
 	const DAT_IB_ADDR_HANDLE peer = pair_address(s);
 
@@ -257,9 +258,9 @@ CASE(datagram, suppressed, PAIR, RELIED_ON,
 static const struct {
 	struct row row;
 	enum op op;
-} connected_requests[] = { { ROW("send"), SEND }, { ROW("write"), WRITE }, { ROW("read"), READ } };
+} connected_requests[] = { { SEND_ROW }, { WRITE_ROW }, { READ_ROW } };
 
-TABLE(datagram, refuses, connected_requests, PAIR, OPTIONAL,
+TABLE(datagram, refuses, connected_requests, PAIR, HEADERS,
       "A request that needs a connection is refused, and the EP goes on working.", UD)
 {
 	const DAT_IB_ADDR_HANDLE peer = pair_address(s);
@@ -268,7 +269,7 @@ TABLE(datagram, refuses, connected_requests, PAIR, OPTIONAL,
 	pair_datagram(s, s->active, peer, 8);
 }
 
-CASE(datagram, on_connection, PAIR, OPTIONAL, "An EP for a connection refuses a datagram.", UD)
+CASE(datagram, on_connection, PAIR, HEADERS, "An EP for a connection refuses a datagram.", UD)
 {
 	const DAT_IB_ADDR_HANDLE peer = pair_address(s);
 
@@ -280,7 +281,7 @@ CASE(datagram, on_connection, PAIR, OPTIONAL, "An EP for a connection refuses a 
 
 CASE(datagram, free_duplicate, PAIR, RELIED_ON,
      "The state and the handle of a second lookup of a peer are freed, and the first still works.",
-     UD)
+     UD, .cites = "dapl-tools")
 {
 	const DAT_IB_ADDR_HANDLE first = pair_address(s);
 	DAT_IB_EXTENSION_EVENT_DATA second = pair_look_up(s);
@@ -297,7 +298,8 @@ static const struct {
 } endings[] = { { ROW("with_handle"), false }, { ROW("after_handle"), true } };
 
 TABLE(datagram, ep_free, endings, PAIR, RELIED_ON,
-      "Freeing an EP frees what its lookups have left, so that its PZ can be freed.", UD)
+      "Freeing an EP frees what its lookups have left, so that its PZ can be freed.", UD,
+      .cites = "dapl-tools")
 {
 	s->pz = pz_new(s);
 
@@ -310,7 +312,8 @@ TABLE(datagram, ep_free, endings, PAIR, RELIED_ON,
 	must(dat_pz_free(s->pz));
 }
 
-CASE(datagram, disconnect, PAIR, RELIED_ON, "A disconnect succeeds, and gives no event.", UD)
+CASE(datagram, disconnect, PAIR, RELIED_ON, "A disconnect succeeds, and gives no event.", UD,
+     .cites = "dapl-tools")
 {
 	pair_address(s);
 	peer_sync(s);
@@ -319,7 +322,7 @@ CASE(datagram, disconnect, PAIR, RELIED_ON, "A disconnect succeeds, and gives no
 }
 
 CASE(datagram, srq, PAIR, RELIED_ON, "An EP for datagrams takes its receives from an SRQ.",
-     .needs = DATAGRAMS | SRQS)
+     .needs = DATAGRAMS | SRQS, .cites = "dapl-tools")
 {
 	const DAT_EP_ATTR attr = datagram_attributes(s);
 	DAT_LMR_TRIPLET room = segment(s->buffer, KIB, ROUTING_HEADER + 8);

@@ -12,7 +12,8 @@ static DAT_EP_PARAM query(DAT_EP_HANDLE ep)
 }
 
 CASE(ep, query, SIDE, REQUIRED,
-     "A query returns the EP's state and handles, and at least the resources asked for.")
+     "A query returns the EP's state and handles, and at least the resources asked for.",
+     .cites = "ep_query.fields ep_create.unconnected")
 {
 	DAT_EP_PARAM param = query(s->ep);
 	DAT_EP_ATTR asked = ep_attributes(s);
@@ -34,7 +35,8 @@ CASE(ep, query, SIDE, REQUIRED,
 }
 
 CASE(ep, query_connected, PAIR, REQUIRED,
-     "A connected EP reports the addresses at both ends, and the qualifier it connected to.")
+     "A connected EP reports the addresses at both ends, and the qualifier it connected to.",
+     .cites = "ep_query.remote")
 {
 	side_listen(s);
 
@@ -52,7 +54,8 @@ CASE(ep, query_connected, PAIR, REQUIRED,
 }
 
 CASE(ep, qualifiers, PAIR, REQUIRED,
-     "Each end's local qualifier is the other's remote one, in the request too.")
+     "Each end's local qualifier is the other's remote one, in the request too.",
+     .cites = "ep_connect.port_qualifier ep_query.local_qualifier", .needs = CONSUMER_EPS)
 {
 	DAT_CR_HANDLE cr = pair_request(s);
 	DAT_CR_PARAM request = { 0 };
@@ -68,7 +71,8 @@ CASE(ep, qualifiers, PAIR, REQUIRED,
 		expect_eq(request.remote_port_qual, param.remote_port_qual);
 }
 
-CASE(ep, query_foreign_mask, SIDE, RELIED_ON, "A query accepts the mask of another kind of object.")
+CASE(ep, query_foreign_mask, SIDE, RELIED_ON, "A query accepts the mask of another kind of object.",
+     .cites = "dapl-tools", .needs = LENIENCY)
 {
 	DAT_EP_PARAM param = { 0 };
 
@@ -76,7 +80,8 @@ CASE(ep, query_foreign_mask, SIDE, RELIED_ON, "A query accepts the mask of anoth
 	expect_same(param.pz_handle, s->pz);
 }
 
-CASE(ep, status_null_outputs, SIDE, RELIED_ON, "Any output of dat_ep_get_status may be null.")
+CASE(ep, status_null_outputs, SIDE, RELIED_ON, "Any output of dat_ep_get_status may be null.",
+     .cites = "any-program")
 {
 	DAT_EP_STATE state = DAT_EP_STATE_CONNECTED;
 	DAT_BOOLEAN idle = DAT_FALSE;
@@ -98,7 +103,8 @@ static void expect_idle(const struct side *s, bool receives, bool requests_too)
 }
 
 CASE(ep, idle_flags, CONNECTED, REQUIRED,
-     "The idle flags are true just when nothing is outstanding.")
+     "The idle flags are true just when nothing is outstanding.",
+     .cites = "ep_get_status.recv_idle ep_get_status.request_idle")
 {
 	expect_idle(s, true, true);
 	pair_ping(s);
@@ -112,7 +118,7 @@ CASE(ep, idle_flags, CONNECTED, REQUIRED,
 
 CASE(ep, requests_wait, CONNECTED, REQUIRED,
      "Requests that wait keep the EP from being idle, until one more gives INSUFFICIENT_RESOURCES.",
-     .needs = LATE_RECEIVE)
+     .needs = LATE_RECEIVE, .cites = "ep_get_status.request_idle ep_post_send.resources")
 {
 	size_t reads = 0;
 
@@ -122,7 +128,7 @@ CASE(ep, requests_wait, CONNECTED, REQUIRED,
 		while (expect_status(try_post(s, READ, .offset = 8, .length = 8, .cookie = reads),
 				     DAT_SUCCESS, DAT_INSUFFICIENT_RESOURCES))
 			expect_le(++reads, EVD_LENGTH - 1);
-		expect_ge(reads, DEPTH - 1);
+		expect_ge(reads, s->depth - 1);
 		expect_idle(s, true, false);
 	}
 	peer_sync(s);
@@ -134,8 +140,9 @@ CASE(ep, requests_wait, CONNECTED, REQUIRED,
 	expect_idle(s, true, true);
 }
 
-CASE(ep, default_attributes, PAIR, REQUIRED,
-     "An EP made without attributes works, and the defaults it reports are accepted back.")
+CASE(ep, default_attributes, PAIR, RELIED_ON,
+     "An EP made without attributes works, and the defaults it reports are accepted back.",
+     .cites = "any-program")
 {
 	side_replace_ep(s, NULL);
 
@@ -147,6 +154,22 @@ CASE(ep, default_attributes, PAIR, REQUIRED,
 	pair_ping(s);
 }
 
+CASE(ep, null_attributes, SIDE, REQUIRED,
+     "An EP made without attributes is unconnected, and has defaults within the IA's limits.",
+     .cites = "ep_create.defaults")
+{
+	side_replace_ep(s, NULL);
+
+	const DAT_EP_PARAM param = query(s->ep);
+
+	expect_eq(param.ep_state, DAT_EP_STATE_UNCONNECTED);
+	expect_eq(param.ep_attr.service_type, DAT_SERVICE_TYPE_RC);
+	expect_le((uint32_t)param.ep_attr.max_recv_dtos, s->ia_attr.max_dto_per_ep);
+	expect_le((uint32_t)param.ep_attr.max_request_dtos, s->ia_attr.max_dto_per_ep);
+	expect_le((uint32_t)param.ep_attr.max_recv_iov, s->ia_attr.max_iov_segments_per_dto);
+	expect_le((uint32_t)param.ep_attr.max_request_iov, s->ia_attr.max_iov_segments_per_dto);
+}
+
 static void transfer_each_way(struct side *s, const DAT_EP_ATTR *attr)
 {
 	side_replace_ep(s, attr);
@@ -156,7 +179,7 @@ static void transfer_each_way(struct side *s, const DAT_EP_ATTR *attr)
 }
 
 CASE(ep, zero_means_default, PAIR, RELIED_ON,
-     "Zero for a size or for an RDMA segment count means the default.")
+     "Zero for a size or for an RDMA segment count means the default.", .cites = "dapl-tools")
 {
 	DAT_EP_ATTR attr = ep_attributes(s);
 
@@ -166,7 +189,7 @@ CASE(ep, zero_means_default, PAIR, RELIED_ON,
 }
 
 CASE(ep, more_than_declared, PAIR, RELIED_ON,
-     "Transfers may be longer than the EP's attributes declared.")
+     "Transfers may be longer than the EP's attributes declared.", .cites = "dapl-tools")
 {
 	DAT_EP_ATTR attr = ep_attributes(s);
 
@@ -192,7 +215,8 @@ static const struct {
 };
 
 TABLE(ep, limit, limits, SIDE, RELIED_ON,
-      "The IA's maximum is granted; more, or less than zero, gives INVALID_PARAMETER.")
+      "The IA's maximum is granted; more, or less than zero, gives INVALID_PARAMETER.",
+      .cites = "dapl-tools")
 {
 	DAT_EP_ATTR attr = ep_attributes(s);
 	DAT_COUNT *field = (void *)((char *)&attr + row->field);
@@ -209,7 +233,20 @@ TABLE(ep, limit, limits, SIDE, RELIED_ON,
 	}
 }
 
-CASE(ep, unknown_service_type, SIDE, REQUIRED, "An EP of an unknown service type is refused.")
+TABLE(ep, maximum, limits, SIDE, REQUIRED, "An EP may have as much as the IA reports.",
+      .cites = "ia_query.maxima")
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+	const DAT_COUNT *maximum = (void *)((char *)&s->ia_attr + row->maximum);
+
+	memcpy((char *)&attr + row->field, maximum, sizeof(*maximum));
+	side_replace_ep(s, &attr);
+	attr = query(s->ep).ep_attr;
+	expect_bytes((char *)&attr + row->field, maximum, sizeof(*maximum));
+}
+
+CASE(ep, unknown_service_type, SIDE, REQUIRED, "An EP of an unknown service type is refused.",
+     .cites = "ep_create.parameter")
 {
 	DAT_EP_ATTR attr = ep_attributes(s);
 	DAT_EP_HANDLE ep;
@@ -218,7 +255,8 @@ CASE(ep, unknown_service_type, SIDE, REQUIRED, "An EP of an unknown service type
 	expect_status(ep_create(s, &attr, &ep), DAT_INVALID_PARAMETER, DAT_MODEL_NOT_SUPPORTED);
 }
 
-CASE(ep, reset_keeps_receives, PAIR, REQUIRED, "Resetting an unconnected EP keeps its receives.")
+CASE(ep, reset_keeps_receives, PAIR, REQUIRED, "Resetting an unconnected EP keeps its receives.",
+     .cites = "ep_reset.keeps_receives")
 {
 	post(s, RECV, .length = 8, .cookie = 5);
 	must(dat_ep_reset(s->ep));
@@ -227,7 +265,8 @@ CASE(ep, reset_keeps_receives, PAIR, REQUIRED, "Resetting an unconnected EP keep
 	expect_done(s, RECV, 5, 8);
 }
 
-CASE(ep, reuse, CONNECTED, REQUIRED, "After a reset, an EP connects again in either role.")
+CASE(ep, reuse, CONNECTED, REQUIRED, "After a reset, an EP connects again in either role.",
+     .cites = "ep_reset.reusable")
 {
 	for (int round = 0; round < 4; round++) {
 		pair_disconnect(s, round < 2 ? DAT_CLOSE_GRACEFUL_FLAG : DAT_CLOSE_ABRUPT_FLAG);
@@ -242,8 +281,45 @@ CASE(ep, reuse, CONNECTED, REQUIRED, "After a reset, an EP connects again in eit
 	}
 }
 
+CASE(ep, nothing_left_by_reset, PAIR, REQUIRED,
+     "After a reset, neither the private data nor the DTOs of an EP's last connection come back.",
+     .cites = "ep_reset.reusable")
+{
+	static char former[] = "of the first connection";
+	DAT_CR_HANDLE cr = pair_request(s);
+	DAT_CR_PARAM request;
+	DAT_EVENT event;
+
+	post_many(s, RECV, 2, 8);
+	if (!s->active)
+		must(side_accept(s, cr, s->ep, sizeof(former), former));
+	expect_established(s);
+	pair_disconnect(s, DAT_CLOSE_ABRUPT_FLAG);
+	must(dat_ep_reset(s->ep));
+	while (dat_evd_dequeue(s->recv_evd, &event) == DAT_SUCCESS)
+		check_dto_status(&event, ANY_OF(DAT_DTO_ERR_FLUSHED));
+	expect_idle(s, true, true);
+
+	cr = pair_request(s);
+	if (!s->active) {
+		must(dat_cr_query(cr, DAT_CR_FIELD_ALL, &request));
+		expect(!memmem(request.private_data, (size_t)request.private_data_size, "first",
+			       5));
+		must(side_accept(s, cr, s->ep, 0, NULL));
+	}
+
+	const DAT_CONNECTION_EVENT_DATA second = expect_established(s);
+
+	expect(!second.private_data_size ||
+	       !memmem(second.private_data, (size_t)second.private_data_size, "first", 5));
+	pair_expose(s, s->buffer);
+	pair_transfer(s, SEND, .offset = 100, .length = 1000, .cookie = 7);
+	pair_transfer(s, WRITE, .offset = 100, .length = 1000);
+}
+
 CASE(ep, foreign_connection_evd, SIDE, RELIED_ON,
-     "An EP takes a connection EVD of another open of its IA, and outlives that.")
+     "An EP takes a connection EVD of another open of its IA, and outlives that.",
+     .cites = "dapl-tools")
 {
 	struct side other = { 0 };
 
@@ -257,7 +333,7 @@ CASE(ep, foreign_connection_evd, SIDE, RELIED_ON,
 }
 
 CASE(ep, without_evds, PAIR, REQUIRED,
-     "An EP with no receive EVD connects, and carries out requests.")
+     "An EP with no receive EVD connects, and carries out requests.", .cites = "ep_create.null_evd")
 {
 	DAT_EP_ATTR attr = ep_attributes(s);
 

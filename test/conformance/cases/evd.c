@@ -43,7 +43,8 @@ static const struct {
 };
 
 TABLE(evd, query, kinds, SIDE, REQUIRED,
-      "A new EVD is empty, enabled, waitable and at least as long as asked.")
+      "A new EVD is empty, enabled, waitable and at least as long as asked.",
+      .cites = "evd_query.fields")
 {
 	DAT_EVD_HANDLE evd = evd_new(s, 37, row->flags);
 	DAT_EVD_PARAM param = query(evd);
@@ -58,7 +59,8 @@ TABLE(evd, query, kinds, SIDE, REQUIRED,
 }
 
 TABLE(evd, timeout, kinds, SIDE, REQUIRED,
-      "A wait on an empty EVD gives TIMEOUT_EXPIRED, and not before its time.")
+      "A wait on an empty EVD gives TIMEOUT_EXPIRED, and not before its time.",
+      .cites = "evd_wait.timeout")
 {
 	DAT_EVD_HANDLE evd = evd_new(s, LENGTH, row->flags);
 	uint64_t start = now();
@@ -72,7 +74,8 @@ TABLE(evd, timeout, kinds, SIDE, REQUIRED,
 }
 
 TABLE(evd, unwaitable_wakes, kinds, SIDE, REQUIRED,
-      "Making an EVD unwaitable wakes its waiter with INVALID_STATE.")
+      "Making an EVD unwaitable wakes its waiter with INVALID_STATE.",
+      .cites = "evd_set_unwaitable.wakes")
 {
 	struct waiter waiter = { .evd = evd_new(s, LENGTH, row->flags) };
 
@@ -82,7 +85,8 @@ TABLE(evd, unwaitable_wakes, kinds, SIDE, REQUIRED,
 }
 
 TABLE(evd, waiter_owns, kinds, SIDE, REQUIRED,
-      "While a thread waits on an EVD, another wait or a dequeue gives INVALID_STATE.")
+      "While a thread waits on an EVD, another wait or a dequeue gives INVALID_STATE.",
+      .cites = "evd_wait.owner evd_dequeue.waiter evd_dequeue.empty")
 {
 	struct waiter waiter = { .evd = evd_new(s, LENGTH, row->flags) };
 	DAT_EVENT event;
@@ -97,7 +101,7 @@ TABLE(evd, waiter_owns, kinds, SIDE, REQUIRED,
 }
 
 TABLE(evd, cancelled_waiter, kinds, SIDE, RELIED_ON,
-      "A thread can be cancelled in a wait, and the EVD then freed.")
+      "A thread can be cancelled in a wait, and the EVD then freed.", .cites = "mvapich2")
 {
 	struct waiter waiter = { .evd = evd_new(s, LENGTH, row->flags) };
 	void *result;
@@ -110,7 +114,8 @@ TABLE(evd, cancelled_waiter, kinds, SIDE, RELIED_ON,
 }
 
 CASE(evd, empty_is_bare, SIDE, RELIED_ON,
-     "A dequeue from an empty EVD gives QUEUE_EMPTY with no class or subtype.")
+     "A dequeue from an empty EVD gives QUEUE_EMPTY with no class or subtype.",
+     .cites = "dapl-tools")
 {
 	DAT_EVENT event;
 
@@ -119,7 +124,8 @@ CASE(evd, empty_is_bare, SIDE, RELIED_ON,
 }
 
 CASE(evd, order, SIDE, REQUIRED,
-     "Events are dequeued in order and name their EVD, however often the queue wraps.")
+     "Events are dequeued in order and name their EVD, however often the queue wraps.",
+     .cites = "evd_dequeue.first evd_post_se.queues")
 {
 	DAT_EVD_HANDLE evd = holding(s, LENGTH - 1);
 	DAT_EVENT event;
@@ -134,7 +140,8 @@ CASE(evd, order, SIDE, REQUIRED,
 }
 
 CASE(evd, full, SIDE, REQUIRED,
-     "A software event that does not fit gives QUEUE_FULL, and nothing on the async EVD.")
+     "A software event that does not fit gives QUEUE_FULL, and nothing on the async EVD.",
+     .cites = "evd_post_se.full")
 {
 	DAT_EVD_HANDLE evd = holding(s, LENGTH);
 	uintptr_t count = LENGTH;
@@ -148,7 +155,8 @@ CASE(evd, full, SIDE, REQUIRED,
 }
 
 CASE(evd, threshold_met, SIDE, REQUIRED,
-     "A wait whose threshold is met removes one event and says how many remain.")
+     "A wait whose threshold is met removes one event and says how many remain.",
+     .cites = "evd_wait.threshold evd_wait.first")
 {
 	DAT_EVD_HANDLE evd = holding(s, 3);
 	DAT_EVENT event;
@@ -160,7 +168,8 @@ CASE(evd, threshold_met, SIDE, REQUIRED,
 }
 
 CASE(evd, threshold_missed, SIDE, REQUIRED,
-     "A wait that times out below its threshold removes nothing and says how many are queued.")
+     "A wait that times out below its threshold removes nothing and says how many are queued.",
+     .cites = "evd_wait.timeout")
 {
 	DAT_EVD_HANDLE evd = holding(s, 2);
 	DAT_EVENT event;
@@ -172,7 +181,7 @@ CASE(evd, threshold_missed, SIDE, REQUIRED,
 }
 
 CASE(evd, threshold_wakes, SIDE, REQUIRED,
-     "A waiter wakes when its threshold is reached, and not before.")
+     "A waiter wakes when its threshold is reached, and not before.", .cites = "evd_wait.threshold")
 {
 	struct waiter waiter = { .evd = holding(s, 0), .threshold = 2 };
 
@@ -186,7 +195,7 @@ CASE(evd, threshold_wakes, SIDE, REQUIRED,
 }
 
 CASE(evd, threshold_above_length, SIDE, REQUIRED,
-     "A threshold above the EVD's length gives INVALID_PARAMETER.")
+     "A threshold above the EVD's length gives INVALID_PARAMETER.", .cites = "evd_wait.parameter")
 {
 	DAT_COUNT length = query(s->recv_evd).evd_qlen, more;
 	DAT_EVENT event;
@@ -197,7 +206,8 @@ CASE(evd, threshold_above_length, SIDE, REQUIRED,
 }
 
 CASE(evd, unwaitable, SIDE, REQUIRED,
-     "An unwaitable EVD refuses waits, but queues and dequeues, until it is made waitable.")
+     "An unwaitable EVD refuses waits, but queues and dequeues, until it is made waitable.",
+     .cites = "evd_set_unwaitable.refuses evd_set_unwaitable.queues evd_clear_unwaitable.waitable")
 {
 	DAT_EVD_HANDLE evd = holding(s, 1);
 	DAT_EVENT event;
@@ -214,7 +224,8 @@ CASE(evd, unwaitable, SIDE, REQUIRED,
 }
 
 CASE(evd, disabled, SIDE, REQUIRED,
-     "A disabled EVD says so, and still queues events and wakes its waiter.")
+     "A disabled EVD says so, and still queues events and wakes its waiter.",
+     .cites = "evd_enable.direct_waiter evd_query.fields")
 {
 	struct waiter waiter = { .evd = holding(s, 0) };
 
@@ -227,20 +238,22 @@ CASE(evd, disabled, SIDE, REQUIRED,
 	expect(query(waiter.evd).evd_state & DAT_EVD_STATE_ENABLED);
 }
 
-CASE(evd, resize_up, SIDE, REQUIRED, "Growing an EVD makes room, and loses and reorders nothing.")
+CASE(evd, resize_up, SIDE, REQUIRED, "Growing an EVD makes room, and loses and reorders nothing.",
+     .cites = "evd_resize.grows evd_resize.keeps")
 {
 	DAT_EVD_HANDLE evd = holding(s, LENGTH);
 
 	expect_number(evd, 0);
 	must(post_number(evd, LENGTH));
-	must(dat_evd_resize(evd, 100));
-	expect_ge(query(evd).evd_qlen, 100);
-	for (uintptr_t i = LENGTH + 1; i <= 100; i++)
+	must(dat_evd_resize(evd, 40));
+	expect_ge(query(evd).evd_qlen, 40);
+	for (uintptr_t i = LENGTH + 1; i <= 40; i++)
 		must(post_number(evd, i));
-	expect_numbers(evd, 1, 101);
+	expect_numbers(evd, 1, 41);
 }
 
-CASE(evd, resize_too_small, SIDE, REQUIRED, "Shrinking an EVD below what it holds loses nothing.")
+CASE(evd, resize_too_small, SIDE, REQUIRED, "Shrinking an EVD below what it holds loses nothing.",
+     .cites = "evd_resize.too_small")
 {
 	DAT_EVD_HANDLE evd = holding(s, LENGTH);
 
@@ -249,7 +262,8 @@ CASE(evd, resize_too_small, SIDE, REQUIRED, "Shrinking an EVD below what it hold
 }
 
 CASE(evd, free_in_use, SIDE, REQUIRED,
-     "Freeing an EVD gives INVALID_STATE while an EP or a PSP feeds it.")
+     "Freeing an EVD gives INVALID_STATE while an EP or a PSP feeds it.",
+     .cites = "evd_free.in_use")
 {
 	DAT_EVD_HANDLE evds[] = { s->cr_evd, s->conn_evd, s->recv_evd, s->request_evd };
 
@@ -262,18 +276,19 @@ CASE(evd, free_in_use, SIDE, REQUIRED,
 		must(dat_evd_free(evds[i]));
 }
 
-CASE(evd, free_with_events, SIDE, REQUIRED, "An EVD can be freed with events on it.")
+CASE(evd, free_with_events, SIDE, REQUIRED, "An EVD can be freed with events on it.",
+     .cites = "evd_free.events")
 {
 	must(dat_evd_free(holding(s, 3)));
 }
 
-CASE(evd, large, SIDE, RELIED_ON, "An EVD of 60,000 events is granted.")
+CASE(evd, large, SIDE, RELIED_ON, "An EVD of 60,000 events is granted.", .cites = "any-program")
 {
 	expect_ge(query(evd_new(s, 60000, DAT_EVD_DTO_FLAG)).evd_qlen, 60000);
 }
 
 CASE(evd, above_maximum, SIDE, RELIED_ON,
-     "An EVD longer than the IA's maximum gives INSUFFICIENT_RESOURCES.")
+     "An EVD longer than the IA's maximum gives INSUFFICIENT_RESOURCES.", .cites = "dapl-tools")
 {
 	DAT_EVD_HANDLE evd;
 
@@ -284,7 +299,8 @@ CASE(evd, above_maximum, SIDE, RELIED_ON,
 		DAT_INSUFFICIENT_RESOURCES);
 }
 
-CASE(evd, dto_threshold, CONNECTED, REQUIRED, "A threshold counts completions too.")
+CASE(evd, dto_threshold, CONNECTED, REQUIRED, "A threshold counts completions too.",
+     .cites = "evd_wait.threshold")
 {
 	struct waiter waiter = { .evd = s->recv_evd, .threshold = 3 };
 
@@ -316,15 +332,16 @@ static void connect_with_short_evd(struct side *s, DAT_COUNT length)
 	s->ep = ep_new(s);
 	pair_connect(s);
 	if (!s->active)
-		post_many(s, RECV, DEPTH, 8);
+		post_many(s, RECV, s->depth, 8);
 	peer_sync(s);
 }
 
 CASE(evd, shorter_than_posted, PAIR, RELIED_ON,
-     "More receives may be posted than their EVD holds, if events are dequeued in time.")
+     "More receives may be posted than their EVD holds, if events are dequeued in time.",
+     .cites = "any-program")
 {
 	connect_with_short_evd(s, 3);
-	for (uint64_t i = 0; i < DEPTH; i++) {
+	for (uint64_t i = 0; i < s->depth; i++) {
 		pair_send(s, 1);
 		if (!s->active)
 			expect_done(s, RECV, i, 8);
@@ -333,31 +350,32 @@ CASE(evd, shorter_than_posted, PAIR, RELIED_ON,
 }
 
 CASE(evd, resize_attached, PAIR, REQUIRED,
-     "Growing an EVD under a live EP keeps its completions and makes room for more.")
+     "Growing an EVD under a live EP keeps its completions and makes room for more.",
+     .cites = "evd_resize.keeps")
 {
 	connect_with_short_evd(s, 4);
 	pair_send(s, 3);
-	must(dat_evd_resize(s->recv_evd, 2 * DEPTH));
-	pair_send(s, DEPTH - 3);
+	must(dat_evd_resize(s->recv_evd, 2 * s->depth));
+	pair_send(s, s->depth - 3);
 	if (!s->active)
-		expect_many_done(s, RECV, DEPTH, 8);
+		expect_many_done(s, RECV, s->depth, 8);
 	expect_empty(s->async_evd);
 }
 
-CASE(evd, overflow, SIDE, REQUIRED,
+CASE(evd, overflow, SIDE, HEADERS,
      "Events that do not fit are kept, or their loss is announced by EVD_OVERFLOW with the EVD's handle.")
 {
 	DAT_EVENT event;
 
 	s->recv_evd = evd_new(s, 2, DAT_EVD_DTO_FLAG);
 	s->ep = ep_new(s);
-	post_many(s, RECV, DEPTH, 8);
+	post_many(s, RECV, s->depth, 8);
 	side_listen(s);
 	start_connect(s, s->ep);
 	must(dat_cr_reject(next_request(s), 0, NULL));
 	expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
 
-	for (size_t flushed = 0; flushed < DEPTH; flushed++) {
+	for (size_t flushed = 0; flushed < s->depth; flushed++) {
 		DAT_RETURN overflow = DAT_QUEUE_EMPTY;
 
 		expect_eventually((overflow = dat_evd_dequeue(s->async_evd, &event)) ==
@@ -374,7 +392,8 @@ CASE(evd, overflow, SIDE, REQUIRED,
 }
 
 CASE(evd, shared_by_eps, SIDE, RELIED_ON,
-     "One EVD takes both directions of many EPs, and each completion names its own.")
+     "One EVD takes both directions of many EPs, and each completion names its own.",
+     .cites = "open-mpi mvapich2")
 {
 	enum {
 		EPS = 6
@@ -406,7 +425,7 @@ CASE(evd, shared_by_eps, SIDE, RELIED_ON,
 }
 
 CASE(evd, shared_by_cr_and_connection, PAIR, RELIED_ON,
-     "Connection requests and connection events share an EVD.")
+     "Connection requests and connection events share an EVD.", .cites = "open-mpi")
 {
 	s->cr_evd = s->conn_evd = evd_new(s, LENGTH, DAT_EVD_CR_FLAG | DAT_EVD_CONNECTION_FLAG);
 	s->ep = ep_new(s);
@@ -414,7 +433,8 @@ CASE(evd, shared_by_cr_and_connection, PAIR, RELIED_ON,
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
 }
 
-CASE(evd, no_stray_events, CONNECTED, RELIED_ON, "A provider's own messages raise no event.")
+CASE(evd, no_stray_events, CONNECTED, RELIED_ON, "A provider's own messages raise no event.",
+     .cites = "any-program")
 {
 	DAT_EVD_HANDLE evds[] = { s->async_evd, s->cr_evd, s->conn_evd, s->recv_evd };
 

@@ -16,7 +16,7 @@ static const struct {
 	{ ROW("truncated"), MIB, true },
 };
 
-static const struct request_kind accesses[] = { { ROW("write"), WRITE }, { ROW("read"), READ } };
+static const struct request_kind accesses[] = { { WRITE_ROW }, { READ_ROW } };
 
 static void offer_short_file(const struct side *s, struct region *region, bool is_cut_later)
 {
@@ -37,7 +37,8 @@ static void offer_short_file(const struct side *s, struct region *region, bool i
 }
 
 MATRIX(lmr, past_end_of_file, files, accesses, CONNECTED, RELIED_ON,
-       "Memory past the end of its file fails the registration or the transfer, or is pinned. Nobody dies.")
+       "Memory past the end of its file fails the registration or the transfer, or is pinned. Nobody dies.",
+       .cites = "any-program")
 {
 	struct region region = { .size = row->size };
 

@@ -20,8 +20,9 @@ static void connect_with_flags(struct side *s, DAT_COMPLETION_FLAGS receives,
 	pair_connect(s);
 }
 
-TABLE(flags, suppress, requests, CONNECTED, OPTIONAL,
-      "SUPPRESS hides a request's success, and the data still moves.", .needs = SUPPRESS_FLAG)
+TABLE(flags, suppress, requests, CONNECTED, REQUIRED,
+      "SUPPRESS hides a request's success, and the data still moves.",
+      .cites = "@.suppress ep_modify.always_flags")
 {
 	if (is_source(s, row->op))
 		pattern_fill(s->buffer->bytes, 2000, 1);
@@ -40,10 +41,10 @@ TABLE(flags, suppress, requests, CONNECTED, OPTIONAL,
 
 CASE(flags, suppress_frees_slots, CONNECTED, RELIED_ON,
      "A suppressed request's slot is free once a later completion has been collected.",
-     .needs = SUPPRESS_FLAG)
+     .cites = "any-program")
 {
 	for (uint64_t round = 0; s->active && round < 10; round++) {
-		for (int i = 1; i < DEPTH; i++)
+		for (int i = 1; i < s->depth; i++)
 			post(s, WRITE, .length = 8, .flags = SUPPRESS);
 		post(s, WRITE, .length = 8, .cookie = round + 1);
 		expect_done(s, WRITE, round + 1, 8);
@@ -51,9 +52,9 @@ CASE(flags, suppress_frees_slots, CONNECTED, RELIED_ON,
 	pair_run(s, SEND);
 }
 
-CASE(flags, suppress_then_disconnect, CONNECTED, OPTIONAL,
+CASE(flags, suppress_then_disconnect, CONNECTED, REQUIRED,
      "A graceful disconnect finishes suppressed requests, and raises no event for them.",
-     .needs = SUPPRESS_FLAG)
+     .cites = "ep_post_send.suppress ep_disconnect.graceful")
 {
 	if (!s->active)
 		post_many(s, RECV, 3, 1000);
@@ -66,16 +67,17 @@ CASE(flags, suppress_then_disconnect, CONNECTED, OPTIONAL,
 	expect_quiet(s->request_evd);
 }
 
-TABLE(flags, suppress_shows_flush, requests, CONNECTED, OPTIONAL,
-      "A suppressed request that is flushed is reported.", .needs = SUPPRESS_FLAG)
+TABLE(flags, suppress_shows_flush, requests, CONNECTED, REQUIRED,
+      "A suppressed request that is flushed is reported.", .cites = "@.suppress")
 {
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
 	post(s, row->op, .length = 8, .cookie = 4, .flags = SUPPRESS);
 	expect_flushed(s, row->op, 4);
 }
 
-CASE(flags, suppress_shows_error, CONNECTED, OPTIONAL,
-     "A suppressed request that fails is reported, with its cookie.", .needs = SUPPRESS_FLAG)
+CASE(flags, suppress_shows_error, CONNECTED, REQUIRED,
+     "A suppressed request that fails is reported, with its cookie.",
+     .cites = "ep_post_rdma_read.suppress")
 {
 	if (!s->active)
 		return;
@@ -95,16 +97,16 @@ CASE(flags, suppress_shows_error, CONNECTED, OPTIONAL,
 	expect_eq(completion->user_cookie.as_64, 4);
 }
 
-CASE(flags, unsignalled_needs_ep, CONNECTED, OPTIONAL,
+CASE(flags, unsignalled_needs_ep, CONNECTED, REQUIRED,
      "UNSIGNALLED on an EP that was not set up for it gives INVALID_PARAMETER.",
-     .needs = UNSIGNALLED_FLAG)
+     .cites = "ep_post_rdma_write.unsignalled_ep")
 {
 	expect_status(try_post(s, WRITE, .length = 8, .flags = UNSIGNALLED), DAT_INVALID_PARAMETER);
 }
 
-CASE(flags, unsignalled_queues, PAIR, OPTIONAL,
+CASE(flags, unsignalled_queues, PAIR, REQUIRED,
      "An UNSIGNALLED completion is queued, and wakes nobody until a signalled one follows.",
-     .needs = UNSIGNALLED_FLAG)
+     .cites = "ep_post_rdma_write.unsignalled")
 {
 	connect_with_flags(s, 0, UNSIGNALLED);
 	if (!s->active)
@@ -121,9 +123,57 @@ CASE(flags, unsignalled_queues, PAIR, OPTIONAL,
 	expect_done(s, WRITE, 2, 8);
 }
 
+static const struct request_kind other_posts[] = {
+	{ RECV_ROW }, { SEND_ROW }, { READ_ROW }, { WRITE_IMMED_ROW }
+};
+
+TABLE(flags, unsignalled_refused, other_posts, CONNECTED, REQUIRED,
+      "UNSIGNALLED on an EP that was not set up for it gives INVALID_PARAMETER.",
+      .cites = "@.unsignalled_ep")
+{
+	expect_status(try_post(s, row->op, .length = 8, .flags = UNSIGNALLED),
+		      DAT_INVALID_PARAMETER);
+	pair_ping(s);
+}
+
+TABLE(flags, unsignalled, requests, PAIR, REQUIRED,
+      "An UNSIGNALLED request is queued, and does not trigger the CNO.", .cites = "@.unsignalled")
+{
+	DAT_CNO_HANDLE cno = cno_new(s);
+	DAT_EVD_HANDLE triggered;
+
+	connect_with_flags(s, 0, UNSIGNALLED);
+	must(dat_evd_modify_cno(s->request_evd, cno));
+	post_many(s, RECV, 2, 8);
+	peer_sync(s);
+	if (!s->active)
+		return;
+	post(s, row->op, .offset = 100, .length = 8, .flags = UNSIGNALLED);
+	expect_status(dat_cno_wait(cno, QUIET_TIME, &triggered), DAT_QUEUE_EMPTY);
+	post(s, row->op, .offset = 108, .length = 8, .cookie = 1);
+	must(dat_cno_wait(cno, patience(), &triggered));
+	expect_many_done(s, row->op, 2, 8);
+}
+
+CASE(flags, error_wakes_unsignalled, PAIR, ADVISED,
+     "An UNSIGNALLED request that fails wakes the waiter.")
+{
+	connect_with_flags(s, 0, UNSIGNALLED);
+	if (!s->active)
+		return;
+
+	struct waiter waiter = { .evd = s->request_evd };
+
+	waiter_start(&waiter);
+	s->remote.virtual_address += 2 * MIB;
+	post(s, READ, .length = 8, .flags = UNSIGNALLED);
+	must(waiter_join(&waiter));
+	check_dto_status(&waiter.event, ANY_OF(DAT_DTO_ERR_REMOTE_ACCESS, CONNECTION_ERRORS));
+}
+
 CASE(flags, unsignalled_and_suppress, PAIR, RELIED_ON,
      "On an UNSIGNALLED EP, SUPPRESS with UNSIGNALLED raises no event, and a default post completes.",
-     .needs = SUPPRESS_FLAG)
+     .cites = "mvapich2")
 {
 	connect_with_flags(s, 0, UNSIGNALLED);
 	if (s->active)
@@ -133,9 +183,9 @@ CASE(flags, unsignalled_and_suppress, PAIR, RELIED_ON,
 	expect_empty(s->request_evd);
 }
 
-CASE(flags, solicited_wait, PAIR, OPTIONAL,
+CASE(flags, solicited_wait, PAIR, REQUIRED,
      "On an EP set up for SOLICITED_WAIT, only a solicited message wakes the receiver.",
-     .needs = SOLICITED_FLAG)
+     .cites = "ep_post_send.solicited")
 {
 	connect_with_flags(s, SOLICITED, 0);
 
@@ -166,12 +216,13 @@ static const struct {
 	struct row row;
 	DAT_COMPLETION_FLAGS receives, sends;
 } selective[] = {
-	{ ROW("unsignalled", .needs = UNSIGNALLED_FLAG), 0, UNSIGNALLED },
-	{ ROW("solicited", .needs = SOLICITED_FLAG), SOLICITED, 0 },
+	{ ROW("unsignalled"), 0, UNSIGNALLED },
+	{ ROW("solicited"), SOLICITED, 0 },
 };
 
-TABLE(flags, threshold, selective, PAIR, OPTIONAL,
-      "An EVD whose EP chooses which completions wake it allows only a threshold of 1.")
+TABLE(flags, threshold, selective, PAIR, REQUIRED,
+      "An EVD whose EP chooses which completions wake it allows only a threshold of 1.",
+      .cites = "evd_wait.threshold_flags")
 {
 	DAT_EVENT event;
 	DAT_COUNT more;
@@ -186,9 +237,9 @@ static const struct {
 	size_t size;
 } fenced[] = { { ROW("small"), 16 }, { ROW("large"), 20000 } };
 
-TABLE(flags, fence, fenced, CONNECTED, OPTIONAL,
+TABLE(flags, fence, fenced, CONNECTED, REQUIRED,
       "BARRIER_FENCE holds a send, even the reading of its buffer, until earlier reads finish.",
-      .needs = FENCE_FLAG)
+      .cites = "ep_post_send.fence ep_modify.always_flags")
 {
 	enum {
 		HALF = BUFFER_SIZE / 2
@@ -212,13 +263,41 @@ TABLE(flags, fence, fenced, CONNECTED, OPTIONAL,
 	}
 }
 
-CASE(flags, fenced_read, CONNECTED, OPTIONAL, "A read may have a fence too.", .needs = FENCE_FLAG)
+TABLE(flags, fenced_write, fenced, CONNECTED, REQUIRED,
+      "BARRIER_FENCE holds a write, even the reading of its buffer, until earlier reads finish.",
+      .cites = "ep_post_rdma_write.fence")
+{
+	enum {
+		HALF = BUFFER_SIZE / 2
+	};
+	DAT_RMR_TRIPLET beyond = s->remote;
+
+	if (!s->active)
+		pattern_fill(s->buffer->bytes, HALF, 1);
+	peer_sync(s);
+	if (s->active) {
+		beyond.virtual_address += HALF;
+		post(s, READ, .length = HALF);
+		post(s, WRITE, .offset = HALF - row->size, .length = row->size, .cookie = 1,
+		     .remote = &beyond, .flags = DAT_COMPLETION_BARRIER_FENCE_FLAG);
+		expect_done(s, READ, 0, HALF);
+		expect_done(s, WRITE, 1, row->size);
+	}
+	pair_run(s, SEND);
+	if (!s->active)
+		expect_bytes(s->buffer->bytes + HALF, s->buffer->bytes + HALF - row->size,
+			     row->size);
+}
+
+CASE(flags, fenced_read, CONNECTED, REQUIRED, "A read may have a fence too.",
+     .cites = "ep_post_rdma_read.fence")
 {
 	pair_transfer(s, READ, .length = 5000, .flags = DAT_COMPLETION_BARRIER_FENCE_FLAG);
 }
 
-CASE(flags, unsignalled_receive, PAIR, OPTIONAL,
-     "An UNSIGNALLED receive is queued, and does not trigger the CNO.", .needs = UNSIGNALLED_FLAG)
+CASE(flags, unsignalled_receive, PAIR, REQUIRED,
+     "An UNSIGNALLED receive is queued, and does not trigger the CNO.",
+     .cites = "ep_post_recv.unsignalled")
 {
 	DAT_CNO_HANDLE cno = cno_new(s);
 	DAT_EVD_HANDLE triggered;
@@ -236,9 +315,8 @@ CASE(flags, unsignalled_receive, PAIR, OPTIONAL,
 	}
 }
 
-CASE(flags, flush_wakes_solicited, PAIR, OPTIONAL,
-     "A flushed receive wakes a waiter that would wake only for solicited messages.",
-     .needs = SOLICITED_FLAG)
+CASE(flags, flush_wakes_solicited, PAIR, ADVISED,
+     "A flushed receive wakes a waiter that would wake only for solicited messages.")
 {
 	connect_with_flags(s, SOLICITED, 0);
 

@@ -3,7 +3,8 @@
 #include "test/conformance/cases/cases.h"
 
 CASE(ia, close_graceful, NONE, REQUIRED,
-     "The async EVD that open made does not hinder a graceful close.")
+     "The async EVD that open made does not hinder a graceful close.",
+     .cites = "ia_close.async_evd")
 {
 	side_open_ia(s);
 	expect(s->async_evd != DAT_HANDLE_NULL);
@@ -18,7 +19,8 @@ static const struct object_kind leftovers[] = {
 };
 
 TABLE(ia, close_busy, leftovers, NONE, REQUIRED,
-      "A graceful close gives INVALID_STATE until the consumer's last object is freed.")
+      "A graceful close gives INVALID_STATE until the consumer's last object is freed.",
+      .cites = "ia_close.busy")
 {
 	side_open_ia(s);
 
@@ -31,7 +33,8 @@ TABLE(ia, close_busy, leftovers, NONE, REQUIRED,
 }
 
 CASE(ia, orderly_teardown, CONNECTED, REQUIRED,
-     "After a connection every object can be freed, and the IA closed gracefully.")
+     "After a connection every object can be freed, and the IA closed gracefully.",
+     .cites = "ia_close.busy")
 {
 	DAT_EVD_HANDLE evds[] = { s->cr_evd, s->conn_evd, s->recv_evd, s->request_evd };
 
@@ -49,7 +52,8 @@ CASE(ia, orderly_teardown, CONNECTED, REQUIRED,
 }
 
 CASE(ia, disorderly_teardown, CONNECTED, RELIED_ON,
-     "Frees in the wrong order give INVALID_STATE, and leave the connection working.")
+     "Frees in the wrong order give INVALID_STATE, and leave the connection working.",
+     .cites = "open-mpi")
 {
 	expect_status(dat_pz_free(s->pz), DAT_INVALID_STATE);
 	expect_status(dat_evd_free(s->recv_evd), DAT_INVALID_STATE);
@@ -58,7 +62,7 @@ CASE(ia, disorderly_teardown, CONNECTED, RELIED_ON,
 	pair_ping(s);
 }
 
-TABLE(ia, close_destroys, object_kinds, SIDE, REQUIRED,
+TABLE(ia, close_destroys, object_kinds, SIDE, ADVISED,
       "An abrupt close destroys the IA's objects, and no other IA.")
 {
 	DAT_HANDLE handle = object_new(s, row->type);
@@ -69,7 +73,8 @@ TABLE(ia, close_destroys, object_kinds, SIDE, REQUIRED,
 		      row->type == DAT_HANDLE_TYPE_IA ? DAT_SUCCESS : DAT_INVALID_HANDLE);
 }
 
-CASE(ia, close_ends_connections, CONNECTED, REQUIRED, "An abrupt close ends the IA's connections.")
+CASE(ia, close_ends_connections, CONNECTED, REQUIRED, "An abrupt close ends the IA's connections.",
+     .cites = "ia_close.destroys")
 {
 	if (s->active)
 		expect_closed(s);
@@ -78,7 +83,7 @@ CASE(ia, close_ends_connections, CONNECTED, REQUIRED, "An abrupt close ends the 
 }
 
 CASE(ia, close_refuses_requests, PAIR, REQUIRED,
-     "An abrupt close refuses the IA's pending connection requests.")
+     "An abrupt close refuses the IA's pending connection requests.", .cites = "ia_close.destroys")
 {
 	pair_request(s);
 	if (s->active)
@@ -87,7 +92,8 @@ CASE(ia, close_refuses_requests, PAIR, REQUIRED,
 		side_close(s);
 }
 
-CASE(ia, close_wakes_evd_waiters, SIDE, REQUIRED, "An abrupt close wakes EVD waiters with ABORT.")
+CASE(ia, close_wakes_evd_waiters, SIDE, REQUIRED, "An abrupt close wakes EVD waiters with ABORT.",
+     .cites = "ia_close.evd_waiters evd_wait.abort")
 {
 	struct waiter waiters[] = { { .evd = s->recv_evd },
 				    { .evd = s->conn_evd },
@@ -101,7 +107,8 @@ CASE(ia, close_wakes_evd_waiters, SIDE, REQUIRED, "An abrupt close wakes EVD wai
 }
 
 CASE(ia, close_wakes_cno_waiter, SIDE, REQUIRED,
-     "An abrupt close wakes a CNO waiter with a null EVD.")
+     "An abrupt close wakes a CNO waiter with a null EVD.",
+     .cites = "ia_close.cno_waiters cno_wait.ia_closed")
 {
 	struct waiter waiter = { .cno = cno_new(s) };
 
@@ -112,7 +119,8 @@ CASE(ia, close_wakes_cno_waiter, SIDE, REQUIRED,
 }
 
 CASE(ia, open_many, SIDE, REQUIRED,
-     "One name opens many times, and closing one IA leaves the others working.")
+     "One name opens many times, and closing one IA leaves the others working.",
+     .cites = "ia_open.many")
 {
 	struct side second = { 0 }, third = { 0 };
 
@@ -125,7 +133,8 @@ CASE(ia, open_many, SIDE, REQUIRED,
 	connect_to_self(s);
 }
 
-CASE(ia, reopen, SIDE, REQUIRED, "An IA works when it is opened again after its last close.")
+CASE(ia, reopen, SIDE, REQUIRED, "An IA works when it is opened again after its last close.",
+     .cites = "provider_init.registers")
 {
 	side_close(s);
 	side_open(s);
@@ -133,7 +142,8 @@ CASE(ia, reopen, SIDE, REQUIRED, "An IA works when it is opened again after its 
 }
 
 CASE(ia, query_async_evd, SIDE, REQUIRED,
-     "A query returns the async EVD that open made, which is empty and as long as asked.")
+     "A query returns the async EVD that open made, which is empty and as long as asked.",
+     .cites = "ia_query.async_evd ia_open.async_evd")
 {
 	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
 	DAT_EVD_PARAM param;
@@ -143,45 +153,48 @@ CASE(ia, query_async_evd, SIDE, REQUIRED,
 	expect_same(async_evd, s->async_evd);
 	must(dat_evd_query(async_evd, DAT_EVD_FIELD_ALL, &param));
 	expect(param.evd_flags & DAT_EVD_ASYNC_FLAG);
-	expect_ge(param.evd_qlen, EVD_LENGTH);
+	expect_ge(param.evd_qlen, ASYNC_LENGTH);
 	expect_empty(async_evd);
 }
 
 CASE(ia, query_limits, SIDE, REQUIRED,
-     "A query names the adapter and reports limits that the objects in use fit.")
+     "A query names the adapter and reports limits that the objects in use fit.",
+     .cites = "ia_query.limits")
 {
+	DAT_EVD_HANDLE async_evd;
 	DAT_IA_ATTR attr;
 
 	memset(&attr, BLANK, sizeof(attr));
-	must(dat_ia_query(s->ia, NULL, DAT_IA_FIELD_ALL, &attr, 0, NULL));
+	must(dat_ia_query(s->ia, &async_evd, DAT_IA_FIELD_ALL, &attr, 0, &s->provider_attr));
 	expect(attr.adapter_name[0] && memchr(attr.adapter_name, 0, DAT_NAME_MAX_LENGTH));
 	expect(memchr(attr.vendor_name, 0, DAT_NAME_MAX_LENGTH));
 	expect_ge(attr.max_eps, 1);
 	expect_ge(attr.max_pzs, 1);
 	expect_ge(attr.max_lmrs, 1);
 	expect_ge(attr.max_evds, 4);
-	expect_ge(attr.max_evd_qlen, EVD_LENGTH);
-	expect_ge(attr.max_dto_per_ep, DEPTH);
-	expect_ge(attr.max_iov_segments_per_dto, SEGMENTS);
+	expect_ge(attr.max_evd_qlen, 1);
+	expect_ge(attr.max_dto_per_ep, 1);
+	expect_ge(attr.max_iov_segments_per_dto, 1);
 	expect_ge(attr.max_iov_segments_per_rdma_read, 1);
 	expect_ge(attr.max_iov_segments_per_rdma_write, 1);
 	expect_ge(attr.max_rdma_read_per_ep_in, 1);
 	expect_ge(attr.max_rdma_read_per_ep_out, 1);
 	expect_ge(attr.max_lmr_block_size, BUFFER_SIZE);
-	expect_ge(attr.max_message_size, BUFFER_SIZE);
-	expect_ge(attr.max_rdma_size, BUFFER_SIZE);
+	expect_ge(attr.max_message_size, 1);
+	expect_ge(attr.max_rdma_size, 1);
 	expect_ge(attr.num_transport_attr, 0);
 	expect_ge(attr.num_vendor_attr, 0);
 }
 
 CASE(ia, query_provider, SIDE, REQUIRED,
-     "A query describes the provider, and each named attribute has a name and a value.")
+     "A query describes the provider, and each named attribute has a name and a value.",
+     .cites = "ia_query.provider ia_query.alignment")
 {
 	const DAT_PROVIDER_ATTR *attr = &s->provider_attr;
 
 	expect(attr->provider_name[0] && memchr(attr->provider_name, 0, DAT_NAME_MAX_LENGTH));
 	expect_eq(attr->dapl_version_major, 2);
-	expect_ge(attr->max_private_data_size, 56); /* what rdma_cm leaves on InfiniBand */
+	expect_ge(attr->max_private_data_size, 1);
 	expect_eq(__builtin_popcount(attr->optimal_buffer_alignment), 1);
 	expect_le(attr->optimal_buffer_alignment, DAT_OPTIMAL_ALIGNMENT);
 	expect_le(attr->ep_creator, DAT_PSP_CREATES_EP_ALWAYS);
@@ -190,7 +203,8 @@ CASE(ia, query_provider, SIDE, REQUIRED,
 		       attr->provider_specific_attr[i].value);
 }
 
-CASE(ia, query_null_outputs, SIDE, RELIED_ON, "Any output of a query may be null.")
+CASE(ia, query_null_outputs, SIDE, RELIED_ON, "Any output of a query may be null.",
+     .cites = "any-program")
 {
 	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
 	DAT_PROVIDER_ATTR attr = { 0 };
@@ -202,7 +216,7 @@ CASE(ia, query_null_outputs, SIDE, RELIED_ON, "Any output of a query may be null
 }
 
 CASE(ia, address, SIDE, RELIED_ON, "The IA's address is an IP address of this host.",
-     .needs = IP_ADDRESSES)
+     .needs = IP_ADDRESSES, .cites = "open-mpi")
 {
 	side_listen(s);
 
@@ -221,7 +235,7 @@ CASE(ia, address, SIDE, RELIED_ON, "The IA's address is an IP address of this ho
 
 CASE(ia, named_attributes, SIDE, RELIED_ON,
      "A provider with the IB extensions names its MTU and its support for reads and atomics.",
-     .needs = IB_EXTENSION)
+     .needs = IB_EXTENSION, .cites = "dapl-tools")
 {
 	expect(provider_supports(&s->provider_attr, "DAT_IB_RDMA_READ"));
 	expect(provider_attribute(&s->provider_attr, "DAT_IB_TRANSPORT_MTU") != NULL);
@@ -229,23 +243,23 @@ CASE(ia, named_attributes, SIDE, RELIED_ON,
 	expect(provider_attribute(&s->provider_attr, DAT_IB_ATTR_CMP_AND_SWAP) != NULL);
 }
 
-CASE(ia, query_only_open, SIDE, OPTIONAL,
+CASE(ia, query_only_open, SIDE, HEADERS,
      "A query-only open reports what a full open does, and closes again.", .needs = IB_EXTENSION)
 {
-	DAT_COUNT max_evd_qlen = s->ia_attr.max_evd_qlen,
+	DAT_COUNT max_pzs = s->ia_attr.max_pzs,
 		  max_private_data_size = s->provider_attr.max_private_data_size;
 	DAT_IA_HANDLE ia;
 
 	side_close(s);
 	must(dat_ib_open_query(settings.ia_name, &ia, DAT_IA_FIELD_ALL, &s->ia_attr,
 			       DAT_PROVIDER_FIELD_ALL, &s->provider_attr));
-	expect_eq(s->ia_attr.max_evd_qlen, max_evd_qlen);
+	expect_eq(s->ia_attr.max_pzs, max_pzs);
 	expect_eq(s->provider_attr.max_private_data_size, max_private_data_size);
 	must(dat_ib_close_query(ia));
 	side_open(s);
 }
 
-CASE(ia, query_only_unknown_name, SIDE, OPTIONAL,
+CASE(ia, query_only_unknown_name, SIDE, HEADERS,
      "A query-only open of an unknown name gives PROVIDER_NOT_FOUND.", .needs = IB_EXTENSION)
 {
 	DAT_IA_HANDLE ia;

@@ -2,7 +2,8 @@
 /* Public service points and connection requests. */
 #include "test/conformance/cases/cases.h"
 
-CASE(psp, query, SIDE, REQUIRED, "A query returns what the PSP was made with.")
+CASE(psp, query, SIDE, REQUIRED, "A query returns what the PSP was made with.",
+     .cites = "psp_query.fields")
 {
 	DAT_PSP_PARAM param;
 
@@ -12,11 +13,12 @@ CASE(psp, query, SIDE, REQUIRED, "A query returns what the PSP was made with.")
 	expect_same(param.ia_handle, s->ia);
 	expect_same(param.evd_handle, s->cr_evd);
 	expect_eq(param.conn_qual, s->contact.qualifier);
-	expect_eq(param.psp_flags, DAT_PSP_CONSUMER_FLAG);
+	expect_eq(param.psp_flags, psp_flags(s));
 }
 
 CASE(psp, qualifier_in_use, SIDE, REQUIRED,
-     "A qualifier that is taken, by this IA or another at its address, gives CONN_QUAL_IN_USE.")
+     "A qualifier that is taken, by this IA or another at its address, gives CONN_QUAL_IN_USE.",
+     .cites = "psp_create.in_use")
 {
 	struct side other = { 0 };
 
@@ -31,12 +33,26 @@ CASE(psp, qualifier_in_use, SIDE, REQUIRED,
 static void listen_on_any(struct side *s)
 {
 	s->contact = side_contact(s);
-	must(dat_psp_create_any(s->ia, &s->contact.qualifier, s->cr_evd, DAT_PSP_CONSUMER_FLAG,
-				&s->psp));
+	must(dat_psp_create_any(s->ia, &s->contact.qualifier, s->cr_evd, psp_flags(s), &s->psp));
+}
+
+CASE(psp, any, PAIR, REQUIRED,
+     "The qualifier that a provider picks is new, is no privileged port, and takes requests.",
+     .cites = "psp_create_any.unused psp_create_any.unprivileged")
+{
+	listen_on_any(s);
+
+	const DAT_CONN_QUAL first = s->contact.qualifier;
+
+	listen_on_any(s);
+	expect(s->contact.qualifier != first);
+	expect(s->contact.qualifier >= IPPORT_RESERVED && first >= IPPORT_RESERVED);
+	pair_connect(s);
 }
 
 CASE(psp, any_differs, PAIR, RELIED_ON,
-     "The qualifiers that a provider picks work, and differ in and between processes of one address.")
+     "The qualifiers that a provider picks work, and differ in and between processes of one address.",
+     .cites = "open-mpi")
 {
 	listen_on_any(s);
 
@@ -59,7 +75,8 @@ static const struct {
 };
 
 TABLE(psp, qualifier, qualifiers, PAIR, RELIED_ON,
-      "A qualifier is any 64-bit value, and a request reports it as it was given.")
+      "A qualifier is any 64-bit value, and a request reports it as it was given.",
+      .cites = "any-program")
 {
 	DAT_CR_ARRIVAL_EVENT_DATA arrival = { 0 };
 
@@ -77,7 +94,8 @@ TABLE(psp, qualifier, qualifiers, PAIR, RELIED_ON,
 }
 
 CASE(psp, qualifier_reuse, PAIR, RELIED_ON,
-     "A freed qualifier is usable at once, even just after a connection to it.")
+     "A freed qualifier is usable at once, even just after a connection to it.",
+     .cites = "any-program")
 {
 	pair_connect(s);
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
@@ -90,7 +108,7 @@ CASE(psp, qualifier_reuse, PAIR, RELIED_ON,
 }
 
 CASE(psp, free_spares_request, PAIR, REQUIRED,
-     "A pending request can be accepted after its PSP is freed.")
+     "A pending request can be accepted after its PSP is freed.", .cites = "psp_free.spares")
 {
 	DAT_CR_HANDLE cr = pair_request(s);
 
@@ -101,7 +119,7 @@ CASE(psp, free_spares_request, PAIR, REQUIRED,
 }
 
 CASE(psp, free_spares_connection, CONNECTED, REQUIRED,
-     "Freeing a PSP spares the connections made through it.")
+     "Freeing a PSP spares the connections made through it.", .cites = "psp_free.spares")
 {
 	if (!s->active)
 		must(dat_psp_free(s->psp));
@@ -110,7 +128,8 @@ CASE(psp, free_spares_connection, CONNECTED, REQUIRED,
 }
 
 CASE(psp, no_listener, PAIR, REQUIRED,
-     "A connect to a qualifier on which nobody listens gives NON_PEER_REJECTED.")
+     "A connect to a qualifier on which nobody listens gives NON_PEER_REJECTED.",
+     .cites = "ep_connect.no_listener psp_free.refuses")
 {
 	if (!s->active) {
 		side_listen(s);
@@ -123,7 +142,8 @@ CASE(psp, no_listener, PAIR, REQUIRED,
 	}
 }
 
-CASE(psp, late_listener, SIDE, RELIED_ON, "A connect succeeds if the PSP is created just after it.")
+CASE(psp, late_listener, SIDE, RELIED_ON, "A connect succeeds if the PSP is created just after it.",
+     .cites = "dapl-tools")
 {
 	DAT_EP_HANDLE other = ep_new(s);
 
@@ -131,13 +151,14 @@ CASE(psp, late_listener, SIDE, RELIED_ON, "A connect succeeds if the PSP is crea
 	start_connect(s, s->ep);
 	usleep(5 * MILLISECOND); /* long enough for the first attempt to be refused */
 	must(listen_on(s, s->contact.qualifier));
-	must(dat_cr_accept(next_request(s), other, 0, NULL));
+	must(side_accept(s, next_request(s), other, 0, NULL));
 	expect_event(s->conn_evd, DAT_CONNECTION_EVENT_ESTABLISHED);
 	expect_event(s->conn_evd, DAT_CONNECTION_EVENT_ESTABLISHED);
 }
 
 CASE(psp, backlog, PAIR, REQUIRED,
-     "As many requests wait as the EVD holds, and one more gives NON_PEER_REJECTED.")
+     "As many requests wait as the EVD holds, and one more gives NON_PEER_REJECTED.",
+     .cites = "psp_create.backlog ep_connect.backlog")
 {
 	DAT_EVD_PARAM param;
 
@@ -161,7 +182,8 @@ CASE(psp, backlog, PAIR, REQUIRED,
 }
 
 CASE(cr, arrival, PAIR, REQUIRED,
-     "A request names its PSP, its qualifier and the addresses at both ends.")
+     "A request names its PSP, its qualifier and the addresses at both ends.",
+     .cites = "psp_create.requests cr_query.fields evd_dequeue.request")
 {
 	side_listen(s);
 
@@ -184,10 +206,11 @@ CASE(cr, arrival, PAIR, REQUIRED,
 	memset(&param, BLANK, sizeof(param));
 	must(dat_cr_query(arrival.cr_handle, DAT_CR_FIELD_ALL, &param));
 	expect_address(param.remote_ia_address_ptr, &other);
-	expect_same(param.local_ep_handle, DAT_HANDLE_NULL);
+	expect_eq(param.local_ep_handle == DAT_HANDLE_NULL, feature_is_offered(s, CONSUMER_EPS));
 }
 
-CASE(cr, accept_destroys, PAIR, REQUIRED, "An accept destroys the request.")
+CASE(cr, accept_destroys, PAIR, REQUIRED, "An accept destroys the request.",
+     .cites = "cr_accept.destroys cr_accept.establishes ep_connect.established")
 {
 	DAT_CR_HANDLE cr = pair_request(s);
 
@@ -198,20 +221,24 @@ CASE(cr, accept_destroys, PAIR, REQUIRED, "An accept destroys the request.")
 }
 
 CASE(cr, reject, PAIR, REQUIRED,
-     "A reject gives the requester PEER_REJECTED, once, and the rejecter no event.")
+     "A reject gives the requester PEER_REJECTED, once, and the rejecter no event.",
+     .cites = "cr_reject.rejects cr_reject.destroys ep_connect.rejected")
 {
 	DAT_CR_HANDLE cr = pair_request(s);
 
-	if (s->active)
+	if (s->active) {
 		expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
-	else
+	} else {
 		must(dat_cr_reject(cr, 0, NULL));
+		expect_status(dat_cr_reject(cr, 0, NULL), DAT_INVALID_HANDLE);
+	}
 	expect_quiet(s->conn_evd);
 	expect_empty(s->cr_evd);
 }
 
 CASE(cr, accept_too_late, PAIR, REQUIRED,
-     "Accepting a request whose requester has given up gives ACCEPT_COMPLETION_ERROR.")
+     "Accepting a request whose requester has given up gives ACCEPT_COMPLETION_ERROR.",
+     .cites = "cr_accept.completion_error")
 {
 	/* An iWARP device cannot take a request back. It can only hang up on the answer. */
 	const char *fabric = provider_attribute(&s->provider_attr, "DAPPLE_FABRIC");
@@ -225,7 +252,7 @@ CASE(cr, accept_too_late, PAIR, REQUIRED,
 		return;
 	post_many(s, RECV, 2, 8);
 	expect_quiet(s->conn_evd);
-	must(dat_cr_accept(cr, s->ep, 0, NULL));
+	must(side_accept(s, cr, s->ep, 0, NULL));
 	if (!still_asks)
 		expect_connection(s, DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
 	else if (expect_event(s->conn_evd, DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR,
@@ -236,7 +263,8 @@ CASE(cr, accept_too_late, PAIR, REQUIRED,
 	expect_flushed(s, RECV, 1);
 }
 
-CASE(cr, found_by_polling, PAIR, RELIED_ON, "A request arrives for a consumer that never waits.")
+CASE(cr, found_by_polling, PAIR, RELIED_ON, "A request arrives for a consumer that never waits.",
+     .cites = "open-mpi")
 {
 	DAT_EVENT event = { 0 };
 

@@ -4,7 +4,8 @@
 
 #include <sys/mman.h>
 
-CASE(pz, query, SIDE, REQUIRED, "A query returns the PZ's IA, as the consumer holds it.")
+CASE(pz, query, SIDE, REQUIRED, "A query returns the PZ's IA, as the consumer holds it.",
+     .cites = "pz_query.fields")
 {
 	DAT_PZ_PARAM param = { 0 };
 
@@ -12,7 +13,8 @@ CASE(pz, query, SIDE, REQUIRED, "A query returns the PZ's IA, as the consumer ho
 	expect_same(param.ia_handle, s->ia);
 }
 
-CASE(pz, free_under_ep, SIDE, REQUIRED, "Freeing a PZ gives INVALID_STATE while an EP is in it.")
+CASE(pz, free_under_ep, SIDE, REQUIRED, "Freeing a PZ gives INVALID_STATE while an EP is in it.",
+     .cites = "pz_free.ep")
 {
 	must(dat_lmr_free(s->buffer->lmr));
 	expect_status(dat_pz_free(s->pz), DAT_INVALID_STATE);
@@ -20,7 +22,8 @@ CASE(pz, free_under_ep, SIDE, REQUIRED, "Freeing a PZ gives INVALID_STATE while 
 	must(dat_pz_free(s->pz));
 }
 
-CASE(pz, free_under_lmr, SIDE, REQUIRED, "Freeing a PZ gives INVALID_STATE while an LMR is in it.")
+CASE(pz, free_under_lmr, SIDE, REQUIRED, "Freeing a PZ gives INVALID_STATE while an LMR is in it.",
+     .cites = "pz_free.lmr")
 {
 	must(dat_ep_free(s->ep));
 	expect_status(dat_pz_free(s->pz), DAT_INVALID_STATE);
@@ -28,8 +31,7 @@ CASE(pz, free_under_lmr, SIDE, REQUIRED, "Freeing a PZ gives INVALID_STATE while
 	must(dat_pz_free(s->pz));
 }
 
-CASE(pz, handle_not_reused, SIDE, REQUIRED,
-     "A freed handle's value is not given out again at once.")
+CASE(pz, handle_not_reused, SIDE, ADVISED, "A freed handle's value is not given out again at once.")
 {
 	DAT_PZ_HANDLE freed = pz_new(s);
 
@@ -48,7 +50,8 @@ static const struct {
 };
 
 TABLE(lmr, query, rights, SIDE, REQUIRED,
-      "A query returns what the LMR was made with and what its creation gave.")
+      "A query returns what the LMR was made with and what its creation gave.",
+      .cites = "lmr_query.fields lmr_create.virtual")
 {
 	const struct region *region = region_new(s, 1000, s->pz, row->rights);
 	DAT_LMR_PARAM param;
@@ -70,7 +73,8 @@ TABLE(lmr, query, rights, SIDE, REQUIRED,
 }
 
 CASE(lmr, null_outputs, SIDE, RELIED_ON,
-     "The remote key, size and address that creation gives may be declined with null.")
+     "The remote key, size and address that creation gives may be declined with null.",
+     .cites = "any-program")
 {
 	DAT_REGION_DESCRIPTION where = { .for_va = s->buffer->bytes };
 	DAT_LMR_CONTEXT context;
@@ -97,14 +101,16 @@ static void use_memory(struct side *s, uint8_t *bytes, size_t size)
 }
 
 CASE(lmr, overlapping, CONNECTED, RELIED_ON,
-     "Memory is registered twice or in unaligned parts, and freeing one LMR spares the other.")
+     "Memory is registered twice or in unaligned parts, and freeing one LMR spares the other.",
+     .cites = "open-mpi mvapich2")
 {
 	use_memory(s, s->buffer->bytes, BUFFER_SIZE);
 	use_memory(s, s->buffer->bytes + 4093, 5001);
 	pair_transfer(s, WRITE, .length = BUFFER_SIZE);
 }
 
-CASE(lmr, stack_and_static, CONNECTED, RELIED_ON, "Stack and static memory can be registered.")
+CASE(lmr, stack_and_static, CONNECTED, RELIED_ON, "Stack and static memory can be registered.",
+     .cites = "any-program")
 {
 	static uint8_t fixed[5000];
 	uint8_t automatic[5000];
@@ -114,7 +120,8 @@ CASE(lmr, stack_and_static, CONNECTED, RELIED_ON, "Stack and static memory can b
 }
 
 CASE(lmr, remapped, CONNECTED, RELIED_ON,
-     "Memory that is mapped anew and registered at the same address is new memory.")
+     "Memory that is mapped anew and registered at the same address is new memory.",
+     .cites = "open-mpi mvapich2")
 {
 	void *address = NULL;
 
@@ -128,7 +135,7 @@ CASE(lmr, remapped, CONNECTED, RELIED_ON,
 }
 
 CASE(lmr, read_only_memory, CONNECTED, RELIED_ON,
-     "Read-only memory is registered with read rights, and sent from.")
+     "Read-only memory is registered with read rights, and sent from.", .cites = "any-program")
 {
 	static const uint8_t constant[2000] = { 1, 2, 3 };
 	struct region region = { .bytes = (uint8_t *)constant, .size = sizeof(constant) };
@@ -143,9 +150,9 @@ CASE(lmr, read_only_memory, CONNECTED, RELIED_ON,
 }
 
 CASE(lmr, free_under_receives, CONNECTED, RELIED_ON,
-     "An LMR is freed while receives into it are still posted.")
+     "An LMR is freed while receives into it are still posted.", .cites = "mvapich2")
 {
-	post_many(s, RECV, 4, 64);
+	post_many(s, RECV, s->depth, 64);
 	must(dat_lmr_free(s->buffer->lmr));
 }
 
@@ -156,7 +163,8 @@ static struct region register_as(const struct side *s, DAT_MEM_TYPE type,
 	DAT_LMR_PARAM param;
 
 	must(dat_lmr_create(s->ia, type, where, length, s->pz, DAT_MEM_PRIV_ALL_FLAG, va_type,
-			    &region.lmr, &region.lmr_context, &region.rmr_context, NULL, NULL));
+			    &region.lmr, &region.lmr_context, &region.rmr_context,
+			    &param.registered_size, &param.registered_address));
 	must(dat_lmr_query(region.lmr, DAT_LMR_FIELD_ALL, &param));
 	expect_eq(param.mem_type, type);
 	expect_eq(param.va_type, va_type);
@@ -176,9 +184,9 @@ static void use_region(struct side *s, struct region region)
 	s->buffer = usual;
 }
 
-CASE(lmr, of_an_lmr, CONNECTED, OPTIONAL,
+CASE(lmr, of_an_lmr, CONNECTED, REQUIRED,
      "An LMR made from another has its memory, whatever the length given, with rights and a life of its own.",
-     .needs = LMR_TYPE)
+     .cites = "lmr_create.of_lmr lmr_free.memory_stays")
 {
 	s->buffer = region_new(s, 5000, pz_new(s), DAT_MEM_PRIV_WRITE_FLAG);
 
@@ -190,17 +198,49 @@ CASE(lmr, of_an_lmr, CONNECTED, OPTIONAL,
 	use_region(s, region);
 }
 
-CASE(lmr, shared_virtual, CONNECTED, OPTIONAL, "Memory is registered as shared, under a cookie.",
-     .needs = SHARED_TYPE)
+/* Makes new shared memory the side's buffer, and registers it under that cookie. */
+static struct region register_shared(struct side *s, char (*cookie)[DAT_LMR_COOKIE_SIZE])
 {
-	char cookie[DAT_LMR_COOKIE_SIZE] = "datconform";
-	DAT_REGION_DESCRIPTION where = { .for_shared_memory = { s->buffer->bytes, &cookie } };
+	static struct region shared = { .size = BUFFER_SIZE };
+	const size_t margin = (size_t)getpagesize();
+	uint8_t *memory = mmap(NULL, BUFFER_SIZE + 2 * margin, PROT_READ | PROT_WRITE,
+			       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	use_region(s,
-		   register_as(s, DAT_MEM_TYPE_SHARED_VIRTUAL, where, BUFFER_SIZE, DAT_VA_TYPE_VA));
+	expect(memory != MAP_FAILED);
+	shared.bytes = memory + margin;
+	s->buffer = &shared;
+	return register_as(
+		s, DAT_MEM_TYPE_SHARED_VIRTUAL,
+		(DAT_REGION_DESCRIPTION){ .for_shared_memory = { shared.bytes, cookie } },
+		BUFFER_SIZE, DAT_VA_TYPE_VA);
 }
 
-CASE(lmr, zero_based, CONNECTED, OPTIONAL,
+CASE(lmr, shared_virtual, CONNECTED, REQUIRED, "Memory is registered as shared, under a cookie.",
+     .cites = "lmr_create.shared")
+{
+	char cookie[DAT_LMR_COOKIE_SIZE];
+
+	snprintf(cookie, sizeof(cookie), "%-*d", DAT_LMR_COOKIE_SIZE - 1, getpid());
+	use_region(s, register_shared(s, &cookie));
+}
+
+CASE(lmr, whole_cookie, CONNECTED, REQUIRED,
+     "Cookies that differ only after a zero byte name different memory.",
+     .cites = "lmr_create.cookie")
+{
+	char cookies[2][DAT_LMR_COOKIE_SIZE] = { 0 };
+	struct region regions[2];
+
+	for (int i = 0; i < 2; i++) {
+		snprintf(cookies[i], sizeof(cookies[i]), "%d", getpid());
+		cookies[i][DAT_LMR_COOKIE_SIZE - 1] = (char)i;
+		regions[i] = register_shared(s, &cookies[i]);
+	}
+	use_region(s, regions[0]);
+	use_region(s, regions[1]);
+}
+
+CASE(lmr, zero_based, CONNECTED, HEADERS,
      "In a zero-based LMR, local and remote addresses are offsets.", .needs = ZERO_BASED)
 {
 	struct region region =
@@ -215,7 +255,8 @@ CASE(lmr, zero_based, CONNECTED, OPTIONAL,
 }
 
 CASE(lmr, sync, CONNECTED, REQUIRED,
-     "The sync calls accept parts of LMRs, and keep their contents.")
+     "The sync calls accept parts of LMRs, and keep their contents.",
+     .cites = "lmr_sync_rdma_read.visible lmr_sync_rdma_write.visible")
 {
 	DAT_LMR_TRIPLET parts[] = { segment(s->buffer, 0, 1000),
 				    segment(region_new(s, 10, pz_new(s), DAT_MEM_PRIV_ALL_FLAG), 1,
@@ -228,7 +269,8 @@ CASE(lmr, sync, CONNECTED, REQUIRED,
 	expect_pattern(s->buffer->bytes, 1000, false);
 }
 
-CASE(lmr, local_read_unenforced, CONNECTED, RELIED_ON, "A send needs no local read right.")
+CASE(lmr, local_read_unenforced, CONNECTED, RELIED_ON, "A send needs no local read right.",
+     .cites = "any-program", .needs = LENIENCY)
 {
 	s->buffer = region_new(s, 5000, s->pz, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
 	pair_transfer(s, SEND, .length = 5000);
@@ -246,7 +288,8 @@ static const struct {
 };
 
 TABLE(lmr, unusable, unusable, SIDE, RELIED_ON,
-      "Memory whose last page cannot be written is refused the write rights.")
+      "Memory whose last page cannot be written is refused the write rights.",
+      .cites = "any-program")
 {
 	size_t page = (size_t)getpagesize(), size = (row->size + page) / page * page;
 	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -148,7 +148,7 @@ static void use_evd(struct object *evd)
 	}
 }
 
-CASE(model, objects, SIDE, REQUIRED,
+CASE(model, objects, SIDE, ADVISED,
      "Through random creates, frees and EVD calls, just the unused objects can be freed, and no event is lost.")
 {
 	for (uint64_t step = 1; step <= 5000; step++) {
@@ -202,7 +202,10 @@ static void draw_step(const struct side *s, struct step *step, size_t lane, size
 			       .iov = step->iov,
 			       .remote = &step->remote };
 	work->offset = lane * LANE + below(LANE - length + 1);
-	work->segments = work->op == READ ? 1 : 1 + (DAT_COUNT)below(SEGMENTS);
+	work->segments =
+		work->op == READ
+			? 1
+			: 1 + (DAT_COUNT)below((size_t)ep_attributes(s).max_rdma_write_iov);
 	if (!below(3))
 		work->flags |= DAT_COMPLETION_SUPPRESS_FLAG;
 	if (!below(5))
@@ -251,13 +254,15 @@ static void receive_burst(const struct side *s, const struct step *steps, size_t
 	expect_done(s, RECV, LANES, 0);
 }
 
-CASE(model, transfers, CONNECTED, REQUIRED,
-     "Through random requests, flags and reconnections, both buffers hold what a model says.")
+CASE(model, transfers, CONNECTED, RELIED_ON,
+     "Through random requests, flags and reconnections, both buffers hold what a model says.",
+     .cites = "any-program")
 {
 	side_grow_buffer(s, MEMORY);
 	pair_expose(s, s->buffer);
 	for (uint64_t burst = 0; burst < 100; burst++) {
-		size_t count = 1 + below(LANES), shift = below(LANES);
+		size_t count = 1 + below(MIN((size_t)LANES, (size_t)s->depth - 1)),
+		       shift = below(LANES);
 		bool poster = below(2);
 		struct step steps[LANES];
 

@@ -3,7 +3,8 @@
 #include "test/conformance/cases/cases.h"
 
 CASE(modify, links, PAIR, REQUIRED,
-     "An EP moves to another PZ and other EVDs, which releases the former ones.")
+     "An EP moves to another PZ and other EVDs, which releases the former ones.",
+     .cites = "ep_modify.zone ep_modify.evds")
 {
 	struct side former = *s;
 
@@ -25,10 +26,10 @@ CASE(modify, links, PAIR, REQUIRED,
 	pair_transfer(s, WRITE, .length = 1000);
 }
 
-#define COUNT_FIELD(field, mask, value, limit)                                                 \
-	{                                                                                      \
-		ROW(#field), offsetof(DAT_EP_ATTR, field), DAT_EP_FIELD_EP_ATTR_##mask, value, \
-			offsetof(DAT_IA_ATTR, limit)                                           \
+#define COUNT_FIELD(field, kind, mask, value, limit)                                     \
+	{                                                                                \
+		ROW(#field, .page = #kind), offsetof(DAT_EP_ATTR, field),                \
+			DAT_EP_FIELD_EP_ATTR_##mask, value, offsetof(DAT_IA_ATTR, limit) \
 	}
 
 static const struct {
@@ -38,12 +39,13 @@ static const struct {
 	DAT_COUNT value;
 	size_t limit_offset;
 } counts[] = {
-	COUNT_FIELD(max_recv_dtos, MAX_RECV_DTOS, 9 * DEPTH, max_dto_per_ep),
-	COUNT_FIELD(max_request_dtos, MAX_REQUEST_DTOS, 9 * DEPTH, max_dto_per_ep),
-	COUNT_FIELD(max_recv_iov, MAX_RECV_IOV, SEGMENTS + 1, max_iov_segments_per_dto),
-	COUNT_FIELD(max_request_iov, MAX_REQUEST_IOV, SEGMENTS + 1, max_iov_segments_per_dto),
-	COUNT_FIELD(max_rdma_read_in, MAX_RDMA_READ_IN, 5, max_rdma_read_per_ep_in),
-	COUNT_FIELD(max_rdma_read_out, MAX_RDMA_READ_OUT, 5, max_rdma_read_per_ep_out),
+	COUNT_FIELD(max_recv_dtos, depths, MAX_RECV_DTOS, 9 * DEPTH, max_dto_per_ep),
+	COUNT_FIELD(max_request_dtos, depths, MAX_REQUEST_DTOS, 9 * DEPTH, max_dto_per_ep),
+	COUNT_FIELD(max_recv_iov, segments, MAX_RECV_IOV, SEGMENTS + 1, max_iov_segments_per_dto),
+	COUNT_FIELD(max_request_iov, segments, MAX_REQUEST_IOV, SEGMENTS + 1,
+		    max_iov_segments_per_dto),
+	COUNT_FIELD(max_rdma_read_in, reads, MAX_RDMA_READ_IN, 5, max_rdma_read_per_ep_in),
+	COUNT_FIELD(max_rdma_read_out, reads, MAX_RDMA_READ_OUT, 5, max_rdma_read_per_ep_out),
 };
 
 static DAT_COUNT *count_at(DAT_EP_PARAM *param, size_t offset)
@@ -52,7 +54,8 @@ static DAT_COUNT *count_at(DAT_EP_PARAM *param, size_t offset)
 }
 
 TABLE(modify, masked, counts, SIDE, REQUIRED,
-      "Modify reads only the masked field, and a bad value changes nothing.")
+      "Modify reads only the masked field, and a bad value changes nothing.",
+      .cites = "ep_modify.masked ep_modify.parameter ep_modify.@")
 {
 	const DAT_COUNT *limit = (const void *)((const char *)&s->ia_attr + row->limit_offset);
 	const DAT_COUNT value = at_most(row->value, *limit);
@@ -77,39 +80,45 @@ TABLE(modify, masked, counts, SIDE, REQUIRED,
 }
 
 CASE(modify, depths, PAIR, REQUIRED,
-     "Deeper queues take that many operations, and keep the receives that were posted.")
+     "Deeper queues take that many operations, and keep the receives that were posted.",
+     .cites = "ep_modify.depths")
 {
-	DAT_EP_PARAM param = { .ep_attr = { .max_recv_dtos = EVD_LENGTH,
-					    .max_request_dtos = EVD_LENGTH } };
+	const DAT_COUNT most =
+		at_most(at_most(EVD_LENGTH, s->ia_attr.max_dto_per_ep), s->ia_attr.max_evd_qlen);
+	const DAT_COUNT deep = at_most(most, (DAT_COUNT)peer_swap(s, (uint64_t)most));
+	DAT_EP_PARAM param = { .ep_attr = ep_attributes(s) };
 
-	post_many(s, RECV, DEPTH, 8);
+	param.ep_attr.max_recv_dtos = param.ep_attr.max_request_dtos = 1;
+	side_replace_ep(s, &param.ep_attr);
+	post(s, RECV, .length = 8);
+	param.ep_attr.max_recv_dtos = param.ep_attr.max_request_dtos = deep;
 	must(dat_ep_modify(
 		s->ep, DAT_EP_FIELD_EP_ATTR_MAX_RECV_DTOS | DAT_EP_FIELD_EP_ATTR_MAX_REQUEST_DTOS,
 		&param));
-	for (size_t i = DEPTH; i < EVD_LENGTH; i++)
+	for (size_t i = 1; i < (size_t)deep; i++)
 		post(s, RECV, .offset = 8 * i, .length = 8, .cookie = i);
 	pair_connect(s);
-	pair_send(s, EVD_LENGTH);
+	pair_send(s, (size_t)deep);
 	if (!s->active)
-		expect_many_done(s, RECV, EVD_LENGTH, 8);
+		expect_many_done(s, RECV, (size_t)deep, 8);
 }
 
-CASE(modify, below_posted, PAIR, REQUIRED,
+CASE(modify, below_posted, PAIR, ADVISED,
      "A queue is not made shallower than its receives at the cost of any.")
 {
-	DAT_EP_PARAM param = { .ep_attr.max_recv_dtos = 2 };
+	DAT_EP_PARAM param = { .ep_attr.max_recv_dtos = 1 };
 
-	post_many(s, RECV, 5, 8);
+	post_many(s, RECV, s->depth, 8);
 	expect_status(dat_ep_modify(s->ep, DAT_EP_FIELD_EP_ATTR_MAX_RECV_DTOS, &param), DAT_SUCCESS,
 		      DAT_INVALID_STATE);
 	pair_connect(s);
-	pair_send(s, 5);
+	pair_send(s, s->depth);
 	if (!s->active)
-		expect_many_done(s, RECV, 5, 8);
+		expect_many_done(s, RECV, s->depth, 8);
 }
 
-CASE(modify, completion_flags, PAIR, OPTIONAL, "Modify sets an EP up for UNSIGNALLED requests.",
-     .needs = UNSIGNALLED_FLAG)
+CASE(modify, completion_flags, PAIR, REQUIRED, "Modify sets an EP up for UNSIGNALLED requests.",
+     .cites = "ep_modify.request_flags")
 {
 	DAT_EP_PARAM param = { .ep_attr.request_completion_flags =
 				       DAT_COMPLETION_UNSIGNALLED_FLAG };
@@ -129,11 +138,15 @@ static const struct {
 } fixed[] = {
 	{ ROW("ia"), DAT_EP_FIELD_IA_HANDLE },
 	{ ROW("state"), DAT_EP_FIELD_EP_STATE },
+	{ ROW("local_address"), DAT_EP_FIELD_LOCAL_IA_ADDRESS_PTR },
+	{ ROW("local_qualifier"), DAT_EP_FIELD_LOCAL_PORT_QUAL },
 	{ ROW("remote_address"), DAT_EP_FIELD_REMOTE_IA_ADDRESS_PTR },
+	{ ROW("remote_qualifier"), DAT_EP_FIELD_REMOTE_PORT_QUAL },
 };
 
 TABLE(modify, fixed, fixed, SIDE, REQUIRED,
-      "Modifying a field that is the provider's gives INVALID_PARAMETER.")
+      "Modifying a field that is the provider's gives INVALID_PARAMETER.",
+      .cites = "ep_modify.fixed")
 {
 	DAT_EP_PARAM param;
 
@@ -142,7 +155,8 @@ TABLE(modify, fixed, fixed, SIDE, REQUIRED,
 }
 
 CASE(modify, wrong_evd, SIDE, REQUIRED,
-     "An EVD of the wrong kind is refused, and the EP keeps its own.")
+     "An EVD of the wrong kind is refused, and the EP keeps its own.",
+     .cites = "ep_modify.parameter")
 {
 	DAT_EP_PARAM param = { .recv_evd_handle = s->cr_evd };
 
@@ -152,7 +166,8 @@ CASE(modify, wrong_evd, SIDE, REQUIRED,
 	expect_same(param.recv_evd_handle, s->recv_evd);
 }
 
-CASE(modify, after_reset, CONNECTED, REQUIRED, "An EP that has been reset can be modified again.")
+CASE(modify, after_reset, CONNECTED, REQUIRED, "An EP that has been reset can be modified again.",
+     .cites = "ep_reset.reusable ep_modify.state")
 {
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
 	must(dat_ep_reset(s->ep));
@@ -160,4 +175,107 @@ CASE(modify, after_reset, CONNECTED, REQUIRED, "An EP that has been reset can be
 	must(ep_relink(s));
 	pair_connect(s);
 	pair_ping(s);
+}
+
+#define FIELD(field, mask, ...) \
+	{                       \
+		ROW(#field, __VA_ARGS__), offsetof(DAT_EP_ATTR, field), DAT_EP_FIELD_EP_ATTR_##mask
+
+/* Each of these fields is 32 bits wide. */
+/* clang-format off */
+static const struct {
+	struct row row;
+	size_t offset;
+	DAT_EP_PARAM_MASK mask;
+	uint32_t value;
+} fields[] = {
+	FIELD(service_type, SERVICE_TYPE, .page = "service"), DAT_SERVICE_TYPE_RC },
+	FIELD(qos, QOS, .page = "service"), DAT_QOS_BEST_EFFORT },
+	FIELD(max_message_size, MAX_MESSAGE_SIZE, .page = "sizes"), 1000 },
+	FIELD(max_rdma_size, MAX_RDMA_SIZE, .page = "sizes"), 2000 },
+	FIELD(recv_completion_flags, RECV_COMPLETION_FLAGS, .page = "recv_flags"), DAT_COMPLETION_SOLICITED_WAIT_FLAG },
+	FIELD(request_completion_flags, REQUEST_COMPLETION_FLAGS, .page = "request_flags"), DAT_COMPLETION_UNSIGNALLED_FLAG },
+	FIELD(max_rdma_read_iov, MAX_RDMA_READ_IOV, .level = HEADERS), 1 },
+	FIELD(max_rdma_write_iov, MAX_RDMA_WRITE_IOV, .level = HEADERS), 1 },
+};
+/* clang-format on */
+
+TABLE(modify, field, fields, SIDE, REQUIRED,
+      "The field takes the new value, and the others keep theirs.",
+      .cites = "ep_modify.masked ep_modify.@")
+{
+	DAT_EP_PARAM before, asked, after;
+
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &before));
+	memset(&asked, BLANK, sizeof(asked));
+	*count_at(&asked, row->offset) = *count_at(&before, row->offset) = (DAT_COUNT)row->value;
+	must(dat_ep_modify(s->ep, row->mask, &asked));
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &after));
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		expect_eq(*count_at(&after, fields[i].offset),
+			  *count_at(&before, fields[i].offset));
+}
+
+CASE(modify, specific, SIDE, REQUIRED,
+     "An unconnected EP takes empty lists of transport and provider attributes.",
+     .cites = "ep_modify.specific")
+{
+	must(dat_ep_modify(s->ep,
+			   DAT_EP_FIELD_EP_ATTR_NUM_TRANSPORT_ATTR |
+				   DAT_EP_FIELD_EP_ATTR_TRANSPORT_SPECIFIC_ATTR |
+				   DAT_EP_FIELD_EP_ATTR_NUM_PROVIDER_ATTR |
+				   DAT_EP_FIELD_EP_ATTR_PROVIDER_SPECIFIC_ATTR,
+			   &(DAT_EP_PARAM){ 0 }));
+}
+
+CASE(modify, flags_under_receives, SIDE, REQUIRED,
+     "The receives' completion flags cannot change once a receive is posted.",
+     .cites = "ep_modify.recv_flags")
+{
+	DAT_EP_PARAM param = { .ep_attr.recv_completion_flags =
+				       DAT_COMPLETION_SOLICITED_WAIT_FLAG };
+
+	post(s, RECV, .length = 8);
+	expect_status(dat_ep_modify(s->ep, DAT_EP_FIELD_EP_ATTR_RECV_COMPLETION_FLAGS, &param),
+		      DAT_INVALID_STATE, DAT_INVALID_PARAMETER);
+}
+
+CASE(modify, zone_of_reserved, SIDE, REQUIRED, "The PZ of a reserved EP cannot change.",
+     .cites = "ep_modify.zone_state")
+{
+	DAT_RSP_HANDLE rsp;
+
+	must(dat_rsp_create(s->ia, free_qualifier(s), s->ep, s->cr_evd, &rsp));
+	expect_status(dat_ep_modify(s->ep, DAT_EP_FIELD_PZ_HANDLE,
+				    &(DAT_EP_PARAM){ .pz_handle = pz_new(s) }),
+		      DAT_INVALID_STATE);
+}
+
+CASE(modify, zone_under_receive, PAIR, REQUIRED,
+     "A receive that was posted in the former PZ fails, and its buffer stays untouched.",
+     .cites = "ep_modify.zone_receives")
+{
+	if (!s->active) {
+		post(s, RECV, .length = 8);
+		s->pz = pz_new(s);
+		must(ep_relink(s));
+	}
+
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (!s->active)
+		must(side_accept(s, cr, s->ep, 0, NULL));
+
+	/* The receive may break the connection before it is up. */
+	const DAT_EVENT first = expect_event(s->conn_evd, DAT_CONNECTION_EVENT_ESTABLISHED,
+					     DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR,
+					     DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+
+	if (!s->active) {
+		expect_end(s, RECV, 0, DAT_DTO_ERR_LOCAL_PROTECTION, CONNECTION_ERRORS);
+		expect_blank(s->buffer->bytes, 8);
+	} else if (first.event_number == DAT_CONNECTION_EVENT_ESTABLISHED) {
+		memset(s->buffer->bytes, 0, 8);
+		post(s, SEND, .length = 8);
+	}
 }

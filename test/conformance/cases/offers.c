@@ -27,7 +27,7 @@ static DAT_RETURN try_zero_based(struct side *s)
 
 static DAT_RETURN try_srq_growth(struct side *s)
 {
-	return dat_srq_resize(srq_new(s, 1), DEPTH);
+	return dat_srq_resize(srq_new(s, 1), at_most(DEPTH, s->ia_attr.max_recv_per_srq));
 }
 
 static DAT_RETURN try_srq_in_other_pz(struct side *s)
@@ -43,6 +43,27 @@ static DAT_RETURN try_provider_ep(struct side *s)
 	return dat_psp_create(s->ia, free_qualifier(s), s->cr_evd, DAT_PSP_PROVIDER_FLAG, &s->psp);
 }
 
+static DAT_RETURN try_consumer_ep(struct side *s)
+{
+	return dat_psp_create(s->ia, free_qualifier(s), s->cr_evd, DAT_PSP_CONSUMER_FLAG, &s->psp);
+}
+
+static DAT_RETURN try_any_provider_ep(struct side *s)
+{
+	return dat_psp_create_any(s->ia, &s->contact.qualifier, s->cr_evd, DAT_PSP_PROVIDER_FLAG,
+				  &s->psp);
+}
+
+static DAT_RETURN try_low_watermark(struct side *s)
+{
+	return dat_srq_set_lw(srq_new(s, 1), 1);
+}
+
+static DAT_RETURN try_high_watermarks(struct side *s)
+{
+	return dat_ep_set_watermark(s->ep, 1, 1);
+}
+
 static const struct {
 	struct row row;
 	enum feature feature;
@@ -50,11 +71,19 @@ static const struct {
 } offers[] = {
 	{ ROW("immediate_data", .needs = IB_EXTENSION), IMMEDIATE_DATA, try_immediate },
 	{ ROW("atomics", .needs = IB_EXTENSION), ATOMICS, try_atomic },
-	{ ROW("scoped_rmr", .needs = RMRS), EP_SCOPED_RMRS, try_scoped_rmr },
-	{ ROW("zero_based"), ZERO_BASED, try_zero_based },
-	{ ROW("srq_growth", .needs = SRQS), SRQ_GROWTH, try_srq_growth },
-	{ ROW("srq_in_other_pz", .needs = SRQS), SRQ_OTHER_PZ, try_srq_in_other_pz },
-	{ ROW("provider_ep"), PROVIDER_EPS, try_provider_ep },
+	{ ROW("scoped_rmr", .needs = RMRS, .level = HEADERS), EP_SCOPED_RMRS, try_scoped_rmr },
+	{ ROW("zero_based", .level = HEADERS), ZERO_BASED, try_zero_based },
+	{ ROW("srq_growth", .needs = SRQS, .level = ADVISED), SRQ_GROWTH, try_srq_growth },
+	{ ROW("srq_in_other_pz", .needs = SRQS, .level = ADVISED), SRQ_OTHER_PZ,
+	  try_srq_in_other_pz },
+	{ ROW("provider_ep", .cites = "psp_create.model"), PROVIDER_EPS, try_provider_ep },
+	{ ROW("consumer_ep", .cites = "psp_create.model"), CONSUMER_EPS, try_consumer_ep },
+	{ ROW("any_provider_ep", .cites = "psp_create_any.model"), PROVIDER_EPS,
+	  try_any_provider_ep },
+	{ ROW("low_watermark", .needs = SRQS, .cites = "srq_set_lw.unsupported"), LOW_WATERMARK,
+	  try_low_watermark },
+	{ ROW("high_watermarks", .needs = SRQS, .cites = "ep_set_watermark.unsupported"),
+	  HIGH_WATERMARKS, try_high_watermarks },
 };
 
 TABLE(ia, offers, offers, SIDE, REQUIRED,
@@ -65,7 +94,7 @@ TABLE(ia, offers, offers, SIDE, REQUIRED,
 		      feature_is_offered(s, row->feature) ? DAT_SUCCESS : DAT_MODEL_NOT_SUPPORTED);
 }
 
-CASE(ia, offers_datagrams, SIDE, OPTIONAL,
+CASE(ia, offers_datagrams, SIDE, HEADERS,
      "An EP for datagrams is refused, unless the provider advertises them.", .needs = IB_EXTENSION)
 {
 	const DAT_EP_ATTR attr = datagram_attributes(s);
@@ -74,7 +103,7 @@ CASE(ia, offers_datagrams, SIDE, OPTIONAL,
 	expect_eq(ep_create(s, &attr, &ep) == DAT_SUCCESS, feature_is_offered(s, DATAGRAMS));
 }
 
-CASE(ia, unknown_extension, SIDE, OPTIONAL, "An extended operation that does not exist is refused.",
+CASE(ia, unknown_extension, SIDE, HEADERS, "An extended operation that does not exist is refused.",
      .needs = IB_EXTENSION)
 {
 	expect_status(dat_extension_op(s->ep, 0x777), DAT_INVALID_PARAMETER,
@@ -82,7 +111,8 @@ CASE(ia, unknown_extension, SIDE, OPTIONAL, "An extended operation that does not
 }
 
 CASE(connect, unoffered_qos, SIDE, REQUIRED,
-     "A connect with a quality of service that is not offered gives MODEL_NOT_SUPPORTED.")
+     "A connect with a quality of service that is not offered gives MODEL_NOT_SUPPORTED.",
+     .cites = "ep_connect.qos")
 {
 	side_listen(s);
 	expect_status(
@@ -93,13 +123,15 @@ CASE(connect, unoffered_qos, SIDE, REQUIRED,
 }
 
 CASE(ep, large, PAIR, RELIED_ON,
-     "An EP of 50,000 DTOs each way and 20 segments, or of the IA's maxima, connects and works.")
+     "An EP of 50,000 DTOs each way and 20 segments, or of the IA's maxima, connects and works.",
+     .cites = "any-program")
 {
 	DAT_EP_ATTR attr = ep_attributes(s);
 
 	attr.max_recv_dtos = attr.max_request_dtos = at_most(50000, s->ia_attr.max_dto_per_ep);
 	attr.max_recv_iov = attr.max_request_iov = at_most(20, s->ia_attr.max_iov_segments_per_dto);
-	s->recv_evd = s->request_evd = evd_new(s, 60000, DAT_EVD_DTO_FLAG);
+	s->recv_evd = s->request_evd =
+		evd_new(s, at_most(60000, s->ia_attr.max_evd_qlen), DAT_EVD_DTO_FLAG);
 	side_replace_ep(s, &attr);
 	pair_connect(s);
 	pair_ping(s);
@@ -109,7 +141,8 @@ CASE(ep, large, PAIR, RELIED_ON,
 }
 
 CASE(transfer, most_segments, PAIR, REQUIRED,
-     "A message is gathered from, and scattered to, as many segments as the IA allows.")
+     "A message is gathered from, and scattered to, as many segments as the IA allows.",
+     .cites = "ia_query.maxima")
 {
 	DAT_COUNT count = at_most(256, s->ia_attr.max_iov_segments_per_dto);
 	DAT_EP_ATTR attr = ep_attributes(s);
@@ -137,7 +170,7 @@ CASE(transfer, most_segments, PAIR, REQUIRED,
 	}
 }
 
-CASE(transfer, above_maximum, CONNECTED, REQUIRED,
+CASE(transfer, above_maximum, CONNECTED, ADVISED,
      "A send above the IA's largest message is refused, and leaves no trace.")
 {
 	DAT_LMR_TRIPLET iov[] = { segment(s->buffer, 0, s->ia_attr.max_message_size),

@@ -3,7 +3,7 @@
 #include "test/conformance/cases/cases.h"
 
 CASE(send, late_receive, CONNECTED, RELIED_ON, "A send waits for a receive that is posted late.",
-     .needs = LATE_RECEIVE)
+     .needs = LATE_RECEIVE, .cites = "open-mpi mvapich2")
 {
 	if (s->active) {
 		pattern_fill(s->buffer->bytes, 3000, 1);
@@ -20,7 +20,7 @@ CASE(send, late_receive, CONNECTED, RELIED_ON, "A send waits for a receive that 
 
 CASE(send, late_receive_spares_reads, CONNECTED, RELIED_ON,
      "A send that waits for its receive does not hold up the reads of its receiver.",
-     .needs = LATE_RECEIVE)
+     .needs = LATE_RECEIVE, .cites = "any-program")
 {
 	pair_ping(s);
 	if (s->active)
@@ -35,11 +35,13 @@ CASE(send, late_receive_spares_reads, CONNECTED, RELIED_ON,
 	expect_done(s, s->active ? SEND : RECV, 0, 8);
 }
 
-CASE(send, order, CONNECTED, RELIED_ON, "Small sends never overtake large ones.")
+CASE(send, order, CONNECTED, RELIED_ON, "Small sends never overtake large ones.",
+     .cites = "open-mpi mvapich2")
 {
 	static const size_t lengths[] = { 256 * KIB, 1, 70000, 0, 8, 256 * KIB, 2 };
 	enum op op = s->active ? SEND : RECV;
 
+	need_depth(s, ARRAY_SIZE(lengths));
 	side_grow_buffer(s, ARRAY_SIZE(lengths) * lengths[0]);
 	if (s->active)
 		peer_sync(s);
@@ -52,7 +54,8 @@ CASE(send, order, CONNECTED, RELIED_ON, "Small sends never overtake large ones."
 		expect_done(s, op, i, lengths[i]);
 }
 
-CASE(send, both_ways, CONNECTED, REQUIRED, "Large messages cross without blocking each other.")
+CASE(send, both_ways, CONNECTED, REQUIRED, "Large messages cross without blocking each other.",
+     .cites = "ep_post_send.data")
 {
 	side_grow_buffer(s, 2 * MIB);
 	pattern_fill(s->buffer->bytes, MIB, s->active);
@@ -73,10 +76,11 @@ static void await_byte(const uint8_t *flag, uint8_t value)
 			role_fail("the last byte", "to land", "it did not");
 }
 
-static const struct request_kind pushes[] = { { ROW("send"), SEND }, { ROW("write"), WRITE } };
+static const struct request_kind pushes[] = { { SEND_ROW }, { WRITE_ROW } };
 
 TABLE(transfer, last_byte_last, pushes, CONNECTED, RELIED_ON,
-      "Data lands while the target makes no DAT call, and its last byte lands last.")
+      "Data lands while the target makes no DAT call, and its last byte lands last.",
+      .cites = "open-mpi mvapich2 netpipe")
 {
 	uint8_t *bytes = s->buffer->bytes;
 
@@ -105,7 +109,8 @@ TABLE(transfer, last_byte_last, pushes, CONNECTED, RELIED_ON,
 }
 
 TABLE(transfer, tail_stored_once, pushes, CONNECTED, RELIED_ON,
-      "A flag in the last 8 bytes stays cleared when its receiver clears it at once.")
+      "A flag in the last 8 bytes stays cleared when its receiver clears it at once.",
+      .cites = "open-mpi mvapich2")
 {
 	for (size_t length = 8; length < BUFFER_SIZE; length = 3 * length + 8) {
 		uint64_t *flag = (void *)(s->buffer->bytes + length - 8);
@@ -138,7 +143,7 @@ static const struct {
 /* Open MPI gives this word on a second connection, and its receiver then frees the LMR. */
 TABLE(write, placed_when_complete, placements, PAIR, RELIED_ON,
       "Word that a write has completed, sent by any other way, never overtakes its data.",
-      .needs = WRITE_PLACED)
+      .needs = WRITE_PLACED, .cites = "open-mpi")
 {
 	side_grow_buffer(s, row->length);
 	pair_connect(s);
@@ -162,7 +167,8 @@ TABLE(write, placed_when_complete, placements, PAIR, RELIED_ON,
 }
 
 CASE(write, before_read, CONNECTED, RELIED_ON,
-     "A write is in place before a later read is served, and the two complete in order.")
+     "A write is in place before a later read is served, and the two complete in order.",
+     .cites = "any-program")
 {
 	enum {
 		HALF = BUFFER_SIZE / 2
@@ -182,23 +188,25 @@ CASE(write, before_read, CONNECTED, RELIED_ON,
 }
 
 CASE(write, local_length, CONNECTED, REQUIRED,
-     "A write moves the local length, however long the remote buffer is.")
+     "A write moves the local length, however long the remote buffer is.",
+     .cites = "ep_post_rdma_write.local_length")
 {
 	pair_transfer(s, WRITE, .length = 100, .remote = &s->remote);
 }
 
-static const struct request_kind remote_accesses[] = { { ROW("write"), WRITE },
-						       { ROW("read"), READ } };
+static const struct request_kind remote_accesses[] = { { WRITE_ROW }, { READ_ROW } };
 
 TABLE(transfer, no_remote_length, remote_accesses, CONNECTED, RELIED_ON,
-      "With a remote length of 0, the local length is moved.")
+      "With a remote length of 0, the local length is moved.", .cites = "dapl-tools",
+      .needs = LENIENCY)
 {
 	s->remote.segment_length = 0;
 	pair_transfer(s, row->op, .length = 100, .remote = &s->remote);
 }
 
 CASE(read, unequal_lengths, CONNECTED, RELIED_ON,
-     "A read into a shorter local buffer gives LENGTH_ERROR or moves the local length.")
+     "A read into a shorter local buffer gives LENGTH_ERROR or moves the local length.",
+     .cites = "any-program")
 {
 	if (!s->active)
 		pattern_fill(s->buffer->bytes, BUFFER_SIZE, 1);
@@ -212,7 +220,8 @@ CASE(read, unequal_lengths, CONNECTED, RELIED_ON,
 }
 
 CASE(read, remote_length, CONNECTED, REQUIRED,
-     "A read moves the remote length, however long the local buffer is.")
+     "A read moves the remote length, however long the local buffer is.",
+     .cites = "ep_post_rdma_read.remote_length")
 {
 	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, BUFFER_SIZE);
 
@@ -220,7 +229,8 @@ CASE(read, remote_length, CONNECTED, REQUIRED,
 }
 
 CASE(read, empty_after_full, CONNECTED, REQUIRED,
-     "An empty read moves nothing, also while the read before it is being answered.")
+     "An empty read moves nothing, also while the read before it is being answered.",
+     .cites = "ep_post_rdma_read.remote_length")
 {
 	enum {
 		SIZE = 4 << 20
@@ -238,7 +248,7 @@ CASE(read, empty_after_full, CONNECTED, REQUIRED,
 	pair_ping(s);
 }
 
-CASE(write_immed, uses_a_receive, CONNECTED, OPTIONAL,
+CASE(write_immed, uses_a_receive, CONNECTED, HEADERS,
      "A write with immediate data uses up a receive, leaves its buffer untouched, and is in place first.",
      .needs = IMMEDIATE_DATA)
 {

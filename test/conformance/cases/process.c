@@ -24,7 +24,8 @@ static void churn_objects(struct side *s, uintptr_t index)
 	}
 }
 
-CASE(thread, objects, SIDE, RELIED_ON, "Threads create and free objects of one IA at once.")
+CASE(thread, objects, SIDE, RELIED_ON, "Threads create and free objects of one IA at once.",
+     .cites = "any-program")
 {
 	in_threads(s, churn_objects);
 }
@@ -40,7 +41,8 @@ static void open_and_close(struct side *s, uintptr_t index)
 	}
 }
 
-CASE(thread, open_close, NONE, RELIED_ON, "Threads open and close one name at once.")
+CASE(thread, open_close, NONE, RELIED_ON, "Threads open and close one name at once.",
+     .cites = "any-program")
 {
 	in_threads(s, open_and_close);
 }
@@ -66,7 +68,8 @@ static void produce_or_consume(struct side *s, uintptr_t index)
 }
 
 CASE(thread, software_events, SIDE, RELIED_ON,
-     "Events that threads post at once reach the waiter once each, in each thread's order.")
+     "Events that threads post at once reach the waiter once each, in each thread's order.",
+     .cites = "any-program")
 {
 	s->conn_evd = evd_new(s, EVD_LENGTH, DAT_EVD_SOFTWARE_FLAG);
 	in_threads(s, produce_or_consume);
@@ -74,7 +77,7 @@ CASE(thread, software_events, SIDE, RELIED_ON,
 
 static void send_share(struct side *s, uintptr_t index)
 {
-	for (size_t slot = index; slot < DEPTH; slot += THREADS) {
+	for (size_t slot = index; slot < s->depth; slot += THREADS) {
 		s->buffer->bytes[slot] = (uint8_t)slot;
 		post(s, SEND, .offset = slot, .length = 1, .cookie = slot);
 	}
@@ -84,33 +87,33 @@ static void dequeue_share(struct side *s, uintptr_t index)
 {
 	DAT_EVENT event;
 
-	(void)index;
-	for (int i = 0; i < DEPTH / THREADS; i++) {
+	for (size_t i = index; i < s->depth; i += THREADS) {
 		expect_eventually(dat_evd_dequeue(s->active ? s->request_evd : s->recv_evd,
 						  &event) == DAT_SUCCESS);
 		check_dto_status(&event, ANY_OF(DAT_DTO_SUCCESS));
 
 		uint64_t slot = event.event_data.dto_completion_event_data.user_cookie.as_64;
 
-		expect(slot < DEPTH && s->buffer->bytes[slot] < DEPTH);
-		s->buffer->bytes[DEPTH + s->buffer->bytes[slot]] = 0;
+		expect(slot < s->depth && s->buffer->bytes[slot] < s->depth);
+		s->buffer->bytes[s->depth + s->buffer->bytes[slot]] = 0;
 	}
 }
 
 CASE(thread, one_ep, CONNECTED, RELIED_ON,
-     "Threads post to one EP and dequeue from one EVD at once, and each message counts once.")
+     "Threads post to one EP and dequeue from one EVD at once, and each message counts once.",
+     .cites = "any-program")
 {
 	static const uint8_t all_seen[DEPTH];
 
 	for (int round = 0; round < 5; round++) {
 		memset(s->buffer->bytes, BLANK, BUFFER_SIZE);
 		if (!s->active)
-			post_many(s, RECV, DEPTH, 1);
+			post_many(s, RECV, s->depth, 1);
 		peer_sync(s);
 		if (s->active)
 			in_threads(s, send_share);
 		in_threads(s, dequeue_share);
-		expect_bytes(s->buffer->bytes + DEPTH, all_seen, DEPTH);
+		expect_bytes(s->buffer->bytes + s->depth, all_seen, s->depth);
 	}
 }
 
@@ -120,7 +123,8 @@ static const struct {
 } deaths[] = { { ROW("killed"), role_kill_self }, { ROW("exits"), role_exit } };
 
 TABLE(peer, idle, deaths, CONNECTED, RELIED_ON,
-      "When the peer's process ends, there is one closing event and the receives are flushed.")
+      "When the peer's process ends, there is one closing event and the receives are flushed.",
+      .cites = "any-program")
 {
 	allow_for_silent_death(s);
 	post_many(s, RECV, 4, 8);
@@ -135,7 +139,8 @@ TABLE(peer, idle, deaths, CONNECTED, RELIED_ON,
 }
 
 CASE(peer, exit_is_disconnect, CONNECTED, RELIED_ON,
-     "A peer that exits with an idle connection, as MPI ranks do, gives DISCONNECTED and not BROKEN.")
+     "A peer that exits with an idle connection, as MPI ranks do, gives DISCONNECTED and not BROKEN.",
+     .cites = "open-mpi")
 {
 	pair_ping(s);
 	if (!s->active)
@@ -144,22 +149,23 @@ CASE(peer, exit_is_disconnect, CONNECTED, RELIED_ON,
 }
 
 TABLE(peer, dies_in_transfer, requests, CONNECTED, RELIED_ON,
-      "When the peer dies under traffic, each request completes once and no signal is raised.")
+      "When the peer dies under traffic, each request completes once and no signal is raised.",
+      .cites = "any-program")
 {
 	allow_for_silent_death(s);
 	if (!s->active)
-		post_many(s, RECV, DEPTH, BUFFER_SIZE / DEPTH);
+		post_many(s, RECV, s->depth, BUFFER_SIZE / s->depth);
 	peer_sync(s);
 	if (!s->active)
 		role_kill_self();
-	post_many(s, row->op, DEPTH, BUFFER_SIZE / DEPTH);
+	post_many(s, row->op, s->depth, BUFFER_SIZE / s->depth);
 	expect_closed(s);
-	expect_many_ended(s, row->op, DEPTH);
+	expect_many_ended(s, row->op, s->depth);
 	expect_empty(s->conn_evd);
 }
 
 CASE(peer, dies_with_request, PAIR, RELIED_ON,
-     "A connect ends when the listener dies without answering.")
+     "A connect ends when the listener dies without answering.", .cites = "any-program")
 {
 	allow_for_silent_death(s);
 	pair_request(s);
@@ -169,19 +175,20 @@ CASE(peer, dies_with_request, PAIR, RELIED_ON,
 			  DAT_CONNECTION_EVENT_UNREACHABLE);
 }
 
-CASE(peer, qualifier_released, PAIR, RELIED_ON, "A dead process's qualifier is usable again.")
+CASE(peer, qualifier_released, PAIR, RELIED_ON, "A dead process's qualifier is usable again.",
+     .cites = "any-program")
 {
 	pair_listen(s);
 	if (!s->active)
 		role_kill_self();
 	peer_finish(s);
 	/* The kernel closes a dead process's descriptors in no particular order. */
-	expect_eventually(dat_psp_create(s->ia, s->contact.qualifier, s->cr_evd,
-					 DAT_PSP_CONSUMER_FLAG, &s->psp) == DAT_SUCCESS);
+	expect_eventually(listen_on(s, s->contact.qualifier) == DAT_SUCCESS);
 }
 
 CASE(process, fork, CONNECTED, RELIED_ON,
-     "A forked child that makes no DAT call exits, and its parent's connection is unharmed.")
+     "A forked child that makes no DAT call exits, and its parent's connection is unharmed.",
+     .cites = "any-program")
 {
 	int status = -1;
 	pid_t child;
@@ -203,7 +210,8 @@ static bool survives_exec(int descriptor)
 	return !(fcntl(descriptor, F_GETFD) & FD_CLOEXEC);
 }
 
-CASE(process, close_on_exec, NONE, RELIED_ON, "No descriptor of the provider survives exec.")
+CASE(process, close_on_exec, NONE, RELIED_ON, "No descriptor of the provider survives exec.",
+     .cites = "any-program")
 {
 	int before = count_entries(DESCRIPTORS, survives_exec);
 
@@ -216,8 +224,9 @@ static const struct {
 	const char *directory;
 } resources[] = { { ROW("descriptors"), DESCRIPTORS }, { ROW("threads"), TASKS } };
 
-TABLE(process, close_returns, resources, NONE, RELIED_ON,
-      "Closing an IA gives back every descriptor and thread that it took.")
+TABLE(process, close_returns, resources, NONE, REQUIRED,
+      "Closing an IA gives back every descriptor and thread that it took.",
+      .cites = "ia_close.no_leak")
 {
 	/* Libraries under a provider keep some things from their first use on. */
 	use_everything(s);
@@ -234,7 +243,7 @@ TABLE(process, close_returns, resources, NONE, RELIED_ON,
 }
 
 CASE(process, connections_leak_nothing, PAIR, RELIED_ON,
-     "Connections that have come and gone hold no descriptor.")
+     "Connections that have come and gone hold no descriptor.", .cites = "any-program")
 {
 	cycle_connection(s);
 

@@ -16,38 +16,55 @@ enum flaw {
 	OTHER_PZ
 };
 
-static const struct flaw_row {
+struct flaw_row {
 	struct row row;
 	enum flaw flaw;
-} flaws[] = {
-	{ ROW("freed_key"), FREED_KEY }, { ROW("before_start"), BEFORE_START },
-	{ ROW("past_end"), PAST_END },	 { ROW("no_right"), NO_RIGHT },
-	{ ROW("other_pz"), OTHER_PZ },
 };
 
-/*
- * Gives SIZE bytes of the side's buffer that their key does not allow to be accessed with `right`.
- * A provider may register more than was asked, so the bounds are those that it reports.
+static const struct flaw_row remote_flaws[] = {
+	{ ROW("freed_key", .cites = "lmr_free.remote_key"), FREED_KEY },
+	{ ROW("before_start", .cites = "@.remote_range"), BEFORE_START },
+	{ ROW("past_end", .cites = "@.remote_range"), PAST_END },
+	{ ROW("no_right", .cites = "@.remote_right"), NO_RIGHT },
+	{ ROW("other_pz", .cites = "@.remote_zone ep_create.zone"), OTHER_PZ },
+};
+
+static const struct flaw_row sink_flaws[] = {
+	{ ROW("freed_key", .cites = "@.key lmr_free.local_key"), FREED_KEY },
+	{ ROW("before_start", .cites = "@.outside"), BEFORE_START },
+	{ ROW("past_end", .cites = "@.outside"), PAST_END },
+	{ ROW("no_right", .cites = "@.right"), NO_RIGHT },
+	{ ROW("other_pz", .cites = "@.zone ep_create.zone"), OTHER_PZ },
+};
+
+/* A provider may register more than was asked, so the bounds are those that it reports. */
+static void spoil(struct region *region, enum flaw flaw)
+{
+	DAT_LMR_PARAM param;
+
+	must(dat_lmr_query(region->lmr, DAT_LMR_FIELD_ALL, &param));
+	if (flaw == FREED_KEY)
+		must(dat_lmr_free(region->lmr));
+	else if (flaw == BEFORE_START)
+		region->bytes = (uint8_t *)(uintptr_t)param.registered_address - 1;
+	else if (flaw == PAST_END)
+		region->bytes =
+			(uint8_t *)(uintptr_t)(param.registered_address + param.registered_size) -
+			region->size + 1;
+}
+
+/* Gives SIZE bytes of the side's buffer that their key does not allow to be accessed with `right`.
  */
 static struct region flawed_region(struct side *s, enum flaw flaw, DAT_MEM_PRIV_FLAGS right)
 {
 	struct region region = { .bytes = s->buffer->bytes + SPAN, .size = SIZE };
 	DAT_MEM_PRIV_FLAGS rights = DAT_MEM_PRIV_ALL_FLAG;
-	DAT_LMR_PARAM param;
 
 	if (flaw == NO_RIGHT)
 		rights = right == DAT_MEM_PRIV_LOCAL_WRITE_FLAG ? DAT_MEM_PRIV_READ_FLAG
 								: rights & ~right;
 	region_register(s, &region, flaw == OTHER_PZ ? pz_new(s) : s->pz, rights);
-	must(dat_lmr_query(region.lmr, DAT_LMR_FIELD_ALL, &param));
-	if (flaw == FREED_KEY)
-		must(dat_lmr_free(region.lmr));
-	else if (flaw == BEFORE_START)
-		region.bytes = (uint8_t *)(uintptr_t)param.registered_address - 1;
-	else if (flaw == PAST_END)
-		region.bytes =
-			(uint8_t *)(uintptr_t)(param.registered_address + param.registered_size) -
-			SIZE + 1;
+	spoil(&region, flaw);
 	return region;
 }
 
@@ -61,12 +78,12 @@ static void expect_protected(const struct side *s, const struct region *region, 
 }
 
 static const struct request_kind remote_accesses[] = {
-	{ ROW("write"), WRITE },
-	{ ROW("read"), READ },
-	{ ROW("write_immed", .needs = IMMEDIATE_DATA), WRITE_IMMED },
+	{ WRITE_ROW },
+	{ READ_ROW },
+	{ WRITE_IMMED_ROW },
 };
 
-MATRIX(protection, remote, remote_accesses, flaws, CONNECTED, REQUIRED,
+MATRIX(protection, remote, remote_accesses, remote_flaws, CONNECTED, REQUIRED,
        "An access that the target's key does not allow moves no protected byte, and ends the connection.")
 {
 	struct region target = *s->buffer;
@@ -81,16 +98,69 @@ MATRIX(protection, remote, remote_accesses, flaws, CONNECTED, REQUIRED,
 	}
 	pair_expose(s, &target);
 
-	pair_expect_refusal(s, row->op, SIZE);
+	if (column->flaw == PAST_END)
+		pair_expect_refusal(s, row->op, SIZE, target.bytes + SIZE - 1, SIZE);
+	else
+		pair_expect_refusal(s, row->op, SIZE, s->buffer->bytes, BUFFER_SIZE);
 	if (!s->active)
 		expect_end(s, RECV, 0, DAT_DTO_ERR_LOCAL_PROTECTION, DAT_DTO_ERR_REMOTE_ACCESS,
 			   CONNECTION_ERRORS);
 	expect_quiet(s->conn_evd);
-	if (!is_source(s, row->op))
-		expect_protected(s, &target, column->flaw);
 }
 
-static void check_local_access(struct side *s, enum op op, enum flaw flaw)
+static const struct used_access {
+	struct row row;
+	enum op op;
+	size_t size;
+} used_accesses[] = {
+	{ WRITE_ROW, 8 },
+	{ READ_ROW, 8 },
+	{ ROW("long_write", .page = "ep_post_rdma_write"), WRITE, 200 * KIB },
+	{ ROW("long_read", .page = "ep_post_rdma_read"), READ, 200 * KIB },
+};
+
+MATRIX(protection, used_key, used_accesses, remote_flaws, CONNECTED, REQUIRED,
+       "A key that has served a peer well is checked as closely as a new one.")
+{
+	const DAT_MEM_PRIV_FLAGS right =
+		row->op == READ ? DAT_MEM_PRIV_REMOTE_READ_FLAG : DAT_MEM_PRIV_REMOTE_WRITE_FLAG;
+	const enum op allowed = column->flaw == NO_RIGHT ? WRITE + READ - row->op : row->op;
+	const size_t end = row->size - 1;
+
+	side_grow_buffer(s, row->size + 2 * (size_t)SPAN);
+
+	struct region *whole = s->buffer,
+		      target = { .bytes = whole->bytes + SPAN, .size = row->size };
+
+	region_register(s, &target, s->pz,
+			DAT_MEM_PRIV_ALL_FLAG &
+				~(!s->active && column->flaw == NO_RIGHT ? right : 0));
+	s->buffer = &target;
+	pair_expose(s, &target);
+	for (int round = 0; round < 3; round++)
+		pair_transfer(s, allowed, .length = row->size);
+	s->buffer = whole;
+	if (column->flaw == OTHER_PZ) {
+		s->pz = s->active ? s->pz : pz_new(s);
+		s->ep = ep_new(s);
+		pair_connect(s);
+	}
+	if (!s->active)
+		spoil(&target, column->flaw);
+	memset(whole->bytes, s->active, whole->size);
+	pair_expose(s, &target);
+
+	/* The bytes of the access that come first, or the one that is past the end. */
+	const uint8_t *start = s->active ? whole->bytes : target.bytes;
+
+	pair_expect_refusal(s, row->op, row->size, start + (column->flaw == PAST_END ? end : 0),
+			    column->flaw == PAST_END || column->flaw == BEFORE_START ? 1 : 8);
+}
+
+#define LOCAL_VERDICTS \
+	DAT_SUCCESS, DAT_PROTECTION_VIOLATION, DAT_PRIVILEGES_VIOLATION, DAT_INVALID_PARAMETER
+
+static void check_local_access(struct side *s, enum op op, enum flaw flaw, DAT_COUNT segments)
 {
 	bool inbound = op == RECV || op == READ, posted = false;
 	struct region region = *s->buffer;
@@ -103,11 +173,14 @@ static void check_local_access(struct side *s, enum op op, enum flaw flaw)
 	if (s->active) {
 		region = flawed_region(s, flaw, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
 
-		DAT_LMR_TRIPLET iov = segment(&region, 0, SIZE);
+		/* With two, the flaw is in the second. */
+		const size_t first = segments > 1 ? SIZE / 2 : 0;
+		DAT_LMR_TRIPLET iov[] = { segment(&region, 0, first),
+					  segment(&region, first, SIZE - first) };
 
-		posted = expect_status(try_post(s, op, .iov = &iov, .segments = 1, .length = SIZE),
-				       DAT_SUCCESS, DAT_PROTECTION_VIOLATION,
-				       DAT_PRIVILEGES_VIOLATION, DAT_INVALID_PARAMETER);
+		posted = expect_status(try_post(s, op, .iov = &iov[2 - segments],
+						.segments = segments, .length = SIZE),
+				       LOCAL_VERDICTS);
 	}
 	posted |= peer_swap(s, posted) != 0;
 	if (!posted)
@@ -118,34 +191,71 @@ static void check_local_access(struct side *s, enum op op, enum flaw flaw)
 			   CONNECTION_ERRORS);
 	else if (op == RECV)
 		post(s, SEND, .length = SIZE);
-	expect_closed(s);
-	if (s->active && inbound)
-		expect_protected(s, &region, flaw);
-	else if (!s->active && !inbound)
-		expect_blank(s->buffer->bytes + (flaw == PAST_END ? SIZE - 1 : 0), SIZE);
+	peer_sync(s);
+	/* Before the closing event, which may never come, and after it. */
+	for (int look = 0; look < 2; look++) {
+		if (look)
+			expect_closed(s);
+		if (s->active && inbound)
+			expect_protected(s, &region, flaw);
+		else if (!s->active && !inbound)
+			expect_blank(s->buffer->bytes + (flaw == PAST_END ? SIZE - 1 : 0), SIZE);
+	}
 }
 
-static const struct request_kind local_writes[] = { { ROW("recv"), RECV }, { ROW("read"), READ } };
-static const struct request_kind local_reads[] = { { ROW("send"), SEND }, { ROW("write"), WRITE } };
+static const struct request_kind local_writes[] = { { RECV_ROW }, { READ_ROW } };
+static const struct request_kind local_reads[] = { { SEND_ROW }, { WRITE_ROW } };
 
-/* Devices do not enforce the local read right. */
 static const struct flaw_row source_flaws[] = {
-	{ ROW("freed_key"), FREED_KEY },
-	{ ROW("past_end"), PAST_END },
-	{ ROW("other_pz"), OTHER_PZ },
+	{ ROW("freed_key", .cites = "@.key lmr_free.local_key"), FREED_KEY },
+	{ ROW("past_end", .cites = "@.outside"), PAST_END },
+	{ ROW("other_pz", .cites = "@.zone ep_create.zone"), OTHER_PZ },
 };
 
 #define LOCAL_RULE \
 	"A local segment that its key does not allow fails the post, or fails the DTO and ends the connection."
 
-MATRIX(protection, sink, local_writes, flaws, CONNECTED, REQUIRED, LOCAL_RULE)
+MATRIX(protection, sink, local_writes, sink_flaws, CONNECTED, REQUIRED, LOCAL_RULE)
 {
-	check_local_access(s, row->op, column->flaw);
+	check_local_access(s, row->op, column->flaw, 1);
 }
 
 MATRIX(protection, source, local_reads, source_flaws, CONNECTED, REQUIRED, LOCAL_RULE)
 {
-	check_local_access(s, row->op, column->flaw);
+	check_local_access(s, row->op, column->flaw, 1);
+}
+
+static const struct request_kind every_post[] = {
+	{ RECV_ROW }, { SEND_ROW }, { WRITE_ROW }, { READ_ROW }
+};
+
+TABLE(protection, last_segment, every_post, CONNECTED, REQUIRED,
+      "A segment that reaches past its LMR is caught also when good ones come before it.",
+      .cites = "@.outside")
+{
+	need_at_least(row->op == READ ? s->ia_attr.max_iov_segments_per_rdma_read
+				      : ep_attributes(s).max_rdma_write_iov,
+		      2, "segments");
+	check_local_access(s, row->op, PAST_END, 2);
+}
+
+TABLE(protection, shared_sink, sink_flaws, PAIR, OPTIONAL, LOCAL_RULE, .needs = SRQS,
+      .page = "srq_post_recv")
+{
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, srq_new(s, 1));
+	const struct region region = flawed_region(s, row->flaw, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
+	DAT_LMR_TRIPLET iov = segment(&region, 0, SIZE);
+	const bool posted = expect_status(dat_srq_post_recv(srq, 1, &iov, (DAT_DTO_COOKIE){ 0 }),
+					  LOCAL_VERDICTS);
+
+	if (peer_swap(s, posted) && s->active) {
+		memset(s->buffer->bytes, 0, SIZE);
+		post(s, SEND, .length = SIZE);
+	} else if (posted && !s->active) {
+		expect_end(s, RECV, 0, DAT_DTO_ERR_LOCAL_PROTECTION, DAT_DTO_ERR_LOCAL_LENGTH,
+			   CONNECTION_ERRORS);
+		expect_protected(s, &region, row->flaw);
+	}
 }
 
 static const struct {
@@ -156,7 +266,8 @@ static const struct {
 	       { ROW("read"), READ, DAT_MEM_PRIV_READ_FLAG } };
 
 TABLE(protection, granted, grants, CONNECTED, REQUIRED,
-      "One remote right is enough for its own access, from the region's first byte to its last.")
+      "One remote right is enough for its own access, from the region's first byte to its last.",
+      .cites = "lmr_create.remote_key")
 {
 	if (!s->active)
 		s->buffer = region_new(s, SIZE + 1, s->pz, row->rights);
@@ -165,7 +276,7 @@ TABLE(protection, granted, grants, CONNECTED, REQUIRED,
 }
 
 CASE(protection, failure_stops_queue, CONNECTED, REQUIRED,
-     "No request succeeds after one that failed.")
+     "No request succeeds after one that failed.", .cites = "ep_disconnect.abrupt")
 {
 	DAT_RMR_TRIPLET outside = s->remote;
 

@@ -102,7 +102,8 @@ static DAT_RMR_PARAM query(DAT_RMR_HANDLE rmr)
 }
 
 TABLE(rmr, query, scopes, CONNECTED, OPTIONAL,
-      "A query returns an RMR's IA, PZ and scope and, once it is bound, its range, rights and key.")
+      "A query returns an RMR's IA, PZ and scope and, once it is bound, its range, rights and key.",
+      .cites = "rmr_query.fields")
 {
 	DAT_RMR_HANDLE rmr = row->create(s);
 	DAT_RMR_PARAM param = query(rmr);
@@ -138,13 +139,14 @@ static void use_window(struct side *s, enum op op, DAT_RMR_CONTEXT key, size_t s
 }
 
 MATRIX(rmr, grants, scopes, accesses, CONNECTED, OPTIONAL,
-       "An RMR opens its whole range to a peer, and needs only the local right on its LMR.")
+       "An RMR opens its whole range to a peer, and needs only the local right on its LMR.",
+       .cites = "rmr_bind.opens rmr_bind.event ep_create.bind_events")
 {
 	use_window(s, column->op, open_window(s, row, column->right).key, 0);
 }
 
 TABLE(rmr, rebind, scopes, CONNECTED, OPTIONAL,
-      "Each bind gives a new key, which opens the new range.")
+      "Each bind gives a new key, which opens the new range.", .cites = "rmr_bind.opens")
 {
 	struct binding binding = open_window(s, row, 0);
 
@@ -172,18 +174,19 @@ static const struct {
 	struct row row;
 	enum closure closure;
 } closures[] = {
-	{ ROW("before_start"), BEFORE_START }, { ROW("past_end"), PAST_END },
-	{ ROW("other_right"), OTHER_RIGHT },   { ROW("rebound"), REBOUND },
-	{ ROW("unbound"), UNBOUND },	       { ROW("freed"), FREED },
+	{ ROW("before_start", .cites = "rmr_bind.opens"), BEFORE_START },
+	{ ROW("past_end", .cites = "rmr_bind.opens"), PAST_END },
+	{ ROW("other_right", .cites = "rmr_bind.rights"), OTHER_RIGHT },
+	{ ROW("rebound", .cites = "rmr_bind.old_key"), REBOUND },
+	{ ROW("unbound", .cites = "rmr_bind.unbinds"), UNBOUND },
+	{ ROW("freed", .cites = "rmr_free.key"), FREED },
 };
 
 static void expect_closed_window(struct side *s, enum op op, DAT_RMR_CONTEXT key, size_t offset)
 {
 	memset(s->buffer->bytes, is_source(s, op) ? 0 : BLANK, BUFFER_SIZE);
 	expose(s, key, offset);
-	pair_expect_refusal(s, op, 2);
-	if (!is_source(s, op))
-		expect_blank(s->buffer->bytes, BUFFER_SIZE);
+	pair_expect_refusal(s, op, 2, s->buffer->bytes, BUFFER_SIZE);
 }
 
 static void check_closure(struct side *s, const struct scope *scope, const struct access *access,
@@ -192,6 +195,9 @@ static void check_closure(struct side *s, const struct scope *scope, const struc
 	struct binding binding = open_window(
 		s, scope, closure == OTHER_RIGHT ? REMOTE_RIGHTS & ~access->right : REMOTE_RIGHTS);
 
+	/* A provider may trust a key once it has seen it work. */
+	use_window(s, closure == OTHER_RIGHT ? WRITE + READ - access->op : access->op, binding.key,
+		   0);
 	binding.unbinds = closure == UNBOUND;
 	if (!s->active && (closure == REBOUND || closure == UNBOUND))
 		bind_now(s, binding);
@@ -211,13 +217,14 @@ MATRIX(rmr, refuses, accesses, closures, CONNECTED, OPTIONAL, CLOSURE_RULE, .nee
 	check_closure(s, &scopes[0], row, column->closure);
 }
 
-TABLE(rmr, scoped_refuses, closures, CONNECTED, OPTIONAL, CLOSURE_RULE, .needs = EP_SCOPED_RMRS)
+TABLE(rmr, scoped_refuses, closures, CONNECTED, HEADERS, CLOSURE_RULE, .needs = EP_SCOPED_RMRS)
 {
 	check_closure(s, &scopes[1], &accesses[0], row->closure);
 }
 
 TABLE(rmr, other_ep, scopes, CONNECTED, OPTIONAL,
-      "An RMR's key works through another EP of its PZ, unless the RMR is scoped to an EP.")
+      "An RMR's key works through another EP of its PZ, unless the RMR is scoped to an EP.",
+      .cites = "rmr_create.zone")
 {
 	struct binding binding = open_window(s, row, 0);
 
@@ -230,7 +237,7 @@ TABLE(rmr, other_ep, scopes, CONNECTED, OPTIONAL,
 }
 
 TABLE(rmr, outlives_ep, scopes, CONNECTED, OPTIONAL,
-      "An RMR is bound again through a new EP once its first is gone.")
+      "An RMR is bound again through a new EP once its first is gone.", .cites = "rmr_bind.opens")
 {
 	struct binding binding = open_window(s, row, 0);
 
@@ -242,7 +249,8 @@ TABLE(rmr, outlives_ep, scopes, CONNECTED, OPTIONAL,
 }
 
 TABLE(rmr, holds_back, scopes, CONNECTED, OPTIONAL,
-      "A bind completes in posting order, and its key works for a peer that a later send tells of it.")
+      "A bind completes in posting order, and its key works for a peer that a later send tells of it.",
+      .cites = "rmr_bind.fences")
 {
 	struct binding binding = { .rmr = row->create(s) };
 	DAT_RMR_CONTEXT *message = (void *)s->buffer->bytes;
@@ -267,7 +275,7 @@ TABLE(rmr, holds_back, scopes, CONNECTED, OPTIONAL,
 }
 
 CASE(rmr, suppressed_bind, CONNECTED, OPTIONAL, "SUPPRESS hides the success of a bind.",
-     .needs = PZ_SCOPED_RMRS | SUPPRESS_FLAG)
+     .needs = PZ_SCOPED_RMRS, .cites = "rmr_bind.suppress")
 {
 	pair_ping(s);
 	must(try_bind(s, &(struct binding){ rmr_new(s), .flags = DAT_COMPLETION_SUPPRESS_FLAG }));
@@ -277,7 +285,7 @@ CASE(rmr, suppressed_bind, CONNECTED, OPTIONAL, "SUPPRESS hides the success of a
 
 CASE(rmr, bind_needs_connection, PAIR, OPTIONAL,
      "A bind is refused until its EP is connected, and flushed once that is disconnected.",
-     .needs = PZ_SCOPED_RMRS)
+     .needs = PZ_SCOPED_RMRS, .cites = "rmr_bind.state")
 {
 	struct binding binding = { .rmr = rmr_new(s) };
 
@@ -290,7 +298,8 @@ CASE(rmr, bind_needs_connection, PAIR, OPTIONAL,
 }
 
 CASE(rmr, bind_outside_lmr, CONNECTED, OPTIONAL,
-     "A bind that reaches outside its LMR gives INVALID_PARAMETER.", .needs = PZ_SCOPED_RMRS)
+     "A bind that reaches outside its LMR gives INVALID_PARAMETER.", .needs = PZ_SCOPED_RMRS,
+     .cites = "rmr_bind.parameter")
 {
 	expect_status(try_bind(s, &(struct binding){ rmr_new(s), .shift = BUFFER_SIZE }),
 		      DAT_INVALID_PARAMETER);
@@ -299,16 +308,25 @@ CASE(rmr, bind_outside_lmr, CONNECTED, OPTIONAL,
 
 CASE(rmr, bind_beyond_rights, CONNECTED, OPTIONAL,
      "A bind for remote writes to an LMR with no local write gives PRIVILEGES_VIOLATION.",
-     .needs = PZ_SCOPED_RMRS)
+     .needs = PZ_SCOPED_RMRS, .cites = "rmr_bind.lmr_rights")
 {
 	s->buffer = region_new(s, BUFFER_SIZE, s->pz, DAT_MEM_PRIV_LOCAL_READ_FLAG);
 	expect_status(try_bind(s, &(struct binding){ .rmr = rmr_new(s) }),
 		      DAT_PRIVILEGES_VIOLATION);
 }
 
+CASE(rmr, unsignalled_needs_ep, CONNECTED, OPTIONAL,
+     "An UNSIGNALLED bind on an EP that was not set up for it gives INVALID_PARAMETER.",
+     .needs = PZ_SCOPED_RMRS, .cites = "rmr_bind.unsignalled_ep")
+{
+	expect_status(try_bind(s, &(struct binding){ rmr_new(s),
+						     .flags = DAT_COMPLETION_UNSIGNALLED_FLAG }),
+		      DAT_INVALID_PARAMETER);
+}
+
 CASE(rmr, bind_across_zones, CONNECTED, OPTIONAL,
      "A bind gives PROTECTION_VIOLATION unless the RMR, the LMR and the EP share a PZ.",
-     .needs = PZ_SCOPED_RMRS)
+     .needs = PZ_SCOPED_RMRS, .cites = "rmr_bind.zone")
 {
 	struct binding binding = { .rmr = rmr_new(s) };
 
@@ -320,7 +338,8 @@ CASE(rmr, bind_across_zones, CONNECTED, OPTIONAL,
 }
 
 TABLE(rmr, holds_lmr, scopes, CONNECTED, OPTIONAL,
-      "Freeing an LMR gives INVALID_STATE until each RMR on it is unbound or freed.")
+      "Freeing an LMR gives INVALID_STATE until each RMR on it is unbound or freed.",
+      .cites = "lmr_free.in_use rmr_free.bound rmr_bind.unbinds")
 {
 	DAT_RMR_HANDLE first = row->create(s), second = row->create(s);
 
@@ -334,7 +353,7 @@ TABLE(rmr, holds_lmr, scopes, CONNECTED, OPTIONAL,
 }
 
 CASE(rmr, holds_pz, SIDE, OPTIONAL, "Freeing a PZ gives INVALID_STATE while an RMR is in it.",
-     .needs = PZ_SCOPED_RMRS)
+     .needs = PZ_SCOPED_RMRS, .cites = "pz_free.rmr")
 {
 	s->pz = pz_new(s);
 
@@ -345,7 +364,7 @@ CASE(rmr, holds_pz, SIDE, OPTIONAL, "Freeing a PZ gives INVALID_STATE while an R
 	must(dat_pz_free(s->pz));
 }
 
-CASE(rmr, zero_based, CONNECTED, OPTIONAL, "Address 0 of a zero-based RMR is its first byte.",
+CASE(rmr, zero_based, CONNECTED, HEADERS, "Address 0 of a zero-based RMR is its first byte.",
      .needs = PZ_SCOPED_RMRS | ZERO_BASED)
 {
 	pair_ping(s);
@@ -367,7 +386,7 @@ static DAT_DTO_COMPLETION_EVENT_DATA send_invalidating(struct side *s, DAT_BOOLE
 	return expect_done(s, s->active ? SEND : RECV, 0, 8).event_data.dto_completion_event_data;
 }
 
-CASE(invalidate, kills_key, CONNECTED, OPTIONAL,
+CASE(invalidate, kills_key, CONNECTED, HEADERS,
      "A send with invalidate kills the key, and its receive says which.", .needs = EP_SCOPED_RMRS)
 {
 	struct binding binding = open_window(s, &scopes[1], 0);
@@ -383,7 +402,7 @@ CASE(invalidate, kills_key, CONNECTED, OPTIONAL,
 	expect_closed_window(s, WRITE, binding.key, START);
 }
 
-CASE(invalidate, unbinds, CONNECTED, OPTIONAL,
+CASE(invalidate, unbinds, CONNECTED, HEADERS,
      "An invalidated RMR can be bound again, and no longer holds its LMR.", .needs = EP_SCOPED_RMRS)
 {
 	struct binding binding = open_window(s, &scopes[1], 0);
@@ -397,7 +416,29 @@ CASE(invalidate, unbinds, CONNECTED, OPTIONAL,
 	must(dat_lmr_free(s->buffer->lmr));
 }
 
-CASE(invalidate, not_asked, CONNECTED, REQUIRED,
+CASE(invalidate, other_connection, CONNECTED, HEADERS,
+     "A peer cannot invalidate the key of an RMR that is scoped to another EP.",
+     .needs = EP_SCOPED_RMRS)
+{
+	const struct binding binding = open_window(s, &scopes[1], 0);
+	DAT_EP_HANDLE owner = s->ep;
+
+	s->ep = ep_new(s);
+	pair_connect(s);
+	expose(s, binding.key, 0);
+	if (!s->active)
+		post(s, RECV, .length = 8);
+	peer_sync(s);
+	if (s->active)
+		must(dat_ep_post_send_with_invalidate(s->ep, 0, NULL, (DAT_DTO_COOKIE){ 0 }, 0,
+						      DAT_TRUE, s->remote.rmr_context));
+	/* Whatever becomes of that message and its connection. */
+	expect_event(s->active ? s->request_evd : s->recv_evd, DAT_DTO_COMPLETION_EVENT);
+	s->ep = owner;
+	use_window(s, WRITE, binding.key, 0);
+}
+
+CASE(invalidate, not_asked, CONNECTED, HEADERS,
      "A send with invalidate whose flag is false is a plain send, and spares the key.")
 {
 	expect_eq(send_invalidating(s, DAT_FALSE).operation,
@@ -405,7 +446,7 @@ CASE(invalidate, not_asked, CONNECTED, REQUIRED,
 	pair_transfer(s, WRITE, .length = SIZE);
 }
 
-TABLE(rmr, read_into, scopes, CONNECTED, OPTIONAL,
+TABLE(rmr, read_into, scopes, CONNECTED, HEADERS,
       "A read lands in a part of a local RMR, and one that would overrun it is refused.")
 {
 	DAT_RMR_TRIPLET sink = { (uintptr_t)s->buffer->bytes + START + 1, SIZE, 0 };

@@ -45,7 +45,8 @@ static void accept_with_own_ep(struct side *s, DAT_CR_HANDLE cr)
 	pair_ping(s);
 }
 
-CASE(rsp, query, SIDE, REQUIRED, "A query returns what the RSP was made with.")
+CASE(rsp, query, SIDE, REQUIRED, "A query returns what the RSP was made with.",
+     .cites = "rsp_query.fields")
 {
 	DAT_RSP_PARAM param = { 0 };
 
@@ -57,21 +58,22 @@ CASE(rsp, query, SIDE, REQUIRED, "A query returns what the RSP was made with.")
 }
 
 CASE(rsp, free_unused, PAIR, REQUIRED,
-     "Freeing an unused RSP releases its EP, its EVD and its qualifier.")
+     "Freeing an unused RSP releases its EP, its EVD and its qualifier.",
+     .cites = "rsp_free.releases")
 {
 	DAT_RSP_HANDLE rsp = reserve(s);
 
 	expect_status(dat_evd_free(s->cr_evd), DAT_INVALID_STATE);
-	expect_status(dat_psp_create(s->ia, s->contact.qualifier, s->cr_evd, 0, &s->psp),
-		      DAT_CONN_QUAL_IN_USE);
+	expect_status(listen_on(s, s->contact.qualifier), DAT_CONN_QUAL_IN_USE);
 	must(dat_rsp_free(rsp));
 	expect_state(s->ep, DAT_EP_STATE_UNCONNECTED);
-	must(dat_psp_create(s->ia, s->contact.qualifier, s->cr_evd, 0, &s->psp));
+	must(listen_on(s, s->contact.qualifier));
 	pair_connect(s);
 }
 
 CASE(rsp, accept, PAIR, REQUIRED,
-     "An RSP's request names its EP, which is pending, and is accepted with a null handle.")
+     "An RSP's request names its EP, which is pending, and is accepted with a null handle.",
+     .cites = "rsp_create.pending cr_accept.own_ep")
 {
 	DAT_RSP_HANDLE rsp = s->active ? DAT_HANDLE_NULL : reserve(s);
 	DAT_CR_HANDLE cr = request_at(s, rsp);
@@ -86,7 +88,8 @@ CASE(rsp, accept, PAIR, REQUIRED,
 	pair_ping(s);
 }
 
-CASE(rsp, reject, PAIR, REQUIRED, "Rejecting an RSP's request makes its EP unconnected and usable.")
+CASE(rsp, reject, PAIR, REQUIRED, "Rejecting an RSP's request makes its EP unconnected and usable.",
+     .cites = "cr_reject.reserved_ep")
 {
 	DAT_CR_HANDLE cr = request_at(s, s->active ? DAT_HANDLE_NULL : reserve(s));
 
@@ -100,7 +103,8 @@ CASE(rsp, reject, PAIR, REQUIRED, "Rejecting an RSP's request makes its EP uncon
 	pair_connect(s);
 }
 
-CASE(rsp, one_request, PAIR, REQUIRED, "An RSP yields one request, and refuses a second.")
+CASE(rsp, one_request, PAIR, REQUIRED, "An RSP yields one request, and refuses a second.",
+     .cites = "rsp_create.one")
 {
 	DAT_CR_HANDLE cr = request_at(s, s->active ? DAT_HANDLE_NULL : reserve(s));
 	struct side second = *s;
@@ -117,7 +121,7 @@ CASE(rsp, one_request, PAIR, REQUIRED, "An RSP yields one request, and refuses a
 }
 
 CASE(rsp, free_spares_request, PAIR, REQUIRED,
-     "A pending request keeps its EP after its RSP is freed.")
+     "A pending request keeps its EP after its RSP is freed.", .cites = "rsp_free.spares")
 {
 	DAT_RSP_HANDLE rsp = s->active ? DAT_HANDLE_NULL : reserve(s);
 	DAT_CR_HANDLE cr = request_at(s, rsp);
@@ -125,6 +129,51 @@ CASE(rsp, free_spares_request, PAIR, REQUIRED,
 	if (!s->active)
 		must(dat_rsp_free(rsp));
 	accept_with_own_ep(s, cr);
+}
+
+CASE(rsp, qualifier_in_use, SIDE, REQUIRED,
+     "An RSP on a qualifier that is taken gives CONN_QUAL_IN_USE, and spares the EP.",
+     .cites = "rsp_create.in_use")
+{
+	DAT_RSP_HANDLE rsp;
+
+	side_listen(s);
+	expect_status(dat_rsp_create(s->ia, s->contact.qualifier, s->ep, s->cr_evd, &rsp),
+		      DAT_CONN_QUAL_IN_USE);
+	expect_state(s->ep, DAT_EP_STATE_UNCONNECTED);
+}
+
+CASE(rsp, free_refuses, PAIR, REQUIRED,
+     "A connect to an RSP that was freed gives NON_PEER_REJECTED.", .cites = "rsp_free.refuses")
+{
+	must(dat_rsp_free(reserve(s)));
+	pair_share_contact(s);
+	if (s->active) {
+		start_connect(s, s->ep);
+		expect_connection(s, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+	}
+}
+
+CASE(rsp, provider_ep, PAIR, REQUIRED,
+     "An RSP that is given no EP yields one request, with an EP that the provider makes.",
+     .cites = "rsp_create.provider_ep rsp_create.one")
+{
+	DAT_RSP_HANDLE rsp;
+
+	must(dat_rsp_create(s->ia, free_qualifier(s), DAT_HANDLE_NULL, s->cr_evd, &rsp));
+
+	DAT_CR_HANDLE cr = request_at(s, rsp);
+
+	if (!s->active) {
+		s->ep = query_request(cr).local_ep_handle;
+		must(ep_relink(s));
+	}
+	accept_with_own_ep(s, cr);
+	if (s->active) {
+		s->ep = ep_new(s);
+		start_connect(s, s->ep);
+		expect_connection(s, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+	}
 }
 
 /* The passive role gets a request with an EP that the provider made, as s->ep. */
@@ -141,7 +190,7 @@ static DAT_CR_HANDLE request_with_ep(struct side *s)
 
 CASE(psp, provider_ep, PAIR, OPTIONAL,
      "An EP that the provider makes is tentative and has no PZ or EVDs; given those, it is accepted.",
-     .needs = PROVIDER_EPS)
+     .needs = PROVIDER_EPS, .cites = "psp_create.provider_ep cr_query.local_ep")
 {
 	DAT_CR_HANDLE cr = request_with_ep(s);
 	DAT_PSP_PARAM psp_param;
@@ -162,7 +211,24 @@ CASE(psp, provider_ep, PAIR, OPTIONAL,
 	must(dat_ep_free(s->ep));
 }
 
-CASE(psp, provider_ep_rejected, PAIR, OPTIONAL,
+CASE(psp, provider_ep_matches, PAIR, OPTIONAL,
+     "An EP that the provider makes serves as many reads as its requester may have outstanding.",
+     .needs = PROVIDER_EPS, .cites = "psp_create.matches")
+{
+	const DAT_COUNT most =
+		at_most(s->ia_attr.max_rdma_read_per_ep_out, s->ia_attr.max_rdma_read_per_ep_in);
+	DAT_EP_PARAM param = { .ep_attr = ep_attributes(s) };
+	const DAT_COUNT reads = at_most(at_most(13, most), (DAT_COUNT)peer_swap(s, (uint64_t)most));
+
+	param.ep_attr.max_rdma_read_out = param.ep_attr.max_rdma_read_in = reads;
+	side_replace_ep(s, &param.ep_attr);
+	request_with_ep(s);
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	expect_ge(param.ep_attr.max_rdma_read_in, reads);
+	expect_le(param.ep_attr.max_rdma_read_out, reads);
+}
+
+CASE(psp, provider_ep_rejected, PAIR, ADVISED,
      "Rejecting a request frees the EP that the provider made for it.", .needs = PROVIDER_EPS)
 {
 	DAT_CR_HANDLE cr = request_with_ep(s);
@@ -175,7 +241,7 @@ CASE(psp, provider_ep_rejected, PAIR, OPTIONAL,
 	}
 }
 
-CASE(csp, query, SIDE, REQUIRED, "A query returns the CSP's IA, EVD, protocol, address and port.")
+CASE(csp, query, SIDE, HEADERS, "A query returns the CSP's IA, EVD, protocol, address and port.")
 {
 	DAT_CSP_PARAM param = { 0 };
 	DAT_CSP_HANDLE csp;
@@ -191,7 +257,7 @@ CASE(csp, query, SIDE, REQUIRED, "A query returns the CSP's IA, EVD, protocol, a
 		  s->contact.qualifier);
 }
 
-CASE(csp, port_in_use, SIDE, REQUIRED, "A CSP holds its port and its EVD until it is freed.")
+CASE(csp, port_in_use, SIDE, HEADERS, "A CSP holds its port and its EVD until it is freed.")
 {
 	DAT_CSP_HANDLE csp, second;
 
@@ -203,7 +269,7 @@ CASE(csp, port_in_use, SIDE, REQUIRED, "A CSP holds its port and its EVD until i
 	must(csp_create(s, SOCK_STREAM, &second));
 }
 
-CASE(csp, other_protocol, SIDE, REQUIRED, "A CSP for an unknown kind of socket is refused.")
+CASE(csp, other_protocol, SIDE, HEADERS, "A CSP for an unknown kind of socket is refused.")
 {
 	DAT_CSP_HANDLE csp;
 
@@ -211,7 +277,7 @@ CASE(csp, other_protocol, SIDE, REQUIRED, "A CSP for an unknown kind of socket i
 	expect_status(csp_create(s, 99, &csp), DAT_COMM_NOT_SUPPORTED, DAT_INVALID_PARAMETER);
 }
 
-CASE(csp, common_connect, PAIR, REQUIRED,
+CASE(csp, common_connect, PAIR, HEADERS,
      "A common connect reaches the CSP at its address's port, with its private data.")
 {
 	DAT_CR_ARRIVAL_EVENT_DATA arrival = { 0 };
@@ -240,7 +306,8 @@ static const struct {
 } heirs[] = { { ROW("psp"), false }, { ROW("rsp"), true } };
 
 TABLE(cr, handoff, heirs, PAIR, REQUIRED,
-      "A handoff destroys the request, and another service point gets one with the same data.")
+      "A handoff destroys the request, and another service point gets one with the same data.",
+      .cites = "cr_handoff.moves cr_handoff.destroys")
 {
 	side_listen(s);
 
@@ -270,7 +337,8 @@ TABLE(cr, handoff, heirs, PAIR, REQUIRED,
 }
 
 CASE(cr, handoff_to_nobody, PAIR, REQUIRED,
-     "A handoff to a qualifier with no service point gives INVALID_PARAMETER, and spares the request.")
+     "A handoff to a qualifier with no service point gives INVALID_PARAMETER, and spares the request.",
+     .cites = "cr_handoff.qualifier")
 {
 	DAT_CR_HANDLE cr = pair_request(s);
 
@@ -280,7 +348,8 @@ CASE(cr, handoff_to_nobody, PAIR, REQUIRED,
 }
 
 CASE(connect, duplicate, CONNECTED, REQUIRED,
-     "A duplicate connect goes where a connected EP went, with private data of its own.")
+     "A duplicate connect goes where a connected EP went, with private data of its own.",
+     .cites = "ep_dup_connect.same_end ep_dup_connect.private_data")
 {
 	DAT_CR_HANDLE cr = DAT_HANDLE_NULL;
 	DAT_EP_HANDLE first = s->ep;
@@ -300,7 +369,8 @@ CASE(connect, duplicate, CONNECTED, REQUIRED,
 }
 
 CASE(connect, duplicate_of_nothing, SIDE, REQUIRED,
-     "Duplicating an EP that is not connected gives INVALID_STATE.")
+     "Duplicating an EP that is not connected gives INVALID_STATE.",
+     .cites = "ep_dup_connect.state")
 {
 	expect_status(
 		dat_ep_dup_connect(s->ep, ep_new(s), patience(), 0, NULL, DAT_QOS_BEST_EFFORT),

@@ -2,116 +2,47 @@
 /* Shared receive queues, and the watermarks of SRQs and EPs. */
 #include "test/conformance/cases/cases.h"
 
-enum {
-	BUFFERS = 8,
-	SLOT = 64,
-};
-
-static DAT_SRQ_PARAM query(DAT_SRQ_HANDLE srq)
-{
-	DAT_SRQ_PARAM param;
-
-	memset(&param, BLANK, sizeof(param));
-	must(dat_srq_query(srq, DAT_SRQ_FIELD_ALL, &param));
-	return param;
-}
-
-static DAT_RETURN post_slot(const struct side *s, DAT_SRQ_HANDLE srq, size_t slot)
-{
-	DAT_LMR_TRIPLET iov = segment(s->buffer, slot * SLOT, SLOT);
-
-	return dat_srq_post_recv(srq, 1, &iov, (DAT_DTO_COOKIE){ .as_64 = slot });
-}
-
-static DAT_SRQ_HANDLE filled_srq(const struct side *s, size_t count)
-{
-	DAT_SRQ_HANDLE srq = srq_new(s, BUFFERS);
-
-	for (size_t slot = 0; slot < count; slot++)
-		must(post_slot(s, srq, slot));
-	return srq;
-}
-
-static DAT_EP_HANDLE ep_on(const struct side *s, DAT_SRQ_HANDLE srq)
-{
-	DAT_EP_ATTR attr = ep_attributes(s);
-	DAT_EP_HANDLE ep;
-
-	attr.srq_soft_hw = DAT_HW_DEFAULT;
-	must(dat_ep_create_with_srq(s->ia, s->pz, s->recv_evd, s->request_evd, s->conn_evd, srq,
-				    &attr, &ep));
-	return ep;
-}
-
-/* Both roles make an SRQ, but only the passive one's EP is on it. */
-static DAT_SRQ_HANDLE connect_to(struct side *s, DAT_SRQ_HANDLE srq)
-{
-	s->ep = s->active ? ep_new(s) : ep_on(s, srq);
-	pair_connect(s);
-	return srq;
-}
-
-/* Buffers are taken in any order. Gives the slot. */
-static size_t expect_message(const struct side *s, size_t length)
-{
-	DAT_EVENT event = expect_event(s->recv_evd, DAT_DTO_COMPLETION_EVENT);
-	DAT_DTO_COMPLETION_EVENT_DATA done = event.event_data.dto_completion_event_data;
-
-	check_dto_status(&event, ANY_OF(DAT_DTO_SUCCESS));
-	expect_same(done.ep_handle, s->ep);
-	expect_eq(done.transfered_length, length);
-	expect(done.user_cookie.as_64 < DEPTH);
-	return done.user_cookie.as_64;
-}
-
-static void pass_messages(const struct side *s, size_t count)
-{
-	pair_send(s, count);
-	while (!s->active && count--)
-		expect_message(s, 8);
-}
-
 CASE(srq, query, SIDE, OPTIONAL, "A query returns what an SRQ was made with, and its EP names it.",
-     .needs = SRQS)
+     .needs = SRQS, .cites = "srq_query.fields srq_create.sizes")
 {
-	DAT_SRQ_HANDLE srq = srq_new(s, BUFFERS);
-	DAT_SRQ_PARAM param = query(srq);
+	DAT_SRQ_HANDLE srq = srq_new(s, srq_buffers(s));
+	DAT_SRQ_PARAM param = srq_query(srq);
 	DAT_EP_PARAM ep_param;
 
 	expect_same(param.ia_handle, s->ia);
 	expect_same(param.pz_handle, s->pz);
 	expect_eq(param.srq_state, DAT_SRQ_STATE_OPERATIONAL);
-	expect_ge(param.max_recv_dtos, BUFFERS);
-	expect_ge(param.max_recv_iov, SEGMENTS);
+	expect_ge(param.max_recv_dtos, srq_buffers(s));
+	expect_ge(param.max_recv_iov, s->segments);
 	expect_eq(param.low_watermark, DAT_SRQ_LW_DEFAULT);
-	must(dat_ep_query(ep_on(s, srq), DAT_EP_FIELD_ALL, &ep_param));
+	must(dat_ep_query(ep_on_srq(s, srq), DAT_EP_FIELD_ALL, &ep_param));
 	expect_same(ep_param.srq_handle, srq);
 }
 
 CASE(srq, counts, PAIR, OPTIONAL,
      "A buffer is available until a message takes it, and outstanding until its completion is dequeued.",
-     .needs = SRQ_COUNTS)
+     .needs = SRQ_COUNTS, .cites = "srq_query.counts")
 {
-	DAT_SRQ_HANDLE srq = connect_to(s, filled_srq(s, 5));
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 4));
 
-	expect_eq(query(srq).available_dto_count, 5);
+	expect_eq(srq_query(srq).available_dto_count, 4);
 	pair_send(s, 2);
 	if (s->active)
 		return;
-	expect_eventually(query(srq).available_dto_count == 3);
-	expect_eq(query(srq).outstanding_dto_count, 5);
+	expect_eventually(srq_query(srq).available_dto_count == 2);
+	expect_eq(srq_query(srq).outstanding_dto_count, 4);
 	expect_message(s, 8);
-	expect_eq(query(srq).outstanding_dto_count, 4);
+	expect_eq(srq_query(srq).outstanding_dto_count, 3);
 }
 
 CASE(srq, free_in_use, SIDE, OPTIONAL,
      "Freeing gives INVALID_STATE for an SRQ that has an EP, and for a PZ that has an SRQ.",
-     .needs = SRQS)
+     .needs = SRQS, .cites = "srq_free.in_use")
 {
 	s->pz = pz_new(s);
 
-	DAT_SRQ_HANDLE srq = srq_new(s, BUFFERS);
-	DAT_EP_HANDLE ep = ep_on(s, srq);
+	DAT_SRQ_HANDLE srq = srq_new(s, srq_buffers(s));
+	DAT_EP_HANDLE ep = ep_on_srq(s, srq);
 
 	expect_status(dat_srq_free(srq), DAT_INVALID_STATE);
 	must(dat_ep_free(ep));
@@ -121,64 +52,67 @@ CASE(srq, free_in_use, SIDE, OPTIONAL,
 }
 
 CASE(srq, ep_takes_no_receives, SIDE, OPTIONAL, "An EP on an SRQ refuses receives of its own.",
-     .needs = SRQS)
+     .needs = SRQS, .cites = "ep_create_with_srq.no_receives")
 {
-	expect_status(try_post(s, RECV, .ep = ep_on(s, filled_srq(s, 1)), .length = 8),
+	expect_status(try_post(s, RECV, .ep = ep_on_srq(s, filled_srq(s, 1)), .length = 8),
 		      DAT_INVALID_STATE, DAT_INVALID_PARAMETER, DAT_MODEL_NOT_SUPPORTED);
 }
 
 CASE(srq, full, SIDE, OPTIONAL,
-     "An SRQ holds what it reports, and then gives INSUFFICIENT_RESOURCES.", .needs = SRQS)
+     "An SRQ holds what it reports, and then gives INSUFFICIENT_RESOURCES.", .needs = SRQS,
+     .cites = "srq_post_recv.resources")
 {
-	DAT_SRQ_HANDLE srq = filled_srq(s, BUFFERS);
-	DAT_COUNT posted = BUFFERS;
+	DAT_SRQ_HANDLE srq = filled_srq(s, srq_buffers(s));
+	DAT_COUNT posted = srq_buffers(s);
 
 	while (expect_status(post_slot(s, srq, 0), DAT_SUCCESS, DAT_INSUFFICIENT_RESOURCES))
 		expect_le(++posted, 2 * (int64_t)s->ia_attr.max_recv_per_srq);
-	expect_ge(posted, query(srq).max_recv_dtos);
+	expect_ge(posted, srq_query(srq).max_recv_dtos);
 }
 
 CASE(srq, shared, PAIR, OPTIONAL,
      "Messages go to the EVD of their own EP, in that connection's order, and each takes one buffer.",
-     .needs = SRQS)
+     .needs = SRQS,
+     .cites = "srq_post_recv.any_ep srq_post_recv.order ep_create_with_srq.takes_buffers")
 {
-	DAT_SRQ_HANDLE srq = filled_srq(s, BUFFERS);
+	DAT_SRQ_HANDLE srq = filled_srq(s, srq_buffers(s));
 	struct side ends[2];
 
 	for (size_t end = 0; end < 2; end++) {
 		s->recv_evd = evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG);
-		connect_to(s, srq);
+		connect_to_srq(s, srq);
 		memcpy(&ends[end], s, sizeof(*s));
 	}
 	for (size_t round = 0; round < 5; round++) {
 		unsigned int taken = 0;
 
-		for (size_t i = 0; s->active && i < BUFFERS; i++) {
+		for (size_t i = 0; s->active && i < srq_buffers(s); i++) {
 			pattern_fill(s->buffer->bytes, i + 1, round);
 			post(&ends[i % 2], SEND, .length = i + 1);
 			expect_done(&ends[i % 2], SEND, 0, i + 1);
 		}
-		for (size_t i = 0; !s->active && i < BUFFERS; i++) {
+		for (size_t i = 0; !s->active && i < srq_buffers(s); i++) {
 			size_t slot = expect_message(&ends[i % 2], i + 1);
 
 			expect_pattern(s->buffer->bytes + slot * SLOT, i + 1, round);
 			taken |= 1U << slot;
 		}
-		expect_eq(taken, s->active ? 0 : (1U << BUFFERS) - 1);
-		for (size_t slot = 0; !s->active && slot < BUFFERS; slot++)
+		expect_eq(taken, s->active ? 0 : (1U << srq_buffers(s)) - 1);
+		for (size_t slot = 0; !s->active && slot < srq_buffers(s); slot++)
 			must(post_slot(s, srq, slot));
 		peer_sync(s);
 	}
 }
 
 CASE(srq, scatter, PAIR, OPTIONAL, "A long message fills the segments of one buffer in order.",
-     .needs = SRQS)
+     .needs = SRQS, .cites = "srq_post_recv.segments")
 {
 	enum {
 		PART = 100000
 	};
-	DAT_SRQ_HANDLE srq = connect_to(s, filled_srq(s, 0));
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 0));
 
+	need_at_least(s->segments, 2, "segments");
 	side_grow_buffer(s, 2 * (size_t)PART);
 
 	DAT_LMR_TRIPLET iov[] = { segment(s->buffer, PART, PART), segment(s->buffer, 0, PART) };
@@ -197,9 +131,9 @@ CASE(srq, scatter, PAIR, OPTIONAL, "A long message fills the segments of one buf
 }
 
 CASE(srq, late_buffer, PAIR, RELIED_ON, "A send waits for a buffer that is posted to the SRQ late.",
-     .needs = SRQS | LATE_RECEIVE)
+     .needs = SRQS | LATE_RECEIVE, .cites = "any-program")
 {
-	DAT_SRQ_HANDLE srq = connect_to(s, filled_srq(s, 0));
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 0));
 
 	if (s->active)
 		post_many(s, SEND, 3, 8);
@@ -215,12 +149,12 @@ CASE(srq, late_buffer, PAIR, RELIED_ON, "A send waits for a buffer that is poste
 
 CASE(srq, too_short, PAIR, OPTIONAL,
      "A message longer than its buffer fails that buffer, and spares the SRQ's other EPs.",
-     .needs = SRQS)
+     .needs = SRQS, .cites = "srq_post_recv.as_on_ep")
 {
-	DAT_SRQ_HANDLE srq = connect_to(s, filled_srq(s, 1));
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 1));
 	DAT_EP_HANDLE bystander = s->ep;
 
-	connect_to(s, srq);
+	connect_to_srq(s, srq);
 	if (s->active) {
 		memset(s->buffer->bytes, 0, SLOT + 1);
 		post(s, SEND, .length = SLOT + 1);
@@ -236,10 +170,10 @@ CASE(srq, too_short, PAIR, OPTIONAL,
 	pass_messages(s, 1);
 }
 
-CASE(srq, immediate_data, PAIR, OPTIONAL,
-     "A write with immediate data uses up a buffer of the SRQ.", .needs = SRQS | IMMEDIATE_DATA)
+CASE(srq, immediate_data, PAIR, HEADERS, "A write with immediate data uses up a buffer of the SRQ.",
+     .needs = SRQS | IMMEDIATE_DATA)
 {
-	connect_to(s, filled_srq(s, 1));
+	connect_to_srq(s, filled_srq(s, 1));
 	if (s->active) {
 		post(s, WRITE_IMMED, .offset = 1000, .length = 100, .immediate = 77);
 		expect_done(s, WRITE_IMMED, 0, 100);
@@ -249,38 +183,39 @@ CASE(srq, immediate_data, PAIR, OPTIONAL,
 }
 
 CASE(srq, other_pz, PAIR, OPTIONAL, "An SRQ's buffers are in its own PZ, not in that of the EP.",
-     .needs = SRQ_OTHER_PZ)
+     .needs = SRQ_OTHER_PZ, .cites = "ep_create_with_srq.zone")
 {
 	DAT_SRQ_HANDLE srq = filled_srq(s, 2);
 
 	if (!s->active)
 		s->pz = pz_new(s);
-	connect_to(s, srq);
+	connect_to_srq(s, srq);
 	pass_messages(s, 2);
 }
 
 CASE(srq, disconnect_spares_buffers, PAIR, OPTIONAL,
-     "A disconnect flushes no buffer that the EP had not taken.", .needs = SRQS)
+     "A disconnect flushes no buffer that the EP had not taken.", .needs = SRQS,
+     .cites = "srq_post_recv.flush")
 {
-	DAT_SRQ_HANDLE srq = connect_to(s, filled_srq(s, BUFFERS));
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, srq_buffers(s)));
 
 	pass_messages(s, 1);
 	pair_disconnect(s, DAT_CLOSE_ABRUPT_FLAG);
 	expect_quiet(s->recv_evd);
 	must(dat_ep_free(s->ep));
-	connect_to(s, srq);
-	pass_messages(s, BUFFERS - 1);
+	connect_to_srq(s, srq);
+	pass_messages(s, srq_buffers(s) - 1);
 }
 
 CASE(srq, ep_broken, PAIR, RELIED_ON,
      "Each EP on an SRQ gives one EP_BROKEN when it is disconnected, in the order of the connection events.",
-     .needs = SRQS)
+     .needs = SRQS, .cites = "dapl-tools")
 {
-	DAT_SRQ_HANDLE srq = filled_srq(s, BUFFERS);
+	DAT_SRQ_HANDLE srq = filled_srq(s, srq_buffers(s));
 	DAT_EP_HANDLE eps[4];
 
 	for (size_t i = 0; i < ARRAY_SIZE(eps); i++) {
-		connect_to(s, srq);
+		connect_to_srq(s, srq);
 		eps[i] = s->ep;
 	}
 	for (size_t i = 0; s->active && i < ARRAY_SIZE(eps); i++)
@@ -296,134 +231,145 @@ CASE(srq, ep_broken, PAIR, RELIED_ON,
 }
 
 CASE(srq, grow, PAIR, OPTIONAL, "Growing an SRQ under a live EP keeps its buffers and makes room.",
-     .needs = SRQ_GROWTH)
+     .needs = SRQ_GROWTH, .cites = "srq_resize.grows")
 {
-	DAT_SRQ_HANDLE srq = connect_to(s, filled_srq(s, BUFFERS));
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, srq_new(s, 1));
 
-	must(dat_srq_resize(srq, DEPTH));
-	expect_ge(query(srq).max_recv_dtos, DEPTH);
-	for (size_t slot = BUFFERS; slot < DEPTH; slot++)
+	need_at_least(s->ia_attr.max_recv_per_srq, s->depth, "buffers in an SRQ");
+	must(post_slot(s, srq, 0));
+	must(dat_srq_resize(srq, s->depth));
+	expect_ge(srq_query(srq).max_recv_dtos, s->depth);
+	for (size_t slot = 1; slot < s->depth; slot++)
 		must(post_slot(s, srq, slot));
-	pass_messages(s, DEPTH);
+	pass_messages(s, s->depth);
 }
 
 CASE(srq, shrink, PAIR, OPTIONAL,
      "Shrinking an SRQ below its outstanding buffers gives INVALID_STATE; down to them, it loses none.",
-     .needs = SRQS)
+     .needs = SRQS, .cites = "srq_resize.outstanding")
 {
-	DAT_SRQ_HANDLE srq = connect_to(s, filled_srq(s, 4));
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 4));
 
 	expect_status(dat_srq_resize(srq, 3), DAT_INVALID_STATE);
 	must(dat_srq_resize(srq, 4));
 	pass_messages(s, 4);
 }
 
-CASE(watermark, limits_resize, SIDE, OPTIONAL,
-     "Shrinking an SRQ below its low watermark gives INVALID_STATE.", .needs = LOW_WATERMARK)
+CASE(srq, shrink_under_completions, PAIR, OPTIONAL,
+     "Buffers whose completions are still queued keep an SRQ from shrinking.", .needs = SRQ_COUNTS,
+     .cites = "srq_resize.uncollected")
 {
-	DAT_SRQ_HANDLE srq = filled_srq(s, 0);
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 3));
 
-	must(dat_srq_set_lw(srq, 5));
-	expect_eq(query(srq).low_watermark, 5);
-	expect_status(dat_srq_resize(srq, 4), DAT_INVALID_STATE);
-}
-
-CASE(watermark, low, PAIR, OPTIONAL,
-     "The low watermark fires when the buffers drop below it, and once for each arming.",
-     .needs = LOW_WATERMARK)
-{
-	DAT_SRQ_HANDLE srq = connect_to(s, filled_srq(s, BUFFERS));
-
-	for (DAT_COUNT mark = BUFFERS - 1; mark > 3; mark -= 3) {
-		must(dat_srq_set_lw(srq, mark));
-		pass_messages(s, 1);
-		expect_quiet(s->async_evd);
-		pass_messages(s, 1);
-		if (!s->active)
-			expect_async(s, srq, DAT_SRQ_LOW_WATERMARK_EVENT);
-		pass_messages(s, 1);
-		expect_quiet(s->async_evd);
-	}
-}
-
-CASE(watermark, already_low, SIDE, OPTIONAL,
-     "A low watermark above the count of buffers fires at once.", .needs = LOW_WATERMARK)
-{
-	DAT_SRQ_HANDLE srq = filled_srq(s, 2);
-
-	must(dat_srq_set_lw(srq, 3));
-	expect_async(s, srq, DAT_SRQ_LOW_WATERMARK_EVENT);
-	expect_quiet(s->async_evd);
-}
-
-CASE(watermark, soft, PAIR, OPTIONAL,
-     "An EP that takes more buffers than its soft watermark raises one event, and goes on.",
-     .needs = HIGH_WATERMARKS)
-{
-	connect_to(s, filled_srq(s, BUFFERS));
-	if (!s->active)
-		must(dat_ep_set_watermark(s->ep, 0, DAT_WATERMARK_INFINITE));
-	expect_quiet(s->async_evd);
-	pair_send(s, 3);
+	pair_send(s, 2);
 	if (s->active)
 		return;
-	expect_async(s, s->ep, DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
-	for (int i = 0; i < 3; i++)
-		expect_message(s, 8);
-	expect_quiet(s->async_evd);
-	expect_state(s->ep, DAT_EP_STATE_CONNECTED);
+	expect_eventually(srq_query(srq).available_dto_count == 1);
+	expect_status(dat_srq_resize(srq, 2), DAT_INVALID_STATE);
+	expect_message(s, 8);
+	must(dat_srq_resize(srq, 2));
+	expect_message(s, 8);
 }
 
-CASE(watermark, hard, PAIR, OPTIONAL,
-     "An EP that takes more buffers than its hard watermark is broken.", .needs = HIGH_WATERMARKS)
+CASE(srq, no_segments, PAIR, OPTIONAL,
+     "A buffer with no segments and a null vector takes an empty message.", .needs = SRQS,
+     .cites = "srq_post_recv.empty")
 {
-	connect_to(s, filled_srq(s, BUFFERS));
-	if (!s->active)
-		must(dat_ep_set_watermark(s->ep, DAT_WATERMARK_INFINITE, 0));
+	must(dat_srq_post_recv(connect_to_srq(s, filled_srq(s, 0)), 0, NULL,
+			       (DAT_DTO_COOKIE){ .as_64 = 5 }));
 	peer_sync(s);
-	if (s->active) {
-		post(s, SEND, .length = 8);
-		expect_closed(s);
-	} else {
-		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
-	}
+	if (s->active)
+		post(s, SEND, .no_iov = true, .cookie = 5);
+	expect_done(s, s->active ? SEND : RECV, 5, 0);
 }
 
-CASE(watermark, already_high, SIDE, OPTIONAL,
-     "A soft watermark below an EP's own receives fires at once, and one at their count does not.",
-     .needs = HIGH_WATERMARKS)
+static DAT_EP_PARAM replace_ep(struct side *s, DAT_SRQ_HANDLE srq, const DAT_EP_ATTR *attr)
 {
-	post_many(s, RECV, 3, 8);
-	must(dat_ep_set_watermark(s->ep, 3, DAT_WATERMARK_INFINITE));
-	expect_quiet(s->async_evd);
-	must(dat_ep_set_watermark(s->ep, 2, DAT_WATERMARK_INFINITE));
-	expect_async(s, s->ep, DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
+	DAT_EP_PARAM param;
+
+	must(dat_ep_create_with_srq(s->ia, s->pz, s->recv_evd, s->request_evd, s->conn_evd, srq,
+				    attr, &s->ep));
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	return param;
 }
 
-static void expect_receives(const struct side *s, DAT_COUNT count)
+static void expect_attributes(const DAT_EP_ATTR *actual, const DAT_EP_ATTR *asked)
 {
-	DAT_COUNT allocated = -1, span = -1;
-
-	must(dat_ep_recv_query(s->ep, &allocated, &span));
-	expect_eq(allocated, count);
-	expect_eq(span, count);
+	expect_ge(actual->max_request_dtos, asked->max_request_dtos);
+	expect_ge(actual->max_request_iov, asked->max_request_iov);
+	expect_eq(actual->max_recv_dtos, asked->max_recv_dtos);
+	expect_eq(actual->max_message_size, asked->max_message_size);
+	expect_eq(actual->max_rdma_size, asked->max_rdma_size);
+	expect_eq(actual->max_rdma_read_in, asked->max_rdma_read_in);
+	expect_eq(actual->max_rdma_read_out, asked->max_rdma_read_out);
 }
 
-CASE(recv, query, CONNECTED, OPTIONAL, "An EP counts the receives that have not completed.",
-     .needs = RECV_COUNTS)
+CASE(srq, ep_attributes, PAIR, OPTIONAL,
+     "An EP on an SRQ has the attributes that were asked for, before it connects and after.",
+     .needs = SRQS,
+     .cites =
+	     "ep_create_with_srq.unconnected ep_create_with_srq.attributes ep_create_with_srq.attributes_kept")
 {
-	expect_receives(s, 0);
-	post_many(s, RECV, 3, 8);
+	DAT_EP_ATTR attr = ep_attributes(s);
+
+	attr.max_message_size = 1000;
+	attr.max_rdma_size = 2000;
+	attr.max_rdma_read_in = attr.max_rdma_read_out = 1;
+
+	DAT_EP_PARAM param = replace_ep(s, filled_srq(s, 1), &attr);
+
+	expect_eq(param.ep_state, DAT_EP_STATE_UNCONNECTED);
+	expect_attributes(&param.ep_attr, &attr);
+	pair_connect(s);
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	expect_attributes(&param.ep_attr, &attr);
+}
+
+CASE(srq, ep_ignores_recv_iov, SIDE, OPTIONAL, "An EP on an SRQ is made whatever its max_recv_iov.",
+     .needs = SRQS, .cites = "ep_create_with_srq.recv_iov")
+{
+	DAT_SRQ_HANDLE srq = filled_srq(s, 0);
+	DAT_EP_ATTR attr = ep_attributes(s);
+
+	attr.max_recv_iov = INT32_MAX;
+	replace_ep(s, srq, &attr);
+	attr.max_recv_iov = -1;
+	replace_ep(s, srq, &attr);
+}
+
+CASE(srq, ep_keeps_it, PAIR, OPTIONAL, "Neither a modify nor a reset takes an EP off its SRQ.",
+     .needs = SRQS, .cites = "ep_create_with_srq.reset ep_create_with_srq.stays")
+{
+	connect_to_srq(s, filled_srq(s, 2));
+	pass_messages(s, 1);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	must(dat_ep_reset(s->ep));
+	if (!s->active)
+		expect_status(dat_ep_modify(s->ep, DAT_EP_FIELD_SRQ_HANDLE, &(DAT_EP_PARAM){ 0 }),
+			      DAT_INVALID_PARAMETER);
+	pair_connect(s);
+	pass_messages(s, 1);
+}
+
+CASE(srq, solicited, PAIR, OPTIONAL,
+     "On an SRQ's EP that is set up for SOLICITED_WAIT, only a solicited message wakes the receiver.",
+     .needs = SRQS, .cites = "srq_post_recv.solicited")
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+	struct waiter waiter = { .evd = evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG) };
+
+	s->recv_evd = waiter.evd;
+	attr.recv_completion_flags = DAT_COMPLETION_SOLICITED_WAIT_FLAG;
+	replace_ep(s, filled_srq(s, 2), &attr);
+	pair_connect(s);
+	if (!s->active)
+		waiter_start(&waiter);
 	pair_send(s, 1);
 	if (!s->active)
-		expect_done(s, RECV, 0, 8);
-	expect_receives(s, s->active ? 3 : 2);
-}
-
-CASE(srq, recv_query, PAIR, OPTIONAL, "An idle EP holds none of its SRQ's buffers.",
-     .needs = SRQS | RECV_COUNTS)
-{
-	connect_to(s, filled_srq(s, BUFFERS));
-	pass_messages(s, 2);
-	expect_receives(s, 0);
+		expect_still_waiting(&waiter);
+	peer_sync(s);
+	if (s->active)
+		post(s, SEND, .length = 8, .flags = DAT_COMPLETION_SOLICITED_WAIT_FLAG);
+	else
+		must(waiter_join(&waiter));
 }

@@ -97,6 +97,7 @@ enum call {
 	CALL_FREE,
 	CALL_MODIFY,
 	CALL_RESERVE,
+	CALL_SET_WATERMARK,
 	CALL_POST
 };
 
@@ -124,46 +125,56 @@ static const struct state_call {
 	enum op op;
 	DAT_CLOSE_FLAGS how;
 } calls[] = {
-	{ ROW("connect", "Only an unconnected EP can connect."),
+	{ ROW("connect", "Only an unconnected EP can connect.",
+	      .cites = "ep_connect.state ep_get_status.state"),
 	  CALL_CONNECT,
 	  { STARTS, REFUSED, REFUSED, REFUSED, REFUSED } },
 	{ ROW("accept",
-	      "Only an unconnected EP can accept, and a refused accept spares the request."),
+	      "Only an unconnected EP can accept, and a refused accept spares the request.",
+	      .cites = "cr_accept.unsuitable"),
 	  CALL_ACCEPT,
 	  { STARTS, REFUSED, REFUSED, REFUSED, REFUSED } },
-	{ ROW("disconnect_graceful", DISCONNECT_RULE),
+	{ ROW("disconnect_graceful", DISCONNECT_RULE, .cites = "ep_disconnect.state"),
 	  CALL_DISCONNECT,
 	  { REFUSED, ENDS, ENDS, KEPT, REFUSED },
 	  .how = DAT_CLOSE_GRACEFUL_FLAG },
-	{ ROW("disconnect_abrupt", DISCONNECT_RULE),
+	{ ROW("disconnect_abrupt", DISCONNECT_RULE, .cites = "ep_disconnect.state"),
 	  CALL_DISCONNECT,
 	  { REFUSED, ENDS, ENDS, KEPT, REFUSED },
 	  .how = DAT_CLOSE_ABRUPT_FLAG },
-	{ ROW("reset", "Reset makes a disconnected EP unconnected, and is refused on a live one."),
+	{ ROW("reset", "Reset makes a disconnected EP unconnected, and is refused on a live one.",
+	      .cites = "ep_reset.state"),
 	  CALL_RESET,
 	  { KEPT, REFUSED, REFUSED, RESETS, REFUSED } },
-	{ ROW("free", "An EP can be freed unless it is promised to a service point or a request."),
+	{ ROW("free", "An EP can be freed unless it is promised to a service point or a request.",
+	      .cites = "ep_free.state"),
 	  CALL_FREE,
 	  { FREES, FREES, FREES, FREES, REFUSED } },
-	{ ROW("modify", "An EP can be modified until it connects or accepts."),
+	{ ROW("modify", "An EP can be modified until it connects or accepts.",
+	      .cites = "ep_modify.state"),
 	  CALL_MODIFY,
 	  { KEPT, REFUSED, REFUSED, REFUSED, KEPT } },
-	{ ROW("reserve", "Only an unconnected EP can be reserved."),
+	{ ROW("reserve", "Only an unconnected EP can be reserved.", .cites = "rsp_create.state"),
 	  CALL_RESERVE,
 	  { RESERVES, REFUSED, REFUSED, REFUSED, REFUSED } },
-	{ ROW("recv", "A receive is accepted in any state, and flushed on a disconnected EP."),
+	{ ROW("watermark", "Watermarks can be set in any state.", HIGH_WATERMARKS,
+	      .cites = "ep_set_watermark.state"),
+	  CALL_SET_WATERMARK,
+	  { KEPT, KEPT, KEPT, KEPT, KEPT } },
+	{ ROW("recv", "A receive is accepted in any state, and flushed on a disconnected EP.",
+	      .cites = "ep_post_recv.state"),
 	  CALL_POST,
 	  { KEPT, KEPT, KEPT, FLUSHES, KEPT },
 	  RECV },
-	{ ROW("send", REQUEST_RULE),
+	{ ROW("send", REQUEST_RULE, .cites = "ep_post_send.state"),
 	  CALL_POST,
 	  { REFUSED, REFUSED, COMPLETES, FLUSHES, REFUSED },
 	  SEND },
-	{ ROW("write", REQUEST_RULE),
+	{ ROW("write", REQUEST_RULE, .cites = "ep_post_rdma_write.state"),
 	  CALL_POST,
 	  { REFUSED, REFUSED, COMPLETES, FLUSHES, REFUSED },
 	  WRITE },
-	{ ROW("read", REQUEST_RULE),
+	{ ROW("read", REQUEST_RULE, .cites = "ep_post_rdma_read.state"),
 	  CALL_POST,
 	  { REFUSED, REFUSED, COMPLETES, FLUSHES, REFUSED },
 	  READ },
@@ -179,7 +190,7 @@ static DAT_RETURN accept_own_request(struct side *s)
 	request_from_self(s);
 
 	DAT_CR_HANDLE cr = next_request(s);
-	DAT_RETURN status = dat_cr_accept(cr, s->ep, 0, NULL);
+	DAT_RETURN status = side_accept(s, cr, s->ep, 0, NULL);
 
 	if (status != DAT_SUCCESS)
 		must(dat_cr_reject(cr, 0, NULL));
@@ -203,7 +214,9 @@ static DAT_RETURN make_call(struct side *s, const struct state_call *call)
 		return dat_ep_free(s->ep);
 	case CALL_MODIFY:
 		return dat_ep_modify(s->ep, DAT_EP_FIELD_EP_ATTR_MAX_REQUEST_DTOS,
-				     &(DAT_EP_PARAM){ .ep_attr.max_request_dtos = DEPTH / 2 });
+				     &(DAT_EP_PARAM){ .ep_attr.max_request_dtos = 1 });
+	case CALL_SET_WATERMARK:
+		return dat_ep_set_watermark(s->ep, DEPTH, DEPTH);
 	case CALL_RESERVE:
 		return dat_rsp_create(s->ia, free_qualifier(s), s->ep, s->cr_evd,
 				      &(DAT_RSP_HANDLE){ NULL });

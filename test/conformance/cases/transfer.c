@@ -13,7 +13,8 @@ static const struct {
 };
 
 MATRIX(transfer, size, requests, sizes, CONNECTED, REQUIRED,
-       "Exactly the bytes named are moved, and the completions give their length.")
+       "Exactly the bytes named are moved, and the completions give their length.",
+       .cites = "@.data @.cookie")
 {
 	size_t limit = row->op == SEND ? s->ia_attr.max_message_size : s->ia_attr.max_rdma_size;
 
@@ -27,14 +28,15 @@ MATRIX(transfer, size, requests, sizes, CONNECTED, REQUIRED,
 }
 
 TABLE(transfer, every_small_size, requests, CONNECTED, REQUIRED,
-      "Every length up to 300 bytes is moved exactly, at every alignment.")
+      "Every length up to 300 bytes is moved exactly, at every alignment.", .cites = "@.data")
 {
 	for (size_t length = 1; length <= 300; length++)
 		pair_transfer(s, row->op, .offset = length / 8 % 16, .length = length);
 }
 
 TABLE(transfer, powers_of_two, requests, CONNECTED, REQUIRED,
-      "Lengths at and around each power of two, less any likely header, are moved exactly.")
+      "Lengths at and around each power of two, less any likely header, are moved exactly.",
+      .cites = "@.data")
 {
 	static const size_t shortfalls[] = { 0, 1, 8, 9, 20, 56, 63, 64, 65, 72 };
 
@@ -46,18 +48,18 @@ TABLE(transfer, powers_of_two, requests, CONNECTED, REQUIRED,
 }
 
 TABLE(transfer, empty, requests, CONNECTED, REQUIRED,
-      "No segments and a null vector make a valid, empty transfer.")
+      "No segments and a null vector make a valid, empty transfer.", .cites = "@.data")
 {
 	pair_transfer(s, row->op, .no_iov = true, .cookie = 1);
 	pair_ping(s);
 }
 
 TABLE(transfer, empty_in_used_slot, requests, CONNECTED, REQUIRED,
-      "An empty request moves nothing, whatever went before it in the queue.")
+      "An empty request moves nothing, whatever went before it in the queue.", .cites = "@.data")
 {
 	for (int round = 0; s->active && round < 4; round++) {
-		post_many(s, READ, DEPTH, 100);
-		expect_many_done(s, READ, DEPTH, 100);
+		post_many(s, READ, s->depth, 100);
+		expect_many_done(s, READ, s->depth, 100);
 	}
 	pair_transfer(s, row->op, .no_iov = true);
 }
@@ -78,7 +80,7 @@ static void expect_operation(DAT_EVENT event, enum op op, bool immediate)
 			  describe_event(&event).text);
 }
 
-TABLE(transfer, operation, requests, CONNECTED, REQUIRED,
+TABLE(transfer, operation, requests, CONNECTED, HEADERS,
       "A completion names its operation, at both ends.")
 {
 	if (!s->active)
@@ -94,8 +96,16 @@ TABLE(transfer, operation, requests, CONNECTED, REQUIRED,
 	}
 }
 
+TABLE(transfer, request_length, requests, CONNECTED, RELIED_ON,
+      "A request's completion gives its length too.", .cites = "open-mpi")
+{
+	for (size_t length = 1; length < BUFFER_SIZE; length *= 15)
+		pair_transfer(s, row->op, .length = length);
+}
+
 TABLE(transfer, from_passive, requests, CONNECTED, REQUIRED,
-      "The passive side posts requests just as the active one does.")
+      "The passive side posts requests just as the active one does.",
+      .cites = "@.data ep_create.evds")
 {
 	pair_ping(s);
 	s->active = !s->active;
@@ -109,20 +119,26 @@ static const struct layout {
 	{ ROW("small"), { 1, 7, 3, 20 } },
 	{ ROW("large"), { 4097, 1, 9000, 2047 } },
 	{ ROW("with_empty"), { 0, 300, 0, 700 } },
+	{ ROW("fragmented"), { 70001, 3, 140000, 33333 } },
 };
 
 /* Unaligned segments, each in an LMR of its own and allocated last first. Gives the total. */
-static size_t scatter(struct side *s, const struct layout *layout, DAT_LMR_TRIPLET iov[SEGMENTS])
+static size_t scatter(struct side *s, const struct layout *layout, DAT_COUNT limit,
+		      DAT_LMR_TRIPLET iov[SEGMENTS])
 {
 	size_t total = 0;
 
-	for (size_t i = SEGMENTS; i-- > 0;) {
+	s->segments = (uint16_t)at_most(s->segments, limit);
+	pair_agree_limits(s);
+	for (size_t i = s->segments; i-- > 0;) {
 		size_t length = layout->lengths[i];
 
 		iov[i] =
 			segment(region_new(s, length + 1, s->pz, DAT_MEM_PRIV_ALL_FLAG), 1, length);
 		total += length;
 	}
+	side_grow_buffer(s, total);
+	pair_expose(s, s->buffer);
 	return total;
 }
 
@@ -138,7 +154,7 @@ static void expect_scattered(const struct side *s, const DAT_LMR_TRIPLET iov[SEG
 	const uint8_t *expected = s->buffer->bytes;
 
 	pattern_fill(s->buffer->bytes, length, 1);
-	for (size_t i = 0; i < SEGMENTS; i++) {
+	for (size_t i = 0; i < s->segments; i++) {
 		size_t room = iov[i].segment_length, used = length < room ? length : room;
 
 		expect_bytes(bytes_of(iov[i]), expected, used);
@@ -149,33 +165,38 @@ static void expect_scattered(const struct side *s, const DAT_LMR_TRIPLET iov[SEG
 }
 
 static const struct request_kind gatherers[] = {
-	{ ROW("send"), SEND },
-	{ ROW("write"), WRITE },
-	{ ROW("write_immed", .needs = IMMEDIATE_DATA), WRITE_IMMED },
+	{ SEND_ROW },
+	{ WRITE_ROW },
+	{ WRITE_IMMED_ROW },
 };
 
 MATRIX(transfer, gather, gatherers, layouts, CONNECTED, REQUIRED,
-       "Segments are gathered in the order of the vector.")
+       "Segments are gathered in the order of the vector.", .cites = "@.segments")
 {
 	DAT_LMR_TRIPLET iov[SEGMENTS];
-	size_t total = scatter(s, column, iov), done = 0;
+	size_t total = scatter(s, column,
+			       row->op == SEND ? SEGMENTS
+					       : s->ia_attr.max_iov_segments_per_rdma_write,
+			       iov),
+	       done = 0;
 
-	for (size_t i = 0; i < SEGMENTS; i++)
+	for (size_t i = 0; i < s->segments; i++)
 		for (size_t at = 0; at < iov[i].segment_length; at++)
 			bytes_of(iov[i])[at] = pattern_byte(1, done++);
-	pair_run(s, row->op, .iov = iov, .segments = SEGMENTS, .length = total);
+	pair_run(s, row->op, .iov = iov, .segments = s->segments, .length = total);
 	if (!s->active)
 		expect_pattern(s->buffer->bytes, total, 1);
 }
 
 TABLE(transfer, scatter_recv, layouts, CONNECTED, REQUIRED,
-      "A message fills a receive's segments in order, and leaves the rest untouched.")
+      "A message fills a receive's segments in order, and leaves the rest untouched.",
+      .cites = "ep_post_recv.segments ep_post_recv.cookie")
 {
 	DAT_LMR_TRIPLET iov[SEGMENTS];
-	size_t length = scatter(s, row, iov) - 10;
+	const size_t room = scatter(s, row, SEGMENTS, iov), length = room - MIN(room / 2, 10);
 
 	if (!s->active)
-		post(s, RECV, .iov = iov, .segments = SEGMENTS);
+		post(s, RECV, .iov = iov, .segments = s->segments);
 	peer_sync(s);
 	if (s->active) {
 		pattern_fill(s->buffer->bytes, length, 1);
@@ -188,27 +209,28 @@ TABLE(transfer, scatter_recv, layouts, CONNECTED, REQUIRED,
 }
 
 TABLE(transfer, scatter_read, layouts, CONNECTED, REQUIRED, "A read fills its segments in order.",
-      .needs = SCATTERED_READ)
+      .needs = SCATTERED_READ, .cites = "ep_post_rdma_read.segments")
 {
 	DAT_LMR_TRIPLET iov[SEGMENTS];
-	size_t total = scatter(s, row, iov);
+	size_t total = scatter(s, row, s->ia_attr.max_iov_segments_per_rdma_read, iov);
 
 	if (!s->active)
 		pattern_fill(s->buffer->bytes, total, 1);
-	pair_run(s, READ, .iov = iov, .segments = SEGMENTS, .length = total);
+	pair_run(s, READ, .iov = iov, .segments = s->segments, .length = total);
 	if (s->active)
 		expect_scattered(s, iov, total);
 }
 
 static const struct request_kind every_post[] = {
-	{ ROW("recv"), RECV },
-	{ ROW("send"), SEND },
-	{ ROW("write"), WRITE },
-	{ ROW("read"), READ },
+	{ RECV_ROW },
+	{ SEND_ROW },
+	{ WRITE_ROW },
+	{ READ_ROW },
 };
 
 TABLE(transfer, bad_vector, every_post, CONNECTED, REQUIRED,
-      "A null vector, or a negative or excessive count of segments, is refused and leaves no trace.")
+      "A null vector, or a negative or excessive count of segments, is refused and leaves no trace.",
+      .cites = "@.parameter")
 {
 	DAT_COUNT excess = s->ia_attr.max_iov_segments_per_dto +
 			   s->ia_attr.max_iov_segments_per_rdma_write +
@@ -225,12 +247,11 @@ TABLE(transfer, bad_vector, every_post, CONNECTED, REQUIRED,
 	pair_ping(s);
 }
 
-static const struct request_kind plain_requests[] = { { ROW("send"), SEND },
-						      { ROW("write"), WRITE },
-						      { ROW("read"), READ } };
+static const struct request_kind plain_requests[] = { { SEND_ROW }, { WRITE_ROW }, { READ_ROW } };
 
 TABLE(transfer, vector_is_the_consumers, plain_requests, CONNECTED, OPTIONAL,
-      "A post neither changes its vector nor reads it after the call.", .needs = VECTOR_RETURNED)
+      "A post neither changes its vector nor reads it after the call.", .needs = VECTOR_RETURNED,
+      .cites = "ia_query.vector")
 {
 	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, BUFFER_SIZE), given = iov;
 	bool is_message = row->op == SEND;
@@ -253,7 +274,7 @@ TABLE(transfer, vector_is_the_consumers, plain_requests, CONNECTED, OPTIONAL,
 	expect_pattern(s->buffer->bytes, BUFFER_SIZE, 1);
 }
 
-TABLE(transfer, flushed_event, every_post, CONNECTED, REQUIRED,
+TABLE(transfer, flushed_event, every_post, CONNECTED, HEADERS,
       "A flushed DTO is still a DTO_COMPLETION_EVENT that names its operation.")
 {
 	if (row->op == RECV)
@@ -267,7 +288,8 @@ TABLE(transfer, flushed_event, every_post, CONNECTED, REQUIRED,
 }
 
 CASE(transfer, null_remote, CONNECTED, REQUIRED,
-     "A write or read with no remote buffer gives INVALID_PARAMETER.")
+     "A write or read with no remote buffer gives INVALID_PARAMETER.",
+     .cites = "ep_post_rdma_write.parameter ep_post_rdma_read.parameter")
 {
 	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, 8);
 	DAT_DTO_COOKIE cookie = { 0 };
@@ -279,35 +301,37 @@ CASE(transfer, null_remote, CONNECTED, REQUIRED,
 }
 
 TABLE(transfer, full_depth, requests, CONNECTED, RELIED_ON,
-      "Every slot asked for is the consumer's, again and again, and completes in order.")
+      "Every slot asked for is the consumer's, again and again, and completes in order.",
+      .cites = "mvapich2")
 {
 	enum {
-		SIZE = 700,
-		TOTAL = DEPTH * SIZE
+		SIZE = 700
 	};
+	const size_t total = (size_t)s->depth * SIZE;
 	bool takes_receives = row->op == SEND || row->op == WRITE_IMMED;
 
 	for (uint64_t round = 0; round < 3; round++) {
 		if (is_source(s, row->op))
-			pattern_fill(s->buffer->bytes, TOTAL, round);
+			pattern_fill(s->buffer->bytes, total, round);
 		if (!s->active && takes_receives)
-			post_many(s, RECV, DEPTH, SIZE);
+			post_many(s, RECV, s->depth, SIZE);
 		peer_sync(s);
 		if (s->active) {
-			post_many(s, row->op, DEPTH, SIZE);
-			expect_many_done(s, row->op, DEPTH, SIZE);
+			post_many(s, row->op, s->depth, SIZE);
+			expect_many_done(s, row->op, s->depth, SIZE);
 		} else if (row->op == SEND) {
-			expect_many_done(s, RECV, DEPTH, SIZE);
+			expect_many_done(s, RECV, s->depth, SIZE);
 		}
-		for (uint64_t i = 0; !s->active && row->op == WRITE_IMMED && i < DEPTH; i++)
+		for (uint64_t i = 0; !s->active && row->op == WRITE_IMMED && i < s->depth; i++)
 			expect_immediate(s, i, SIZE, 0);
-		pair_run(s, SEND, .offset = TOTAL);
-		expect_pattern(s->buffer->bytes, TOTAL, round);
+		pair_run(s, SEND, .offset = total);
+		expect_pattern(s->buffer->bytes, total, round);
 	}
 }
 
 CASE(recv, no_segments, CONNECTED, REQUIRED,
-     "A receive with no segments and a null vector takes an empty message.")
+     "A receive with no segments and a null vector takes an empty message.",
+     .cites = "ep_post_recv.empty ep_post_send.empty")
 {
 	post(s, RECV, .no_iov = true);
 	peer_sync(s);
@@ -315,18 +339,20 @@ CASE(recv, no_segments, CONNECTED, REQUIRED,
 	expect_done(s, RECV, 0, 0);
 }
 
-CASE(recv, queue_full, SIDE, REQUIRED, "A receive that does not fit gives INSUFFICIENT_RESOURCES.")
+CASE(recv, queue_full, SIDE, REQUIRED, "A receive that does not fit gives INSUFFICIENT_RESOURCES.",
+     .cites = "ep_post_recv.resources")
 {
-	DAT_COUNT posted = DEPTH;
+	DAT_COUNT posted = s->depth;
 
-	post_many(s, RECV, DEPTH, 8);
+	post_many(s, RECV, s->depth, 8);
 	while (expect_status(try_post(s, RECV, .length = 8), DAT_SUCCESS,
 			     DAT_INSUFFICIENT_RESOURCES))
 		expect_le(++posted, 2 * (int64_t)s->ia_attr.max_dto_per_ep);
 }
 
 CASE(recv, too_short, CONNECTED, REQUIRED,
-     "A message longer than its receive gives LENGTH_ERROR there and ends the connection.")
+     "A message longer than its receive gives LENGTH_ERROR there and ends the connection.",
+     .cites = "ep_post_recv.too_short")
 {
 	if (!s->active) {
 		post(s, RECV, .length = 100);

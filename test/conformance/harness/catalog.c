@@ -12,7 +12,13 @@
 static struct test_case *cases;
 static size_t case_count;
 
-static const void *apply_row(struct test_case *test, const struct table *table, size_t index)
+/* What a case's family and rows cite, before the page is put in. */
+struct citation {
+	const char *ids, *page;
+};
+
+static const void *apply_row(struct test_case *test, struct citation *citation,
+			     const struct table *table, size_t index)
 {
 	if (!table->rows)
 		return NULL;
@@ -22,10 +28,37 @@ static const void *apply_row(struct test_case *test, const struct table *table, 
 
 	assert(used + 1 + strlen(row->name) < sizeof(test->name));
 	snprintf(test->name + used, sizeof(test->name) - used, ".%s", row->name);
-	if (row->rule)
-		test->rule = row->rule;
+	test->rule = row->rule ? row->rule : test->rule;
+	test->level = row->level ? row->level : test->level;
 	test->needs |= row->needs;
+	citation->ids = row->cites ? row->cites : citation->ids;
+	citation->page = row->page ? row->page : citation->page;
 	return row;
+}
+
+static enum level settle_level(const struct test_case *test, const struct citation *citation)
+{
+	if (test->level > OPTIONAL)
+		return test->level;
+	if ((test->needs & FEATURES_OF_HEADERS) ||
+	    (citation->ids && strchr(citation->ids, '@') && !citation->page))
+		return HEADERS;
+	return test->needs & ~FEATURES_OF_ANY_LEVEL ? OPTIONAL : test->level;
+}
+
+static void settle_cites(struct test_case *test, const struct citation *citation)
+{
+	const char *ids = test->level == HEADERS   ? "headers"
+			  : test->level == ADVISED ? "advice"
+						   : citation->ids;
+
+	for (size_t used = 0; ids && *ids; ids++) {
+		const char letter[] = { *ids, '\0' };
+
+		used += (size_t)snprintf(test->cites + used, sizeof(test->cites) - used, "%s",
+					 *ids == '@' && citation->page ? citation->page : letter);
+		assert(used < sizeof(test->cites));
+	}
 }
 
 void catalog_add(const struct family *family)
@@ -38,16 +71,18 @@ void catalog_add(const struct family *family)
 
 	for (size_t i = 0; i < added; i++) {
 		struct test_case *test = &cases[case_count++];
+		struct citation citation = { family->cites, family->page };
 
 		*test = (struct test_case){ .rule = family->rule,
 					    .level = family->level,
 					    .needs = family->needs,
 					    .family = family };
 		snprintf(test->name, sizeof(test->name), "%s", family->name);
-		test->row = apply_row(test, &family->rows, i / family->columns.count);
-		test->column = apply_row(test, &family->columns, i % family->columns.count);
-		if (test->needs && test->level == REQUIRED)
-			test->level = OPTIONAL;
+		test->row = apply_row(test, &citation, &family->rows, i / family->columns.count);
+		test->column =
+			apply_row(test, &citation, &family->columns, i % family->columns.count);
+		test->level = settle_level(test, &citation);
+		settle_cites(test, &citation);
 	}
 }
 
@@ -75,9 +110,8 @@ const struct test_case *catalog_cases(size_t *count)
 const char *level_name(enum level level)
 {
 	static const char *const names[] = {
-		[REQUIRED] = "required",
-		[OPTIONAL] = "optional",
-		[RELIED_ON] = "relied-on",
+		[REQUIRED] = "required",   [OPTIONAL] = "optional", [HEADERS] = "headers",
+		[RELIED_ON] = "relied-on", [ADVISED] = "advised",
 	};
 
 	return names[level];

@@ -7,16 +7,22 @@
 #include <stddef.h>
 
 #include "test/conformance/fixture/feature.h"
+#include "test/support/describe.h"
 #include "test/support/tool.h"
 
 enum {
-	CASE_NAME_SIZE = 96
+	CASE_NAME_SIZE = 96,
+	CITES_SIZE = 256,
 };
 
 enum level {
-	REQUIRED,  /* by the specification */
-	OPTIONAL,  /* must work if the provider advertises the feature */
-	RELIED_ON, /* by real programs */
+	LEVEL_OF_TABLE, /* for a row */
+	REQUIRED,	/* by the uDAPL 1.2 pages */
+	OPTIONAL,	/* the same, if the provider has the feature */
+	HEADERS,	/* by our reading of the 2.0 headers alone */
+	RELIED_ON,	/* by real programs */
+	ADVISED,	/* the pages leave it open */
+	LEVELS,
 };
 
 /* What the body of a case is handed. */
@@ -27,11 +33,15 @@ enum setup {
 	SETUP_CONNECTED, /* the same, with their EPs connected */
 };
 
-/* The first member, named `row`, of every table's element. A rule here replaces the table's. */
+/* The first member, named `row`, of every table's element. A rule, a level or citations here
+ * replace the table's. */
 struct row {
 	const char *name;
 	const char *rule;
 	enum feature needs;
+	enum level level;
+	const char *cites;
+	const char *page; /* stands for each @ in the citations */
 };
 
 #define ROW(...) .row = { .name = __VA_ARGS__ }
@@ -51,6 +61,9 @@ struct family {
 	const char *rule;
 	enum level level;
 	enum feature needs;
+	const char *cites, *page;
+	const char *file;
+	int line;
 	enum setup setup;
 	struct table rows, columns;
 	void (*body)(struct side *side, const struct test_case *test);
@@ -58,6 +71,7 @@ struct family {
 
 struct test_case {
 	char name[CASE_NAME_SIZE];
+	char cites[CITES_SIZE];
 	const char *rule;
 	enum level level;
 	enum feature needs;
@@ -79,13 +93,17 @@ static inline bool case_has_peer(const struct test_case *test)
 }
 
 /*
- * CASE(object, what, setup, level, rule[, .needs = FEATURE]) { body }
+ * CASE(object, what, setup, level, rule, .cites = "ID ID"[, .needs = FEATURE]) { body }
  * TABLE(object, what, rows, setup, ...) { body }
  * MATRIX(object, what, rows, columns, setup, ...) { body }
  *
  * The cases are named object.what[.row[.column]], for ever. The setup is NONE, SIDE, PAIR or
  * CONNECTED. The body sees its side as `s`, and `row` and `column`. With a pair, both processes run
  * the body, tell their roles apart by s->active, and share nothing but what peer.h carries.
+ *
+ * The ids are those of requirement_table.c; HEADERS and ADVISED need none. A case whose citations
+ * have an @ and whose rows have no page, or which needs a feature of DAT 2.0, is of the level
+ * HEADERS.
  */
 #define CASE(object, what, ...)                                    \
 	static void object##_##what##_body(struct side *s);        \
@@ -122,6 +140,8 @@ static inline bool case_has_peer(const struct test_case *test)
 						.name = #its_object "." #what,                   \
 						.body = its_object##_##what##_enter,             \
 						.setup = SETUP_##setup_name,                     \
+						.file = __FILE__,                                \
+						.line = __LINE__,                                \
 						.level = (its_level),                            \
 						.rule = __VA_ARGS__ };                           \
 		family.rows = row_table;                                                         \

@@ -14,10 +14,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "test/conformance/harness/settings.h"
+#include "test/conformance/harness/identity.h"
 #include "test/support/side_channel.h"
 
-#define GREETING "datconform " PACKAGE_VERSION
+#define GREETING "datconform " PACKAGE_VERSION ", protocol 2"
 
 enum {
 	GREETING_TIME_MS = 10000,
@@ -31,7 +31,7 @@ struct order {
 };
 
 struct outcome {
-	uint8_t verdict, abandoned;
+	uint8_t verdict, phase, abandoned;
 	char detail[DETAIL_SIZE], output[OUTPUT_SIZE];
 };
 
@@ -64,9 +64,24 @@ static bool swap_greetings(int fd)
 	       !memcmp(ours, theirs, sizeof(ours));
 }
 
+static void swap_identities(void)
+{
+	struct {
+		char summary[FACT_SIZE];
+		uint8_t is_lenient;
+	} ours = { .is_lenient = identity->is_lenient }, theirs;
+
+	memcpy(ours.summary, identity->summary, sizeof(ours.summary));
+	require(side_channel_send(control, &ours, sizeof(ours), &error) &&
+		side_channel_receive(control, &theirs, sizeof(theirs), GREETING_TIME_MS, &error));
+	theirs.summary[FACT_SIZE - 1] = '\0';
+	identity_note_peer(theirs.summary, theirs.is_lenient);
+}
+
 static bool keep_outcome(const struct result *result)
 {
 	own = (struct outcome){ .verdict = (uint8_t)result->verdict,
+				.phase = (uint8_t)result->phase,
 				.abandoned = result->abandoned };
 	snprintf(own.detail, sizeof(own.detail), "%s", result->detail);
 	snprintf(own.output, sizeof(own.output), "%s", result->output);
@@ -91,7 +106,7 @@ static bool run_side(const struct test_case *test, int link, result_handler *han
 	runner_run_side(test, !settings.is_server, link, keep_outcome);
 	require(side_channel_send(control, &own, sizeof(own), &error) &&
 		side_channel_receive(control, &other, sizeof(other), SIDE_CHANNEL_FOREVER, &error));
-	if (other.verdict > VERDICT_SKIP)
+	if (other.verdict > VERDICT_SKIP || other.phase > PHASE_TEARDOWN)
 		errx(EXIT_CANNOT_RUN, "the other end sent a verdict that does not exist");
 
 	const struct outcome *heavier = weight(&other) > weight(&own) ? &other : &own;
@@ -100,12 +115,14 @@ static bool run_side(const struct test_case *test, int link, result_handler *han
 	snprintf(detail, sizeof(detail), "%.*s%.*s", DETAIL_SIZE - 1, heavier->detail,
 		 both ? DETAIL_SIZE - 1 : 0, other.detail);
 	snprintf(output, sizeof(output), "%s%.*s", own.output, OUTPUT_SIZE - 1, other.output);
-	return handle(&(struct result){ .test = test,
-					.verdict = heavier->verdict,
-					.seed = settings.seed,
-					.microseconds = own_time,
-					.detail = detail,
-					.output = output });
+	return handle(
+		&(struct result){ .test = test,
+				  .verdict = heavier->verdict,
+				  .phase = both ? MIN(own.phase, other.phase) : heavier->phase,
+				  .seed = settings.seed,
+				  .microseconds = own_time,
+				  .detail = detail,
+				  .output = output });
 }
 
 static const struct test_case *take_order(void)
@@ -145,6 +162,7 @@ void ends_serve(const struct sockaddr *ia_address, result_handler *handle)
 
 	fprintf(stderr, "Waiting for a client on port %u\n", settings.port);
 	control = accept_client(listener);
+	swap_identities();
 	for (const struct test_case *test; (test = take_order());)
 		run_side(test, accept_client(listener), handle);
 	close(listener);
@@ -164,6 +182,7 @@ static int connect_to_server(void)
 void ends_connect(void)
 {
 	control = connect_to_server();
+	swap_identities();
 }
 
 static void send_order(const char *name)

@@ -6,14 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "test/conformance/harness/causes.h"
+#include "test/conformance/harness/identity.h"
 #include "test/conformance/harness/known.h"
-#include "test/conformance/harness/settings.h"
+#include "test/conformance/harness/requirements.h"
 
 static struct report {
 	const struct report_format *format;
 	const char *path;
 	FILE *out;
-} reports[4] = { { &text_report, "the report", NULL } };
+} reports[5] = { { &text_report, "the report", NULL } };
 
 static struct run run;
 
@@ -55,6 +57,7 @@ void totals_add(struct totals *totals, const struct result *result)
 	totals->passed += result->verdict == VERDICT_PASS;
 	totals->failed += result->verdict == VERDICT_FAIL;
 	totals->skipped += result->verdict == VERDICT_SKIP;
+	totals->errors += result->verdict == VERDICT_FAIL && result->phase != PHASE_RULE;
 	totals->microseconds += result->microseconds;
 }
 
@@ -77,14 +80,35 @@ static struct result *keep(const struct result *result)
 	return kept;
 }
 
+/* A crash is no departure, and nor is a failure outside the rule. */
+static const struct requirement *departure_of(const struct result *result)
+{
+	if (!identity->is_lenient || result->verdict != VERDICT_FAIL ||
+	    result->phase != PHASE_RULE || !strstr(result->detail, "check:"))
+		return NULL;
+	return case_departure(result->test);
+}
+
+static void apply_excuses(struct result *result)
+{
+	result->departure = departure_of(result);
+	if (result->verdict != VERDICT_SKIP && !result->departure)
+		result->known_cause = known_failure_cause(result->test->name);
+	if (result->verdict == VERDICT_FAIL && (result->departure || result->known_cause)) {
+		result->verdict = VERDICT_SKIP;
+	} else if (result->known_cause && settings.known_must_fail) {
+		result->verdict = VERDICT_FAIL;
+		result->detail = "actual:   it passes, but is listed as a known failure\n";
+	}
+}
+
 bool report_result(const struct result *result)
 {
 	struct result *kept = keep(result);
 
-	if (kept->verdict != VERDICT_SKIP)
-		kept->known_cause = known_failure_cause(kept->test->name);
-	if (kept->verdict == VERDICT_FAIL && kept->known_cause)
-		kept->verdict = VERDICT_SKIP;
+	apply_excuses(kept);
+	if (kept->verdict == VERDICT_FAIL)
+		kept->cause = cause_of(kept);
 	totals_add(&run.totals, kept);
 	for_each_report(report)
 		if (report->format->progress)
@@ -106,10 +130,23 @@ static char story[1 << 16];
 
 const char *skip_reason(const struct result *result)
 {
-	if (!result->known_cause)
+	if (result->departure)
+		snprintf(story, sizeof(story), "departure from %s: %s", result->departure->id,
+			 result->departure->departure);
+	else if (result->known_cause)
+		snprintf(story, sizeof(story), "known failure: %s", result->known_cause);
+	else
 		return result->detail;
-	snprintf(story, sizeof(story), "known failure: %s", result->known_cause);
 	return story;
+}
+
+void print_header(FILE *out, const char *prefix)
+{
+	for (size_t i = 0; i < identity->header.count; i++) {
+		fprintf(out, "%s%s: ", prefix, identity->header.list[i].name);
+		print_on_one_line(out, identity->header.list[i].value);
+		fputc('\n', out);
+	}
 }
 
 static void print_lines(FILE *out, const char *prefix, const char *text)
@@ -164,6 +201,8 @@ const char *failure_story(const struct result *result)
 	if (!out)
 		err(EXIT_CANNOT_RUN, "cannot describe the failure of %s", test->name);
 	fprintf(out, "rule:     %s (%s)\n", test->rule, level_name(test->level));
+	if (test->cites[0])
+		fprintf(out, "cites:    %s\n", test->cites);
 	print_lines(out, "", result->detail);
 	print_lines(out, "output:   ", result->output);
 	fputs("rerun:    ", out);

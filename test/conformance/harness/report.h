@@ -10,10 +10,11 @@
 
 struct totals {
 	size_t passed, failed, skipped;
+	size_t errors; /* the failures that were in set-up or teardown */
 	uint64_t microseconds;
 };
 
-/* A known failure is a skip that has a known_cause, and keeps its detail. */
+/* A known failure or a departure is a skip that has its excuse, and keeps its detail. */
 struct run {
 	struct result *results; /* in the order in which they ended */
 	size_t count;
@@ -26,7 +27,7 @@ struct report_format {
 	void (*end)(FILE *out, const struct run *run);
 };
 
-extern const struct report_format text_report, junit_report, tap_report, json_report;
+extern const struct report_format text_report, junit_report, tap_report, json_report, html_report;
 
 /* A path of "-" is stdout. */
 void report_add(const struct report_format *format, const char *path);
@@ -39,6 +40,8 @@ int report_end(void);
 
 /* For the formats. */
 void totals_add(struct totals *totals, const struct result *result);
+/* A line for each fact of the header. */
+void print_header(FILE *out, const char *prefix);
 /* These give text that lasts until the next call. */
 const char *skip_reason(const struct result *result);
 const char *failure_story(const struct result *result);

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The report for people: each case as it ends, the story of each failure, and a summary. */
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "test/conformance/harness/report.h"
+#include "test/conformance/harness/causes.h"
+#include "test/conformance/harness/settings.h"
+#include "test/conformance/harness/standing.h"
 
 #define CLEAR_LINE "\r\033[K"
 
@@ -19,7 +22,10 @@ static void print_result(FILE *out, const struct result *result)
 	const char *name = result->test->name;
 
 	if (result->verdict == VERDICT_FAIL) {
-		fprintf(out, "FAIL %s\n    ", name);
+		fprintf(out, "FAIL %s%s\n    ", name,
+			result->phase == PHASE_RULE
+				? ""
+				: text_format(": an error in %s", phase_name(result->phase)).text);
 		print_escaped(out, failure_story(result), indent);
 	} else if (result->verdict == VERDICT_SKIP) {
 		fprintf(out, "SKIP %s: ", name);
@@ -39,6 +45,8 @@ static void text_progress(FILE *out, const struct run *run)
 	const struct result *result = &run->results[run->count - 1];
 	bool counts = run->planned && isatty(fileno(out));
 
+	if (run->count == 1)
+		print_header(out, "");
 	if (counts)
 		fputs(CLEAR_LINE, out);
 	if (!counts || result->verdict != VERDICT_PASS || result->known_cause)
@@ -69,15 +77,47 @@ static void print_summary(FILE *out, const struct run *run)
 	fputc('\n', out);
 }
 
+static void print_causes(FILE *out, const struct run *run)
+{
+	size_t count;
+	struct cause *causes = causes_of(run, &count);
+
+	if (count)
+		fprintf(out, "Causes of the failures: %zu\n", count);
+	for (size_t i = 0; i < count; i++) {
+		const struct result *example = run->results;
+
+		while (!is_example_of(run, example, causes[i].text))
+			example++;
+		fprintf(out, "%5zu  ", causes[i].cases);
+		print_on_one_line(out, causes[i].text);
+		fprintf(out, " (%s%s)\n", causes[i].cases > 1 ? "such as " : "",
+			example->test->name);
+	}
+	free(causes);
+}
+
 static void text_end(FILE *out, const struct run *run)
 {
-	size_t mended = 0;
+	size_t mended = 0, departures = 0;
 
 	if (isatty(fileno(out)))
 		fputs(CLEAR_LINE, out);
+	if (settings.lists_requirements)
+		requirements_print(out, run);
 	print_summary(out, run);
-	for (size_t i = 0; i < run->count; i++)
+	print_causes(out, run);
+	for (size_t i = 0; i < run->count; i++) {
 		mended += run->results[i].verdict == VERDICT_PASS && run->results[i].known_cause;
+		departures += run->results[i].departure != NULL;
+	}
+	if (run->totals.errors)
+		fprintf(out,
+			"Failures that are errors in set-up or teardown, not broken rules: %zu\n",
+			run->totals.errors);
+	if (departures)
+		fprintf(out, "Skips that are declared departures, which strict=on ends: %zu\n",
+			departures);
 	if (mended)
 		fprintf(out, "Known failures that now pass, and can leave the list: %zu\n", mended);
 	if (run->count < run->planned)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "test/conformance/harness/role.h"
 
+#include <dlfcn.h>
+#include <execinfo.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -27,18 +29,33 @@ static void lock_record(void)
 		_exit(EXIT_FAILURE);
 }
 
-void role_reached(const char *file, int line)
+const char *phase_name(enum phase phase)
 {
-	const char *name = strstr(file, "conformance/cases/");
+	return phase == PHASE_SET_UP ? "set-up" : phase == PHASE_TEARDOWN ? "teardown" : "the rule";
+}
 
-	if (!name)
-		name = strstr(file, "faults/");
+void role_reached(const char *file, const char *function, int line)
+{
+	static const char body[] = "_body";
+	const size_t length = strlen(function);
+
 	/* A line of the fixture would not tell the reader how far the case got. */
-	if (!name)
+	if (strstr(file, "conformance/fixture/"))
 		return;
 	lock_record();
-	snprintf(own_record->place, sizeof(own_record->place), "%s:%d", name, line);
+	if (length > strlen(body) && !strcmp(function + length - strlen(body), body)) {
+		own_record->line = line;
+		own_record->helper[0] = '\0';
+	} else {
+		snprintf(own_record->helper, sizeof(own_record->helper), "%s(), line %d", function,
+			 line);
+	}
 	pthread_mutex_unlock(&lock);
+}
+
+enum level role_level(void)
+{
+	return own_case->level;
 }
 
 void role_check_passed(void)
@@ -58,7 +75,7 @@ static noreturn void stop(enum role_state state)
 void role_fail(const char *what, const char *expected, const char *actual)
 {
 	lock_record();
-	CU_assertImplementation(CU_FALSE, 0, what, own_record->place, "", CU_FALSE);
+	CU_assertImplementation(CU_FALSE, 0, what, own_case->name, "", CU_FALSE);
 	own_record->state = ROLE_FAILED;
 
 	FILE *out = fmemopen(own_record->detail, sizeof(own_record->detail) - 1, "w");
@@ -116,21 +133,62 @@ static void run_body(void)
 {
 	enum setup setup = own_case->family->setup;
 
+	own_record->phase = PHASE_SET_UP;
 	if (setup != SETUP_NONE) {
 		side_open(&side);
 		feature_require(&side, own_case->needs);
 	}
+	if (case_has_peer(own_case))
+		pair_agree_limits(&side);
 	if (setup == SETUP_CONNECTED)
 		pair_connect(&side);
 
 	unsigned int checks_before = CU_get_number_of_asserts();
 
+	own_record->phase = PHASE_RULE;
 	own_case->family->body(&side, own_case);
 	if (side.active && CU_get_number_of_asserts() == checks_before)
 		role_fail("the case itself", "at least one check", "none");
 	if (case_has_peer(own_case))
 		peer_finish(&side);
+	regions_check_guards(side.regions);
+	own_record->phase = PHASE_TEARDOWN;
 	side_close(&side);
+}
+
+/* NOLINTBEGIN(bugprone-signal-handler): the process is dying, and the runner has a time limit. */
+static void note_crash(int number)
+{
+	/* This handler, the kernel's return from it, and what was interrupted. */
+	void *frames[3];
+	Dl_info place;
+
+	if (backtrace(frames, ARRAY_SIZE(frames)) == ARRAY_SIZE(frames) &&
+	    dladdr(frames[2], &place))
+		snprintf(own_record->crash, sizeof(own_record->crash), ", at %s+%#tx",
+			 basename(place.dli_fname), (char *)frames[2] - (char *)place.dli_fbase);
+	raise(number);
+}
+/* NOLINTEND(bugprone-signal-handler) */
+
+void roles_prepare(void)
+{
+	void *frame;
+
+	/* The first call loads a library, which is no job for a handler. */
+	backtrace(&frame, 1);
+}
+
+/* A sanitizer's own handlers stay. */
+static void watch_for_crashes(void)
+{
+	static const int fatal[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE };
+	const struct sigaction noting = { .sa_handler = note_crash, .sa_flags = (int)SA_RESETHAND };
+	struct sigaction former;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
+		if (!sigaction(fatal[i], NULL, &former) && former.sa_handler == SIG_DFL)
+			sigaction(fatal[i], &noting, NULL);
 }
 
 void role_run(const struct test_case *test, bool active, int link, struct role_record *record)
@@ -139,6 +197,7 @@ void role_run(const struct test_case *test, bool active, int link, struct role_r
 	own_case = test;
 	side.active = active;
 	side.link = link;
+	watch_for_crashes();
 
 	CU_pSuite suite = CU_initialize_registry() == CUE_SUCCESS
 				  ? CU_add_suite(test->family->name, NULL, NULL)

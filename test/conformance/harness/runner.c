@@ -13,7 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "test/conformance/harness/role.h"
 #include "test/conformance/harness/settings.h"
 
 enum {
@@ -164,16 +163,32 @@ static bool job_is_over(struct job *job)
 	return false;
 }
 
+/* From below the tree's test/, wherever that was built. */
+static const char *source_of(const struct family *family)
+{
+	const char *path = family->file;
+
+	for (const char *at; (at = strstr(path, "test/"));)
+		path = at + strlen("test/");
+	return path;
+}
+
 static void explain_role(const struct job *job, int role, FILE *out)
 {
 	const struct role_record *record = &job->records[role];
 	const struct process *process = &job->processes[role];
 	const char *which = is_active(job, role) ? "active" : "passive";
+	const char *file = job->test->family->file ? source_of(job->test->family) : NULL;
 
 	if (case_has_peer(job->test))
 		fprintf(out, "side:     %s\n", which);
-	if (record->place[0])
-		fprintf(out, "reached:  %s\n", record->place);
+	if (record->phase != PHASE_RULE)
+		fprintf(out, "error:    in %s, so the rule was not judged\n",
+			phase_name(record->phase));
+	else if (file)
+		fprintf(out, "reached:  %s:%d%s%s\n", file,
+			record->line ? record->line : job->test->family->line,
+			record->helper[0] ? ", and then " : "", record->helper);
 	if (record->state == ROLE_FAILED)
 		fprintf(out, "%s\n", record->detail);
 	else if (record->state == ROLE_ABANDONED)
@@ -185,7 +200,8 @@ static void explain_role(const struct job *job, int role, FILE *out)
 		fprintf(out, "actual:   the process exited with status %d\n",
 			process->end.si_status);
 	else
-		fprintf(out, "actual:   the process died: %s\n", strsignal(process->end.si_status));
+		fprintf(out, "actual:   the process died: %s%s\n",
+			strsignal(process->end.si_status), record->crash);
 }
 
 /* Whether the role ended only because the other one did. */
@@ -198,7 +214,7 @@ static bool is_bystander(const struct job *job, int role)
 	return state == ROLE_ABANDONED || (!job->timed_out && was_killed(&job->processes[role]));
 }
 
-static enum verdict job_judge(const struct job *job, FILE *out)
+static enum verdict job_judge(const struct job *job, FILE *out, enum phase *phase)
 {
 	const char *skip_reason = NULL;
 	int passed = 0, failed = 0;
@@ -210,7 +226,8 @@ static enum verdict job_judge(const struct job *job, FILE *out)
 			skip_reason = job->records[role].detail;
 		} else if (!is_bystander(job, role)) {
 			explain_role(job, role, out);
-			failed++;
+			*phase = failed++ ? MIN(*phase, job->records[role].phase)
+					  : job->records[role].phase;
 		}
 	}
 	if (passed == job->roles)
@@ -253,7 +270,7 @@ static bool job_finish(struct job *job, result_handler *handle)
 	if (!out || pread(job->output, output, OUTPUT_KEPT,
 			  size > OUTPUT_KEPT ? size - OUTPUT_KEPT : 0) < 0)
 		err(EXIT_CANNOT_RUN, "cannot collect the result of %s", job->test->name);
-	result.verdict = job_judge(job, out);
+	result.verdict = job_judge(job, out, &result.phase);
 	fclose(out);
 	job_release(job);
 	return handle(&result);

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "test/conformance/harness/catalog.h"
+#include "test/conformance/harness/role.h"
 
 enum {
 	DETAIL_SIZE = 10000,
@@ -21,11 +21,15 @@ enum verdict {
 struct result {
 	const struct test_case *test;
 	enum verdict verdict;
-	bool abandoned; /* it failed only because the other end had stopped */
+	enum phase phase; /* of a failure */
+	bool abandoned;	  /* it failed only because the other end had stopped */
 	uint64_t seed, microseconds;
-	const char *detail;	 /* lines that explain a failure, or the reason for a skip */
-	const char *output;	 /* the end of what the case wrote to stdout and stderr */
-	const char *known_cause; /* from the known-failures file, or NULL */
+	const char *detail; /* lines that explain a failure, or the reason for a skip */
+	const char *output; /* the end of what the case wrote to stdout and stderr */
+	/* The report adds these. */
+	const char *cause;		     /* of a failure, as causes.h has it */
+	const char *known_cause;	     /* from the known-failures file, or NULL */
+	const struct requirement *departure; /* that excuses a failure, or NULL */
 };
 
 /* The result and its text last until the function returns. False asks for no more cases. */

@@ -21,6 +21,11 @@ enum long_option {
 	SEED,
 	TIMEOUT_SCALE,
 	KNOWN_FAILURES,
+	KNOWN_MUST_FAIL,
+	LEVEL,
+	REQUIREMENTS,
+	COMPARE,
+	HTML,
 	UNREACHABLE,
 	MAPPED,
 	JUNIT,
@@ -31,6 +36,8 @@ enum long_option {
 	PORT,
 	SHOW_VERSION
 };
+
+static unsigned int chosen_levels; /* a bit for each; none means all */
 
 struct settings settings = {
 	.timeout_scale = 1,
@@ -45,7 +52,11 @@ static const char usage[] =
 	"Check that a DAT 2.0 provider behaves as the specification and real programs expect.\n"
 	"\n"
 	"  -P, --provider IA          the interface adapter to judge, as dat.conf names it\n"
-	"  -l, --list                 print each case's name, level and rule; run nothing\n"
+	"  -l, --list                 print each case's name, level, rule and citations; run nothing\n"
+	"      --requirements         print each requirement and its cases; with -P, run them\n"
+	"                             first, and give its verdict\n"
+	"      --level LEVEL,...      only the cases of those levels: required, optional, headers,\n"
+	"                             relied-on or advised\n"
 	"  -f, --filter GLOB,...      only the cases that match, such as 'evd.*,transfer.size.*';\n"
 	"                             a GLOB that starts with ! takes cases out again\n"
 	"  -j, --jobs N               run N cases at a time (1)\n"
@@ -55,6 +66,7 @@ static const char usage[] =
 	"      --timeout-scale N      multiply every time limit by N, for slow machines\n"
 	"      --known-failures FILE  count the failures listed there as skipped; each line is\n"
 	"                             a case's name or a glob, then the cause\n"
+	"      --fail-on-known-pass   count a known failure that passes as failed\n"
 	"      --unreachable ADDRESS  an address that no host has, for a case that connects to it\n"
 	"      --mapped               put the buffers in shared memory, which a peer could map\n"
 	"\n"
@@ -62,6 +74,8 @@ static const char usage[] =
 	"      --junit FILE\n"
 	"      --tap FILE\n"
 	"      --json FILE\n"
+	"      --html FILE            one page, by requirement and by cause\n"
+	"      --compare OLD NEW      say what was fixed and what broke between two JSON reports\n"
 	"\n"
 	"Between two hosts or two providers. Only the cases with two sides run, one at a time.\n"
 	"      --server               be the passive side of what one client chooses to run\n"
@@ -83,6 +97,11 @@ static const struct option options[] = {
 	{ "seed", required_argument, NULL, SEED },
 	{ "timeout-scale", required_argument, NULL, TIMEOUT_SCALE },
 	{ "known-failures", required_argument, NULL, KNOWN_FAILURES },
+	{ "fail-on-known-pass", no_argument, NULL, KNOWN_MUST_FAIL },
+	{ "level", required_argument, NULL, LEVEL },
+	{ "requirements", no_argument, NULL, REQUIREMENTS },
+	{ "compare", required_argument, NULL, COMPARE },
+	{ "html", required_argument, NULL, HTML },
 	{ "unreachable", required_argument, NULL, UNREACHABLE },
 	{ "mapped", no_argument, NULL, MAPPED },
 	{ "junit", required_argument, NULL, JUNIT },
@@ -137,13 +156,34 @@ static void apply_filter(const char *globs)
 	}
 }
 
+static void choose_levels(const char *names)
+{
+	char *copy = strdupa(names);
+
+	for (const char *name; (name = strsep(&copy, ","));) {
+		enum level level = REQUIRED;
+
+		while (level < LEVELS && strcmp(name, level_name(level)) != 0)
+			level++;
+		if (level == LEVELS)
+			errx(EXIT_CANNOT_RUN, "there is no level '%s'; see --help", name);
+		chosen_levels |= 1U << level;
+	}
+}
+
+static bool is_wanted(const struct test_case *test)
+{
+	return test && (!has_two_ends() || case_has_peer(test)) &&
+	       (!chosen_levels || (chosen_levels & 1U << test->level));
+}
+
 static void choose_cases(size_t count)
 {
 	if (!settings.chosen_count)
 		apply_filter("*");
 	settings.chosen_count = 0;
 	for (size_t i = 0; i < count; i++)
-		if (settings.chosen[i] && (!has_two_ends() || case_has_peer(settings.chosen[i])))
+		if (is_wanted(settings.chosen[i]))
 			settings.chosen[settings.chosen_count++] = settings.chosen[i];
 	if (!settings.chosen_count)
 		errx(EXIT_CANNOT_RUN,
@@ -180,6 +220,21 @@ static void apply_option(int option)
 		break;
 	case KNOWN_FAILURES:
 		known_failures_load(optarg);
+		break;
+	case KNOWN_MUST_FAIL:
+		settings.known_must_fail = true;
+		break;
+	case LEVEL:
+		choose_levels(optarg);
+		break;
+	case REQUIREMENTS:
+		settings.lists_requirements = true;
+		break;
+	case COMPARE:
+		settings.old_report = optarg;
+		break;
+	case HTML:
+		report_add(&html_report, optarg);
 		break;
 	case UNREACHABLE:
 		settings.unreachable = optarg;
@@ -226,14 +281,19 @@ void settings_parse(int argc, char **argv)
 		err(EXIT_CANNOT_RUN, "cannot list the cases");
 	for (int option; (option = getopt_long(argc, argv, "P:lf:j:xh", options, NULL)) != -1;)
 		apply_option(option);
+	if (settings.old_report && optind == argc)
+		errx(EXIT_CANNOT_RUN, "--compare needs two JSON reports, the older first");
+	if (settings.old_report)
+		settings.new_report = argv[optind++];
 	if (optind < argc)
 		errx(EXIT_CANNOT_RUN, "unexpected argument '%s'; see --help", argv[optind]);
-	if (!settings.ia_name && !settings.list_only)
+	if (!settings.ia_name && !settings.list_only && !settings.lists_requirements &&
+	    !settings.old_report)
 		errx(EXIT_CANNOT_RUN, "name the interface adapter to judge with -P; see --help");
 	if (settings.is_server && settings.server_host)
 		errx(EXIT_CANNOT_RUN, "one end is --server, and the other --client");
-	if (settings.is_server && (settings.chosen_count || settings.rounds > 1))
+	if (settings.is_server && (settings.chosen_count || chosen_levels || settings.rounds > 1))
 		errx(EXIT_CANNOT_RUN,
-		     "give --filter and --repeat to the client, which chooses the cases");
+		     "give --filter, --level and --repeat to the client, which chooses the cases");
 	choose_cases(count);
 }

@@ -34,6 +34,9 @@ struct settings {
 	unsigned int jobs;
 	uint64_t rounds, seed; /* each round has the next seed */
 	bool list_only, stop_on_failure;
+	bool lists_requirements;
+	bool known_must_fail;
+	const char *old_report, *new_report; /* to compare */
 
 	/* For a run between two ends. */
 	bool is_server;

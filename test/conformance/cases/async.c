@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The asynchronous EVD, which open makes or is given. */
+#include "test/conformance/cases/cases.h"
+
+CASE(ia, async_evd_modified, SIDE, REQUIRED,
+     "The asynchronous EVD starts with no CNO, and can be given one and be resized.",
+     .cites = "ia_open.async_modify")
+{
+	DAT_CNO_HANDLE cno = cno_new(s);
+	DAT_EVD_PARAM param;
+
+	must(dat_evd_query(s->async_evd, DAT_EVD_FIELD_ALL, &param));
+	expect_same(param.cno_handle, DAT_HANDLE_NULL);
+	must(dat_evd_modify_cno(s->async_evd, cno));
+	must(dat_evd_resize(s->async_evd, 2 * ASYNC_LENGTH));
+	must(dat_evd_query(s->async_evd, DAT_EVD_FIELD_ALL, &param));
+	expect_same(param.cno_handle, cno);
+	expect_ge(param.evd_qlen, 2 * ASYNC_LENGTH);
+}
+
+static struct side open_with_same_evd(const struct side *s)
+{
+	struct side second = { .async_evd = s->async_evd, .ia_attr = s->ia_attr, .segments = 1 };
+
+	must(open_by_name(settings.ia_name, &second.async_evd, &second.ia));
+	expect_same(second.async_evd, s->async_evd);
+	return second;
+}
+
+CASE(ia, given_async_evd, SIDE, REQUIRED,
+     "An open takes the asynchronous EVD of another, and its close leaves that alone.",
+     .cites = "ia_open.given_evd ia_close.given_evd")
+{
+	for (DAT_CLOSE_FLAGS how = DAT_CLOSE_ABRUPT_FLAG; how <= DAT_CLOSE_GRACEFUL_FLAG; how++) {
+		must(dat_ia_close(open_with_same_evd(s).ia, how));
+		expect_empty(s->async_evd);
+	}
+}
+
+CASE(ia, given_async_evd_events, SIDE, OPTIONAL,
+     "An IA's asynchronous events go to the EVD that its open was given.", .needs = LOW_WATERMARK,
+     .cites = "ia_open.given_evd_events")
+{
+	struct side second = open_with_same_evd(s);
+
+	second.pz = pz_new(&second);
+
+	DAT_SRQ_HANDLE srq = srq_new(&second, 1);
+
+	must(dat_srq_set_lw(srq, 1));
+	expect_async(s, srq, DAT_SRQ_LOW_WATERMARK_EVENT);
+	side_close(&second);
+}
+
+CASE(ia, async_evd_exists, SIDE, REQUIRED,
+     "An open with ASYNC_EXISTS makes no asynchronous EVD of its own, and works.",
+     .cites = "ia_open.exists")
+{
+	struct side second = { .async_evd = DAT_EVD_ASYNC_EXISTS };
+
+	must(open_by_name(settings.ia_name, &second.async_evd, &second.ia));
+	expect(second.async_evd == DAT_EVD_OUT_OF_SCOPE ||
+	       second.async_evd == DAT_EVD_ASYNC_EXISTS || second.async_evd == s->async_evd);
+	must(dat_pz_free(pz_new(&second)));
+	must(dat_ia_close(second.ia, DAT_CLOSE_GRACEFUL_FLAG));
+}

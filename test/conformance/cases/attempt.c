@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* An attempt to connect while it is pending, and each way in which it ends. */
+#include "test/conformance/cases/cases.h"
+
+enum {
+	TIMEOUT = 100 * MILLISECOND
+};
+
+/* For both roles: the active one's EP asks for another connection to where `model` has one. */
+static DAT_CR_HANDLE request_duplicate(struct side *s, DAT_TIMEOUT timeout, bool arrives)
+{
+	DAT_EP_HANDLE model = s->ep;
+
+	s->ep = ep_new(s);
+	peer_sync(s);
+	if (s->active)
+		must(dat_ep_dup_connect(s->ep, model, timeout, 0, NULL, DAT_QOS_BEST_EFFORT));
+	return !s->active && arrives ? next_request(s) : DAT_HANDLE_NULL;
+}
+
+static const struct {
+	struct row row;
+	bool duplicates;
+} connects[] = {
+	{ ROW("connect", .cites = "ep_query.remote ep_query.local_qualifier"), false },
+	{ ROW("duplicate", .cites = "ep_dup_connect.pending"), true },
+};
+
+TABLE(connect, pending, connects, PAIR, REQUIRED,
+      "An EP that waits for an answer shows where it connects to, and the port qualifier that its request has.")
+{
+	DAT_CR_PARAM request = { 0 };
+	DAT_EP_PARAM param;
+
+	if (row->duplicates)
+		pair_connect(s);
+
+	DAT_CR_HANDLE cr = row->duplicates ? request_duplicate(s, DAT_TIMEOUT_INFINITE, true)
+					   : pair_request(s);
+
+	if (!s->active)
+		must(dat_cr_query(cr, DAT_CR_FIELD_ALL, &request));
+
+	const uint64_t port = peer_swap(s, request.remote_port_qual);
+
+	if (!s->active)
+		return;
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	expect_eq(param.ep_state, DAT_EP_STATE_ACTIVE_CONNECTION_PENDING);
+	expect_address(param.remote_ia_address_ptr, &s->contact);
+	expect_eq(param.remote_port_qual, s->contact.qualifier);
+	expect_eq(param.local_port_qual, port);
+}
+
+static const struct {
+	struct row row;
+	DAT_EVENT_NUMBER end;
+} failures[] = {
+	{ ROW("rejected", .cites = "ep_dup_connect.rejected"), DAT_CONNECTION_EVENT_PEER_REJECTED },
+	{ ROW("no_listener", .cites = "ep_dup_connect.no_listener"),
+	  DAT_CONNECTION_EVENT_NON_PEER_REJECTED },
+	{ ROW("timeout", .cites = "ep_dup_connect.timeout"), DAT_CONNECTION_EVENT_TIMED_OUT },
+};
+
+TABLE(connect, duplicate_fails, failures, CONNECTED, REQUIRED,
+      "A duplicate connect fails as a connect would, and spares the connection that it copies.")
+{
+	const bool is_rejected = row->end == DAT_CONNECTION_EVENT_PEER_REJECTED;
+	DAT_EP_HANDLE model = s->ep;
+
+	if (!s->active && row->end == DAT_CONNECTION_EVENT_NON_PEER_REJECTED)
+		must(dat_psp_free(s->psp));
+
+	DAT_CR_HANDLE cr =
+		request_duplicate(s,
+				  row->end == DAT_CONNECTION_EVENT_TIMED_OUT ? scaled(2 * TIMEOUT)
+									     : DAT_TIMEOUT_INFINITE,
+				  is_rejected);
+
+	if (s->active)
+		expect_connection(s, row->end);
+	else if (is_rejected)
+		must(dat_cr_reject(cr, 0, NULL));
+	s->ep = model;
+	pair_ping(s);
+}
+
+CASE(connect, duplicate_qos, SIDE, REQUIRED,
+     "A duplicate connect with a quality of service that is not offered gives MODEL_NOT_SUPPORTED.",
+     .cites = "ep_dup_connect.qos")
+{
+	connect_to_self(s);
+	expect_status(dat_ep_dup_connect(ep_new(s), s->ep, patience(), 0, NULL, DAT_QOS_PREMIUM),
+		      s->provider_attr.dat_qos_supported & DAT_QOS_PREMIUM
+			      ? DAT_SUCCESS
+			      : DAT_MODEL_NOT_SUPPORTED);
+}
+
+CASE(connect, freed_while_pending, PAIR, REQUIRED,
+     "Freeing an EP ends its attempt, so that its timeout raises nothing.",
+     .cites = "ep_free.aborts")
+{
+	pair_listen(s);
+	if (!s->active)
+		return;
+	must(side_connect(s, s->ep, TIMEOUT, 0, NULL));
+	must(dat_ep_free(s->ep));
+	s->ep = ep_new(s);
+	usleep(TIMEOUT);
+	expect_quiet(s->conn_evd);
+	expect_state(s->ep, DAT_EP_STATE_UNCONNECTED);
+}
+
+CASE(connect, several_timeouts, PAIR, REQUIRED,
+     "Each of several connects times out in its own time, also when one of them is given up.",
+     .cites = "ep_connect.timeout")
+{
+	static const unsigned int turns[] = { 4, 1, 5, 3, 2 };
+	DAT_EP_HANDLE eps[ARRAY_SIZE(turns) + 1];
+	uint64_t starts[ARRAY_SIZE(eps)];
+
+	pair_listen(s);
+	if (!s->active)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(turns); i++) {
+		eps[turns[i]] = ep_new(s);
+		starts[turns[i]] = now();
+		must(side_connect(s, eps[turns[i]], scaled(TIMEOUT * (1 + turns[i])), 0, NULL));
+	}
+	must(dat_ep_free(eps[3]));
+	for (int ended = 0; ended < 4; ended++) {
+		DAT_EP_HANDLE ep = expect_event(s->conn_evd, DAT_CONNECTION_EVENT_TIMED_OUT)
+					   .event_data.connect_event_data.ep_handle;
+		unsigned int turn = 1;
+
+		while (turn < ARRAY_SIZE(turns) && eps[turn] != ep)
+			turn++;
+		expect(eps[turn] == ep && turn != 3);
+		expect_ge(now() - starts[turn], scaled(TIMEOUT * (1 + turn)) - MILLISECOND);
+	}
+	expect_quiet(s->conn_evd);
+}
+
+CASE(disconnect, completions_first, PAIR, REQUIRED,
+     "On an EVD that has both, the completions of a graceful disconnect come before DISCONNECTED.",
+     .cites = "ep_disconnect.completions_first")
+{
+	if (!s->provider_attr.evd_stream_merging_supported[2][3])
+		role_skip("the provider does not merge completions with connection events");
+	s->conn_evd = s->recv_evd = s->request_evd =
+		evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG);
+	s->ep = ep_new(s);
+	pair_connect(s);
+	if (!s->active)
+		post_many(s, RECV, s->depth, 1000);
+	peer_sync(s);
+	if (s->active) {
+		post_many(s, SEND, s->depth, 1000);
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	}
+	usleep(QUIET_TIME); /* so that all of them are there to be put in order */
+	expect_many_done(s, s->active ? SEND : RECV, s->depth, 1000);
+	expect_disconnected(s);
+}

@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The counts of receive buffers, and the watermarks on them. */
+#include "test/conformance/cases/cases.h"
+
+CASE(watermark, limits_resize, SIDE, OPTIONAL,
+     "Shrinking an SRQ below its low watermark gives INVALID_STATE.", .needs = LOW_WATERMARK,
+     .cites = "srq_resize.watermark")
+{
+	DAT_SRQ_HANDLE srq = filled_srq(s, 0);
+
+	must(dat_srq_set_lw(srq, 3));
+	expect_eq(srq_query(srq).low_watermark, 3);
+	expect_status(dat_srq_resize(srq, 2), DAT_INVALID_STATE);
+}
+
+CASE(watermark, low, PAIR, OPTIONAL,
+     "The low watermark fires when the buffers drop below it, and once for each arming.",
+     .needs = LOW_WATERMARK, .cites = "srq_set_lw.fires")
+{
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, srq_buffers(s)));
+
+	for (DAT_COUNT mark = srq_buffers(s) - 1; mark > 1; mark -= 3) {
+		must(dat_srq_set_lw(srq, mark));
+		pass_messages(s, 1);
+		expect_quiet(s->async_evd);
+		pass_messages(s, 1);
+		if (!s->active)
+			expect_async(s, srq, DAT_SRQ_LOW_WATERMARK_EVENT);
+		pass_messages(s, 1);
+		expect_quiet(s->async_evd);
+	}
+}
+
+CASE(watermark, already_low, SIDE, OPTIONAL,
+     "A low watermark above the count of buffers fires at once.", .needs = LOW_WATERMARK,
+     .cites = "srq_set_lw.at_once")
+{
+	DAT_SRQ_HANDLE srq = filled_srq(s, 2);
+
+	must(dat_srq_set_lw(srq, 3));
+	expect_async(s, srq, DAT_SRQ_LOW_WATERMARK_EVENT);
+	expect_quiet(s->async_evd);
+}
+
+CASE(watermark, soft, PAIR, OPTIONAL,
+     "An EP that takes more buffers than its soft watermark raises one event, and goes on.",
+     .needs = HIGH_WATERMARKS, .cites = "ep_set_watermark.soft")
+{
+	connect_to_srq(s, filled_srq(s, srq_buffers(s)));
+	if (!s->active)
+		must(dat_ep_set_watermark(s->ep, 0, DAT_WATERMARK_INFINITE));
+	expect_quiet(s->async_evd);
+	pair_send(s, 3);
+	if (s->active)
+		return;
+	expect_async(s, s->ep, DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
+	for (int i = 0; i < 3; i++)
+		expect_message(s, 8);
+	expect_quiet(s->async_evd);
+	expect_state(s->ep, DAT_EP_STATE_CONNECTED);
+}
+
+CASE(watermark, hard, PAIR, OPTIONAL,
+     "An EP that takes more buffers than its hard watermark is broken.", .needs = HIGH_WATERMARKS,
+     .cites = "ep_set_watermark.hard")
+{
+	connect_to_srq(s, filled_srq(s, srq_buffers(s)));
+	if (!s->active)
+		must(dat_ep_set_watermark(s->ep, DAT_WATERMARK_INFINITE, 0));
+	peer_sync(s);
+	if (s->active) {
+		post(s, SEND, .length = 8);
+		expect_closed(s);
+	} else {
+		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+	}
+}
+
+CASE(watermark, already_high, SIDE, OPTIONAL,
+     "A soft watermark below an EP's own receives fires at once, and one at their count does not.",
+     .needs = HIGH_WATERMARKS, .cites = "ep_set_watermark.at_once")
+{
+	post_many(s, RECV, 3, 8);
+	must(dat_ep_set_watermark(s->ep, 3, DAT_WATERMARK_INFINITE));
+	expect_quiet(s->async_evd);
+	must(dat_ep_set_watermark(s->ep, 2, DAT_WATERMARK_INFINITE));
+	expect_async(s, s->ep, DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
+}
+
+CASE(watermark, at_creation, SIDE, OPTIONAL,
+     "A low watermark that a new SRQ is given fires at once, and once.", .needs = LOW_WATERMARK,
+     .cites = "srq_create.watermark")
+{
+	DAT_SRQ_HANDLE srq;
+
+	must(dat_srq_create(s->ia, s->pz, &(DAT_SRQ_ATTR){ 2, 1, 1 }, &srq));
+	expect_async(s, srq, DAT_SRQ_LOW_WATERMARK_EVENT);
+	expect_quiet(s->async_evd);
+}
+
+CASE(watermark, soft_again, SIDE, OPTIONAL, "A soft watermark that is set again fires again.",
+     .needs = HIGH_WATERMARKS, .cites = "ep_set_watermark.again")
+{
+	post_many(s, RECV, 2, 8);
+	for (int round = 0; round < 3; round++) {
+		must(dat_ep_set_watermark(s->ep, 1, DAT_WATERMARK_INFINITE));
+		expect_async(s, s->ep, DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
+	}
+	expect_quiet(s->async_evd);
+}
+
+CASE(watermark, hard_at_once, CONNECTED, OPTIONAL,
+     "A hard watermark below an EP's own receives breaks its connection at once.",
+     .needs = HIGH_WATERMARKS, .cites = "ep_set_watermark.at_once")
+{
+	if (s->active) {
+		expect_closed(s);
+		return;
+	}
+	post_many(s, RECV, 2, 8);
+	must(dat_ep_set_watermark(s->ep, DAT_WATERMARK_INFINITE, 2));
+	expect_quiet(s->conn_evd);
+	must(dat_ep_set_watermark(s->ep, DAT_WATERMARK_INFINITE, 1));
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+}
+
+CASE(watermark, withdrawn, PAIR, OPTIONAL,
+     "Watermarks that were replaced by infinite ones raise nothing.", .needs = HIGH_WATERMARKS,
+     .cites = "ep_set_watermark.infinite")
+{
+	connect_to_srq(s, filled_srq(s, 2));
+	must(dat_ep_set_watermark(s->ep, 0, 0));
+	must(dat_ep_set_watermark(s->ep, DAT_WATERMARK_INFINITE, DAT_WATERMARK_INFINITE));
+	pass_messages(s, 2);
+	expect_quiet(s->async_evd);
+	expect_state(s->ep, DAT_EP_STATE_CONNECTED);
+}
+
+CASE(recv, query_one, SIDE, OPTIONAL, "Either count of an EP's receives can be asked for alone.",
+     .needs = RECV_COUNTS, .cites = "ep_recv_query.null_output")
+{
+	DAT_COUNT allocated = -1, span = -1;
+
+	post_many(s, RECV, 2, 8);
+	must(dat_ep_recv_query(s->ep, &allocated, NULL));
+	must(dat_ep_recv_query(s->ep, NULL, &span));
+	expect(allocated == 2 && span == 2);
+}
+
+CASE(recv, query_unknown, SIDE, REQUIRED,
+     "A count of receives is right, or is VALUE_UNKNOWN, or the call is not supported.",
+     .cites = "ep_recv_query.unknown")
+{
+	DAT_COUNT allocated, span;
+
+	post_many(s, RECV, 2, 8);
+	if (expect_status(dat_ep_recv_query(s->ep, &allocated, &span), DAT_SUCCESS,
+			  DAT_MODEL_NOT_SUPPORTED))
+		expect((allocated == 2 || allocated == DAT_VALUE_UNKNOWN) &&
+		       (span == 2 || span == DAT_VALUE_UNKNOWN));
+}
+
+static void expect_receives(const struct side *s, DAT_COUNT count)
+{
+	DAT_COUNT allocated = -1, span = -1;
+
+	must(dat_ep_recv_query(s->ep, &allocated, &span));
+	expect_eq(allocated, count);
+	expect_eq(span, count);
+}
+
+CASE(recv, query, CONNECTED, OPTIONAL, "An EP counts the receives that have not completed.",
+     .needs = RECV_COUNTS, .cites = "ep_recv_query.posted ep_recv_query.span")
+{
+	expect_receives(s, 0);
+	post_many(s, RECV, 3, 8);
+	pair_send(s, 1);
+	if (!s->active)
+		expect_done(s, RECV, 0, 8);
+	expect_receives(s, s->active ? 3 : 2);
+}
+
+CASE(srq, recv_query, PAIR, OPTIONAL, "An idle EP holds none of its SRQ's buffers.",
+     .needs = SRQS | RECV_COUNTS, .cites = "ep_recv_query.srq")
+{
+	connect_to_srq(s, filled_srq(s, srq_buffers(s)));
+	pass_messages(s, 2);
+	expect_receives(s, 0);
+}
