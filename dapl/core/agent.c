@@ -3,6 +3,10 @@
 
 #include "dapl/core/cno.h"
 
+/* The agent may need a lock that the caller holds, so the wait for it has an end. */
+#define RELEASE_TIME_LIMIT (1000 * MILLISECONDS)
+#define RELEASE_PAUSE (50 * MICROSECONDS)
+
 static struct cno *next_due(struct agents *agents)
 {
 	struct cno *cno = NULL;
@@ -30,9 +34,6 @@ static void call_agent(struct ia *ia, struct cno *cno)
 	agent.proxy_agent_func(agent.instance_data, evd);
 	lock_acquire(&ia->lock);
 	ia->agents.releasing = NULL;
-	if (ia->agents.released)
-		sem_post(ia->agents.released);
-	ia->agents.released = NULL;
 }
 
 static void *agents_main(void *argument)
@@ -84,23 +85,28 @@ bool agents_is_caller(const struct ia *ia)
 	return ia->agents.started && pthread_equal(ia->agents.thread, pthread_self());
 }
 
-void agents_await_release(struct ia *ia, const struct cno *cno)
+static bool is_being_released(DAT_CNO_HANDLE cno_handle)
 {
-	sem_t released;
+	struct ia *ia LOCKED = ia_enter(cno_handle, DAT_HANDLE_TYPE_CNO);
+	struct cno *cno = cno_handle;
 
-	if (ia->agents.releasing != cno || agents_is_caller(ia))
-		return;
+	if (!ia || agents_is_caller(ia))
+		return false;
+	lock_acquire(&cno->lock);
+	const bool is_due = cno->due_agent.proxy_agent_func && !cno->due_evd;
 
-	const int cancel_state = ia->cancel_state;
+	lock_release(&cno->lock);
+	return is_due || ia->agents.releasing == cno;
+}
 
-	sem_init(&released, false, 0);
-	ia->agents.releasing = NULL;
-	ia->agents.released = &released;
-	lock_release(&ia->lock);
-	while (sem_wait(&released))
-		;
-	lock_acquire(&ia->lock);
-	ia->cancel_state = cancel_state;
+void agent_await_release(DAT_CNO_HANDLE cno_handle)
+{
+	const int64_t deadline = clock_now() + RELEASE_TIME_LIMIT;
+	const int cancel_state = cancellation_disable();
+
+	while (is_being_released(cno_handle) && clock_now() < deadline)
+		nanosleep(&(struct timespec){ .tv_nsec = RELEASE_PAUSE }, NULL);
+	cancellation_restore(cancel_state);
 }
 
 void agent_schedule(struct cno *cno)

@@ -9,6 +9,8 @@
 #include <pthread.h>
 #include <semaphore.h>
 
+#include <dat2/udat.h>
+
 #include "dapl/os/list.h"
 #include "dapl/os/lock.h"
 
@@ -20,7 +22,6 @@ struct agents {
 	bool started;
 	pthread_t thread;
 	const struct cno *releasing; /* its agent is being called with a null EVD */
-	sem_t *released;	     /* for the end of that call */
 
 	sem_t calls;
 	struct lock lock; /* innermost */
@@ -30,12 +31,14 @@ struct agents {
 /* Under the IA's lock. */
 DAT_RETURN agents_start(struct ia *ia);
 bool agents_is_caller(const struct ia *ia);
-/* These release that meanwhile. The first needs ia->closing set, and calls each agent that is left.
- */
+/* Releases that meanwhile, and needs ia->closing set. It calls each agent that is left. */
 void agents_stop(struct ia *ia);
-/* A program frees its last EVD, the CNO and then the agent's data, which the agent must not
- * outlive. */
-void agents_await_release(struct ia *ia, const struct cno *cno);
+
+/*
+ * Under no lock. A program frees its last EVD, the CNO and then the agent's data. So the call that
+ * the first of those asks for must be over before the second.
+ */
+void agent_await_release(DAT_CNO_HANDLE cno_handle);
 
 /* Under any lock: has the CNO's due_agent called, or no longer. */
 void agent_schedule(struct cno *cno);

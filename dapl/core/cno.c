@@ -284,6 +284,8 @@ void cno_destroy(struct cno *cno)
 
 DAT_RETURN cno_free(DAT_CNO_HANDLE cno_handle)
 {
+	agent_await_release(cno_handle);
+
 	struct ia *ia LOCKED = ia_enter(cno_handle, DAT_HANDLE_TYPE_CNO);
 	struct cno *cno = cno_handle;
 
@@ -296,6 +298,5 @@ DAT_RETURN cno_free(DAT_CNO_HANDLE cno_handle)
 	if (has_waiters || !list_empty(&cno->evds))
 		return BAD_STATE(CNO_IN_USE);
 	cno_destroy(cno);
-	agents_await_release(ia, cno);
 	return DAT_SUCCESS;
 }

@@ -6,6 +6,7 @@
 #include "dapl/core/api.h"
 #include "dapl/core/evd.h"
 #include "dapl/core/provider.h"
+#include "dapl/core/strict.h"
 
 enum {
 	PROVIDER_VERSION_MAJOR = 2,
@@ -121,6 +122,10 @@ DAT_RETURN ia_query(DAT_IA_HANDLE ia_handle, DAT_EVD_HANDLE *async_handle, DAT_I
 
 	if (!ia)
 		return BAD_HANDLE(IA);
+	if (!strict_allows_mask(ia, ia_mask, DAT_IA_FIELD_ALL))
+		return BAD_ARGUMENT(3);
+	if (!strict_allows_mask(ia, provider_mask, DAT_PROVIDER_FIELD_ALL))
+		return BAD_ARGUMENT(5);
 	if (ia_mask && !ia_attr)
 		return BAD_ARGUMENT(4);
 	if (provider_mask && !provider_attr)

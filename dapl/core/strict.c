@@ -23,34 +23,39 @@ static const char *call_of(enum op op)
 	}
 }
 
-static DAT_RETURN refuse(const struct ia *ia, const char *call, DAT_RETURN_TYPE type,
-			 const char *rule)
-{
-	log_error("%s: strict=on refuses %s: %s", ia_name(ia), call, rule);
-	return DAT_ERROR(type, DAT_NO_SUBTYPE);
-}
+/* A macro, so that a flood of one rule's messages does not silence the others. */
+#define REFUSE(ia, call, status, rule)                                           \
+	__extension__({                                                          \
+		log_error("%s: strict=on refuses %s: " rule, ia_name(ia), call); \
+		(DAT_RETURN)(status);                                            \
+	})
+
+#define TOO_SHORT DAT_ERROR(DAT_LENGTH_ERROR, DAT_NO_SUBTYPE)
 
 static DAT_RETURN check_segment(const struct pz *pz, const char *call,
 				const DAT_LMR_TRIPLET *segment, bool is_sink)
 {
 	const struct ia *ia = pz->obj.ia;
 	const struct lmr *lmr = lmr_by_key(ia, segment->lmr_context);
+	const DAT_RETURN no_right = DAT_ERROR(DAT_PRIVILEGES_VIOLATION,
+					      is_sink ? DAT_PRIVILEGES_WRITE : DAT_PRIVILEGES_READ);
 
 	if (!lmr)
-		return refuse(ia, call, DAT_PRIVILEGES_VIOLATION,
+		return REFUSE(ia, call, no_right,
 			      "each segment must have the lmr_context of an LMR that exists");
 	if (lmr->pz != pz)
-		return refuse(ia, call, DAT_PROTECTION_VIOLATION,
+		return REFUSE(ia, call,
+			      DAT_ERROR(DAT_PROTECTION_VIOLATION,
+					is_sink ? DAT_PROTECTION_WRITE : DAT_PROTECTION_READ),
 			      "each segment's LMR must be in the PZ of the queue");
 	if (!range_within(segment->virtual_address, segment->segment_length, lmr->base,
 			  lmr->length))
-		return refuse(ia, call, DAT_INVALID_PARAMETER,
-			      "each segment must lie within its LMR");
+		return REFUSE(ia, call, BAD_ARGUMENT(3), "each segment must lie within its LMR");
 	if (is_sink && !(lmr->privileges & DAT_MEM_PRIV_LOCAL_WRITE_FLAG))
-		return refuse(ia, call, DAT_PRIVILEGES_VIOLATION,
+		return REFUSE(ia, call, no_right,
 			      "an LMR that is filled must have the local write right");
 	if (!is_sink && !(lmr->privileges & DAT_MEM_PRIV_LOCAL_READ_FLAG))
-		return refuse(ia, call, DAT_PRIVILEGES_VIOLATION,
+		return REFUSE(ia, call, no_right,
 			      "an LMR that is sent from must have the local read right");
 	return DAT_SUCCESS;
 }
@@ -76,10 +81,10 @@ static DAT_RETURN check_lengths(const struct ia *ia, const struct request *reque
 	const uint64_t remote = request->remote->segment_length;
 
 	if (request->op == OP_READ && local < remote)
-		return refuse(ia, call_of(request->op), DAT_LENGTH_ERROR,
+		return REFUSE(ia, call_of(request->op), TOO_SHORT,
 			      "the local buffer must be at least as long as the remote one");
 	if (request->op != OP_READ && remote < local)
-		return refuse(ia, call_of(request->op), DAT_LENGTH_ERROR,
+		return REFUSE(ia, call_of(request->op), TOO_SHORT,
 			      "the remote buffer must be at least as long as the local one");
 	return DAT_SUCCESS;
 }
@@ -183,7 +188,7 @@ bool strict_allows_mask(const struct ia *ia, uint64_t mask, uint64_t all)
 {
 	if (!ia->strict || !(mask & ~all))
 		return true;
-	refuse(ia, "a query", DAT_INVALID_PARAMETER,
-	       "each bit of the mask must name a field of that kind of object");
+	(void)REFUSE(ia, "a query", DAT_INVALID_PARAMETER,
+		     "each bit of the mask must name a field of that kind of object");
 	return false;
 }

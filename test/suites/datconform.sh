@@ -46,7 +46,7 @@ known_failures() {
 known_pass_fails() {
 	echo 'pz.query mended since' >"$tmp/known"
 	conform 1 straight --filter pz.query --known-failures "$tmp/known" --fail-on-known-pass &&
-		printed out '^FAIL pz.query$' 'it passes, but is listed'
+		printed out '^FAIL pz.query$' 'it passes, but is listed' 'rerun: .* --fail-on-known-pass --known-failures '
 }
 
 # Each line of the two lists has its fields between tabs.
@@ -105,6 +105,8 @@ comparison() {
 		printed out '^FIXED pz.query$' '^NO LONGER RUN pz.handle_not_reused$' || return
 	conform 1 straight --compare test/conformance/first-release.json "$tmp/bent.json" &&
 		printed out '^BROKE pz.query$' && last_line '0 fixed, 1 broke, 0 new failures, 0 no longer run' || return
+	cat "$tmp/straight.json" "$tmp/bent.json" >"$tmp/two.json"
+	cannot_run 'more follows its end' straight --compare "$tmp/straight.json" "$tmp/two.json" || return
 	head -c 500 "$tmp/bent.json" >"$tmp/cut.json"
 	cannot_run 'cut.json:[0-9]+: not a report' straight --compare "$tmp/cut.json" "$tmp/bent.json"
 }

@@ -104,3 +104,11 @@ void json_skip(struct json_reader *reader)
 		json_refuse(reader, "a value was expected here");
 	}
 }
+
+void json_finish(struct json_reader *reader)
+{
+	char letter;
+
+	if (fscanf(reader->file, " %c", &letter) == 1)
+		json_refuse(reader, "more follows its end");
+}

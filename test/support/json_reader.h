@@ -24,5 +24,7 @@ bool json_next_element(struct json_reader *reader);
 /* Keeps as much as fits, with escapes as they are written. */
 void json_read_string(struct json_reader *reader, char *text, size_t size);
 void json_skip(struct json_reader *reader);
+/* Nothing more may follow. */
+void json_finish(struct json_reader *reader);
 
 #endif

@@ -78,9 +78,8 @@ CASE(cno, agent_ends_with_cno, SIDE, ADVISED,
 
 	must(dat_cno_create(s->ia, (DAT_OS_WAIT_PROXY_AGENT){ &calls, run_slowly }, &cno));
 	must(dat_evd_free(attached_evd(s, cno)));
-	expect_eventually(calls.count == 1);
 	must(dat_cno_free(cno));
-	expect(!agent_runs);
+	expect(calls.count == 1 && !agent_runs);
 }
 
 static void ignore(int number)

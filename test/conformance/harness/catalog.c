@@ -43,7 +43,7 @@ static enum level settle_level(const struct test_case *test, const struct citati
 	if ((test->needs & FEATURES_OF_HEADERS) ||
 	    (citation->ids && strchr(citation->ids, '@') && !citation->page))
 		return HEADERS;
-	return test->needs & ~FEATURES_OF_ANY_LEVEL ? OPTIONAL : test->level;
+	return test->needs & ~(unsigned)FEATURES_OF_ANY_LEVEL ? OPTIONAL : test->level;
 }
 
 static void settle_cites(struct test_case *test, const struct citation *citation)

@@ -94,6 +94,7 @@ static void read_report(const char *path, enum age age)
 		for (json_enter(&reader, '['); json_next_element(&reader);)
 			read_case(&reader, age);
 	}
+	json_finish(&reader);
 	if (!has_cases)
 		json_refuse(&reader, "it has no cases");
 	if (ferror(reader.file))

@@ -187,6 +187,10 @@ static void print_rerun(FILE *out, const struct result *result)
 		fprintf(out, " --seed %" PRIu64, result->seed);
 	if (settings.timeout_scale != 1)
 		fprintf(out, " --timeout-scale %g", settings.timeout_scale);
+	if (result->known_cause) {
+		fputs(" --fail-on-known-pass --known-failures ", out);
+		print_shell_word(out, settings.known_failures);
+	}
 	if (settings.mapped)
 		fputs(" --mapped", out);
 	if (settings.unreachable)

@@ -36,6 +36,7 @@ struct settings {
 	bool list_only, stop_on_failure;
 	bool lists_requirements;
 	bool known_must_fail;
+	const char *known_failures;	     /* the last such file */
 	const char *old_report, *new_report; /* to compare */
 
 	/* For a run between two ends. */

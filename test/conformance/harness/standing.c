@@ -32,9 +32,15 @@ enum standing requirement_standing(const struct requirement *requirement, const 
 {
 	enum standing standing = requirement->reason ? STANDING_NO_CASE : STANDING_NOT_RUN;
 
-	for (size_t i = 0; run && i < run->count; i++)
-		if (case_cites(run->results[i].test, requirement))
-			standing = MAX(standing, result_standing(&run->results[i]));
+	for (size_t i = 0; run && i < run->count; i++) {
+		const struct result *result = &run->results[i];
+		/* The list is at fault there, and not the provider. */
+		const bool is_mended = result->verdict == VERDICT_FAIL && result->known_cause;
+
+		if (case_cites(result->test, requirement))
+			standing = MAX(standing,
+				       is_mended ? STANDING_PASSED : result_standing(result));
+	}
 	return standing;
 }
 
