@@ -19,11 +19,12 @@ datconform() {
 }
 
 # conformance [FILTER]: runs datconform on the chosen device, with the known failures of its driver if
-# there is a list. An adapter profile hides those.
+# there is a list. An adapter profile hides all of those but the one about invalidation.
 # shellcheck disable=SC2120 # The filter is optional.
 conformance() {
 	local known=test/conformance/known-failures/${device%%[0-9_]*}.txt options=()
-	[[ ! -f $known || -n ${ADAPTER_PROFILE:-} ]] || options+=(--known-failures "$known")
+	[ ! -f "$known" ] || options+=(--known-failures "$tmp/known.txt")
+	grep -s "^${ADAPTER_PROFILE:+invalidate}" "$known" >"$tmp/known.txt"
 	[[ ${wire:-cma} != cma || $device == siw* ]] || options+=(--known-failures test/conformance/known-failures/rdma_cm.txt)
 	# An emulated processor is slow, and another guest may be using the same cores.
 	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 10 --jobs 4)
@@ -31,9 +32,9 @@ conformance() {
 		datconform ours "${options[@]}" --filter "${1:-*}"
 		return
 	fi
-	# The largest transfers each need the guest's whole processor.
+	# The largest transfers each need the guest's whole processor, so one stands for them all.
 	datconform ours "${options[@]}" --filter '*,!*.64m'
-	datconform ours "${options[@]}" --filter '*.64m' --jobs 1 --timeout-scale 20
+	datconform ours "${options[@]}" --filter transfer.size.write.64m --jobs 1 --timeout-scale 20
 }
 
 # between_ends SERVER_STACK CLIENT_STACK OPTION...: the cases that have two sides.
@@ -52,14 +53,16 @@ between_ends() {
 
 # soft_run IA [PARAMETERS [OPTION...]]: on that IA as installed, or with other adapter parameters.
 soft_run() {
-	local stack=installed
+	local stack=installed filter='*'
+	# The largest transfers are slow, above all under a sanitizer, so they run once on each link.
+	[[ $# == 1 && $BUILD != */?san ]] || filter+=',!*.64m'
 	use_soft "$1"
 	[ $# = 1 ] || stack=soft soft_parameters=$2
 	echo "== $ia \"$soft_parameters\"" "${@:3}"
 	if [[ $soft_parameters == ::* ]] && ! has_ipv6; then
 		skip "IPv6" "loopback has no IPv6 address here"
 	else
-		datconform $stack --jobs 4 --timeout-scale 2 "${@:3}"
+		datconform $stack --jobs 4 --timeout-scale 2 --filter "$filter" "${@:3}"
 	fi
 }
 

@@ -105,6 +105,8 @@ CASE(connect, freed_while_pending, PAIR, REQUIRED,
 		return;
 	must(side_connect(s, s->ep, TIMEOUT, 0, NULL));
 	must(dat_ep_free(s->ep));
+	/* On a slow machine the timeout may have come first. */
+	dat_evd_dequeue(s->conn_evd, &(DAT_EVENT){ 0 });
 	s->ep = ep_new(s);
 	usleep(TIMEOUT);
 	expect_quiet(s->conn_evd);

@@ -148,6 +148,7 @@ MATRIX(protection, used_key, used_accesses, remote_flaws, CONNECTED, REQUIRED,
 	if (!s->active)
 		spoil(&target, column->flaw);
 	memset(whole->bytes, s->active, whole->size);
+	expect_empty(s->recv_evd);
 	pair_expose(s, &target);
 
 	/* The bytes of the access that come first, or the one that is past the end. */
