@@ -34,4 +34,12 @@ static inline DAT_COUNT ep_reads_offered(const struct ep *ep)
 	return MAX(ep->attr.max_rdma_read_in, ep_ia(ep)->strict ? 0 : 1);
 }
 
+/* How many reads a QP should serve. DAPL's ucm ignores the offer, so by default all that it can. */
+static inline DAT_COUNT ep_reads_served(const struct ep *ep)
+{
+	const struct ia *ia = ep_ia(ep);
+
+	return ia->strict ? ep->attr.max_rdma_read_in : ia->attr.max_rdma_read_per_ep_in;
+}
+
 #endif

@@ -317,6 +317,8 @@ CASE(mapped, more_keys_than_grants, CONNECTED, RELIED_ON,
 	}
 	peer_sync(s);
 	if (!s->active) {
+		/* A call orders what the provider's thread wrote before this thread's reads. */
+		expect_empty(s->recv_evd);
 		expect_pattern(target.bytes, (size_t)KEYS * PART, 2);
 		expect_le(usage_now().descriptors, descriptors);
 	}

@@ -91,7 +91,7 @@ static int connect_qp(const struct handshake *handshake)
 	};
 	struct verbs_ep *vep = handshake->connection.vep;
 	const struct ia *ia = ep_ia(&vep->ep);
-	const DAT_COUNT reads_out = MAX(vep->ep.attr.max_rdma_read_out, 1);
+	const DAT_COUNT reads_out = vep->ep.attr.max_rdma_read_out;
 	struct ibv_qp_attr attr = {
 		.qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |
 				   (ia->features.atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0U),
@@ -100,9 +100,9 @@ static int connect_qp(const struct handshake *handshake)
 		.dest_qp_num = handshake->theirs.qpn,
 		.rq_psn = FIRST_PSN,
 		.sq_psn = FIRST_PSN,
-		/* All that the device can, because DAPL's ucm ignores the limit that it is told. */
-		.max_dest_rd_atomic = (uint8_t)ia->attr.max_rdma_read_per_ep_in,
-		.max_rd_atomic = (uint8_t)MIN(reads_out, handshake->theirs.reads),
+		.max_dest_rd_atomic = (uint8_t)ep_reads_served(&vep->ep),
+		/* With none, a read would wait for ever where the peer would have refused it. */
+		.max_rd_atomic = (uint8_t)MAX(MIN(reads_out, handshake->theirs.reads), 1),
 	};
 	int error = 0;
 

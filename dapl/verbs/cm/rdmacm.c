@@ -163,6 +163,8 @@ static int make_qp_ready(const struct cm_id *cm, const struct rdma_conn_param *a
 			attr.max_dest_rd_atomic = accepted->responder_resources;
 			attr.max_rd_atomic = accepted->initiator_depth;
 		}
+		/* With none, a read would wait for ever where the peer would have refused it. */
+		attr.max_rd_atomic = MAX(attr.max_rd_atomic, 1);
 		error = qp_advance(cm->connection.vep, attr, mask);
 	}
 	return error;
@@ -170,13 +172,13 @@ static int make_qp_ready(const struct cm_id *cm, const struct rdma_conn_param *a
 
 static int prepare_reply(struct cm_id *cm)
 {
-	const DAT_IA_ATTR *limits = &cm->connection.via->ia.attr;
+	const DAT_COUNT served = ep_reads_served(&cm->connection.vep->ep);
 	struct rdma_conn_param *reply = &cm->offer;
 
 	/* An iWARP device does this itself. */
 	if (!cm->connection.via->iwarp) {
-		reply->responder_resources = (uint8_t)MIN(cm->requested.responder_resources,
-							  limits->max_rdma_read_per_ep_in);
+		reply->responder_resources =
+			(uint8_t)MIN(cm->requested.responder_resources, served);
 		reply->initiator_depth = MIN(cm->requested.initiator_depth, reply->initiator_depth);
 	}
 	return make_qp_ready(cm, reply);
