@@ -58,7 +58,10 @@ mkdir -p "$work/objects"
 for source in "${sources[@]}" dat/common/log.c; do
 	compile "$source" "$(object_of "$source")" || { echo "Cannot compile $source." >&2; exit 2; }
 done
-link && conforms any || { echo "The provider fails without a mutation: $(first_failure)" >&2; exit 2; }
+if ! link || ! conforms any; then
+	echo "The provider fails without a mutation: $(first_failure)" >&2
+	exit 2
+fi
 
 made=0 by_conformance=0 by_faults=0
 while ((made < count)) && IFS=$'\t' read -r source line text; do

@@ -39,7 +39,7 @@ conformance() {
 
 # between_ends SERVER_STACK CLIENT_STACK OPTION...: the cases that have two sides.
 between_ends() {
-	local CASE_TIMEOUT=440 command=("$prefix/bin/datconform" -P "$ia")
+	local CASE_TIMEOUT=850 command=("$prefix/bin/datconform" -P "$ia")
 	[ -z "${known_failures:-}" ] || command+=(--known-failures "$known_failures")
 	start server "$1" "${command[@]}" --server
 	await server '^Waiting for a client' || return

@@ -92,9 +92,10 @@ set_up_errors() {
 html_report() {
 	conform 1 "pz_query_omits_ia $awkward" --filter 'pz.*' --html "$tmp/page.html" || return
 	page() { xmllint --html --xpath "$1" "$tmp/page.html" 2>/dev/null; }
-	page 'string(//h1)' | grep -qF "${awkward%?}\\xff" && page 'string(//pre)' | grep -q 'rerun: .*--filter pz.query' &&
-		[ "$(page 'concat(//*[@id="pz_query.fields"]/summary/b, count(//script | //link | //*[@src]))')" = failed0 ] ||
-		fail "the page is wrong"
+	page 'string(//h1)' | grep -qF "${awkward%?}\\xff" || fail "the heading does not name the IA" || return
+	page 'string(//pre)' | grep -q 'rerun: .*--filter pz.query' || fail "there is no command to rerun" || return
+	[ "$(page 'concat(//*[@id="pz_query.fields"]/summary/b, count(//script | //link | //*[@src]))')" = failed0 ] ||
+		fail "the requirement has not failed, or the page loads something"
 }
 
 # first-release.json is in the format of release 2e77b8d.

@@ -7,8 +7,9 @@
 
 use_device iwarp
 soft_parameters="$interface shm=off"
-# An emulated processor takes minutes over the CRCs of the largest transfers.
-filter=(--filter '*,!transfer.size.*.64m')
+# An emulated processor takes minutes over the CRCs of the largest transfers. The other cases that
+# are left out are about what one end does by itself.
+filter=(--filter '*,!*.64m,!argument.*,!cno.*,!counters.*,!ep.*,!evd.*,!handle.*,!modify.*,!protection.source.*,!watermark.*')
 check soft-server between_ends soft ours "${filter[@]}"
 known_failures=test/conformance/known-failures/siw.txt check verbs-server between_ends ours soft "${filter[@]}"
 finish

@@ -27,7 +27,7 @@ struct channel {
 	bool blocked;
 	bool unfenced;
 	bool rendezvous_is_response;
-	bool declined;	  /* so the rest of this message goes by the ring */
+	bool declined;			/* so the rest of this message goes by the ring */
 	uint32_t quiet_notices;		/* in a row, that the peer had no interest in */
 	struct iovec rendezvous_source; /* empty if there is none */
 	struct cursor past_rendezvous;
