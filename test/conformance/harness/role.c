@@ -75,6 +75,7 @@ static noreturn void stop(enum role_state state)
 void role_fail(const char *what, const char *expected, const char *actual)
 {
 	lock_record();
+	own_record->failed_at = now();
 	CU_assertImplementation(CU_FALSE, 0, what, own_case->name, "", CU_FALSE);
 	own_record->state = ROLE_FAILED;
 

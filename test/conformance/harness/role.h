@@ -29,6 +29,7 @@ const char *phase_name(enum phase phase);
 struct role_record {
 	enum role_state state;
 	enum phase phase;
+	uint64_t failed_at;   /* 0 unless a check failed */
 	double timeout_scale; /* if the case has raised it */
 	int line;	      /* the last of the case's body that was reached */
 	char helper[128];     /* where it has got to since */

@@ -218,8 +218,12 @@ static enum verdict job_judge(const struct job *job, FILE *out, enum phase *phas
 {
 	const char *skip_reason = NULL;
 	int passed = 0, failed = 0;
+	/* The side that failed first comes first, as the other's failure often follows from it. */
+	const int first = job->records[PASSIVE].failed_at < job->records[ACTIVE].failed_at;
 
-	for (int role = 0; role < job->roles; role++) {
+	for (int i = 0; i < job->roles; i++) {
+		const int role = (first + i) % job->roles;
+
 		if (role_passed(job, role)) {
 			passed++;
 		} else if (job->records[role].state == ROLE_SKIPPED) {

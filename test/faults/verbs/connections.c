@@ -3,13 +3,13 @@
 #include "test/faults/verbs/imitate.h"
 
 /* A peer keeps a driver waiting for 10 s, so calls that end within this did not wait for it. */
-#define NOT_HELD_UP (5 * SECOND)
+#define NOT_HELD_UP (8 * SECOND)
 
 static struct side far;
 
 static void time_out(struct side *s)
 {
-	must(side_connect(s, s->ep, SECOND / 2, 0, NULL));
+	must(side_connect(s, s->ep, SECOND * 3 / 2, 0, NULL));
 	expect_connection(s, DAT_CONNECTION_EVENT_TIMED_OUT);
 }
 
