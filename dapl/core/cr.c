@@ -25,10 +25,12 @@ static DAT_RETURN make_own_ep(struct cr *cr)
 {
 	const DAT_IA_ATTR *limits = &cr->obj.ia->attr;
 	DAT_EP_ATTR attr = ep_attr_default(cr->obj.ia);
+	/* Where the wire carries only what the requester serves, it may well issue as many. */
+	const uint32_t issued = cr->requester.reads_out ? cr->requester.reads_out
+							: MAX(cr->requester.reads_in,
+							      (uint32_t)attr.max_rdma_read_in);
 
-	if (cr->requester.reads_out)
-		attr.max_rdma_read_in = (DAT_COUNT)MIN(cr->requester.reads_out,
-						       (uint32_t)limits->max_rdma_read_per_ep_in);
+	attr.max_rdma_read_in = (DAT_COUNT)MIN(issued, (uint32_t)limits->max_rdma_read_per_ep_in);
 	if (cr->requester.reads_in)
 		attr.max_rdma_read_out = (DAT_COUNT)MIN(cr->requester.reads_in,
 							(uint32_t)limits->max_rdma_read_per_ep_out);
