@@ -29,7 +29,7 @@ conformance() {
 	# An emulated processor is slow, and another guest may be using the same cores.
 	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 10 --jobs 4)
 	if [[ -z ${GUEST_OUT:-} || -n ${CASES:-} || $# != 0 ]]; then
-		datconform ours "${options[@]}" --filter "${1:-*}"
+		datconform ours "${options[@]}" --filter "${CASES:-${1:-*}}"
 		return
 	fi
 	# The largest transfers each need the guest's whole processor, so one stands for them all.
@@ -62,7 +62,7 @@ soft_run() {
 	if [[ $soft_parameters == ::* ]] && ! has_ipv6; then
 		skip "IPv6" "loopback has no IPv6 address here"
 	else
-		datconform $stack --jobs 4 --timeout-scale 2 --filter "$filter" "${@:3}"
+		datconform $stack --jobs 4 --timeout-scale 2 --filter "${CASES:-$filter}" "${@:3}"
 	fi
 }
 
