@@ -32,9 +32,9 @@ void cno_set_lock(struct cno *cno, struct lock *lock);
 void cno_notify(struct cno *cno, struct evd *evd);
 /* Under the IA's lock and the EVD's. Either CNO may be NULL. */
 void cno_move_evd(struct evd *evd, struct cno *from, struct cno *to);
-/* Under the IA's lock. These have the present waiters and the agent, or just that, get a null EVD.
- */
+/* Under the IA's lock. The present waiters and the agent get a null EVD. */
 void cno_release_waiters(struct cno *cno);
+/* The same for the agent alone. */
 void cno_release_agent(struct cno *cno);
 
 #endif

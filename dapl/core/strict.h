@@ -19,13 +19,15 @@ extern const char *const off_on[];
 		}                                                           \
 	}
 
-/* Puts checks in front of the posts that go straight to the transport. The usual ones pay nothing.
- */
+/* Puts checks before the posts that go straight to the transport, so other entries pay nothing. */
 void strict_guard_posts(DAT_PROVIDER *table);
 /* As transport.post_request, with those checks if the IA is strict. */
 DAT_RETURN post_checked(struct ep *ep, const struct request *request);
 
-/* Whether a query may go on with that mask, of which `all` has the bits that mean something. */
+/*
+ * Whether a query may go on with that mask, of which `all` has the bits that mean something.
+ * By default any will do, as programs pass other objects' masks.
+ */
 bool strict_allows_mask(const struct ia *ia, uint64_t mask, uint64_t all);
 
 /* How many reads to offer a peer. DAPL's programs read from EPs that declared none. */
