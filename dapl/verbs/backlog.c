@@ -3,12 +3,46 @@
  * Work that waits for room on the device. An EP may be deeper than a QP with that many segments
  * can be, or than the largest CQ. The IA's thread then passes its work on as earlier work
  * completes.
+ *
+ * A fence waits here too on Soft-RoCE. When that sends a fenced request again, it waits for every
+ * read that it has begun, even for later ones, and so for ever.
  */
 #include "dapl/verbs/verbs.h"
 
-bool backlog_takes_next(const struct work_queue *queue, const struct device_queue *device)
+static bool fences_stall(const struct verbs_ep *vep)
+{
+	return verbs_ia(ep_ia(&vep->ep))->driver->quirks & FENCE_STALLS_RETRIES;
+}
+
+static bool follows_a_fetch(const struct work_queue *queue, const struct work *work)
+{
+	for (uint32_t position = queue_head(queue); queue_at(queue, position) != work; position++)
+		if (op_traits[queue_at(queue, position)->op].fetches)
+			return true;
+	return false;
+}
+
+bool needs_device_fence(const struct verbs_ep *vep, const struct work *work)
+{
+	return (work->flags & FENCE_FLAGS) &&
+	       (!fences_stall(vep) || follows_a_fetch(&vep->ep.requests, work));
+}
+
+static bool waits_for_fetches(const struct verbs_ep *vep, const struct work *work)
+{
+	return work->op != OP_RECEIVE && fences_stall(vep) && needs_device_fence(vep, work);
+}
+
+static bool is_full(const struct work_queue *queue, const struct device_queue *device)
 {
 	return device->backlog || queue_count(queue) >= device->room;
+}
+
+bool backlog_takes(const struct verbs_ep *vep, const struct work *work)
+{
+	if (work->op == OP_RECEIVE)
+		return is_full(&vep->ep.receives, &vep->receives);
+	return is_full(&vep->ep.requests, &vep->requests) || waits_for_fetches(vep, work);
 }
 
 void backlog_gate(const struct work_queue *queue, struct device_queue *device)
@@ -27,16 +61,28 @@ static void set_screened(const struct work_queue *queue, struct device_queue *de
 	evd_add_urgency(queue->evd, screened ? 1 : -1);
 }
 
-static int feed(struct verbs_ep *vep, struct work_queue *queue, struct device_queue *device)
+static int feed(struct verbs_ep *vep, struct work_queue *queue, struct device_queue *device,
+		bool past_fences)
 {
 	int error = 0;
 
 	while (!error && device->backlog && queue_count(queue) - device->backlog < device->room) {
-		error = post_kept(vep, queue_at(queue, queue_tail(queue) - device->backlog));
+		struct work *work = queue_at(queue, queue_tail(queue) - device->backlog);
+
+		if (!past_fences && waits_for_fetches(vep, work))
+			break;
+		error = post_kept(vep, work);
 		device->backlog -= !error;
 	}
 	backlog_gate(queue, device);
 	return error;
+}
+
+/* The thread meets a refusal again, and deals with it. */
+bool backlog_makes_way(struct verbs_ep *vep)
+{
+	feed(vep, &vep->ep.requests, &vep->requests, true);
+	return !is_full(&vep->ep.requests, &vep->requests);
 }
 
 static void serve_queue(struct verbs_ep *vep, struct work_queue *queue, struct device_queue *device)
@@ -45,7 +91,7 @@ static void serve_queue(struct verbs_ep *vep, struct work_queue *queue, struct d
 	if (device->backlog)
 		set_screened(queue, device, true);
 
-	const int error = feed(vep, queue, device);
+	const int error = feed(vep, queue, device, false);
 
 	if (error && post_failure(vep, error) != DAT_SUCCESS)
 		ep_fail_later(&vep->ep, "the device refused work that had waited for room");
@@ -65,7 +111,7 @@ static void serve(struct task *task)
 
 void backlog_note_room(struct verbs_ep *vep)
 {
-	if (vep->requests.backlog || vep->receives.backlog)
+	if (vep->requests.backlog || vep->receives.backlog || vep->requests.screened)
 		thread_defer(ep_ia(&vep->ep), &vep->backlog_task, serve);
 }
 
@@ -81,7 +127,7 @@ int backlog_start(struct verbs_ep *vep)
 {
 	vep->receives.backlog = queue_count(&vep->ep.receives);
 
-	const int error = feed(vep, &vep->ep.receives, &vep->receives);
+	const int error = feed(vep, &vep->ep.receives, &vep->receives, false);
 
 	backlog_note_room(vep);
 	return error;

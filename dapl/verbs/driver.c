@@ -17,8 +17,8 @@ static const struct driver drivers[] = {
 	{ .vendor = 0x008086, .quirks = SEND_CANCELS | RECEIVE_CANCELS },
 	{
 		.vendor = 0xffffff, /* Soft-RoCE */
-		.quirks =
-			IN_SOFTWARE | SEND_CANCELS | SEVEN_RETRIES_ARE_ENDLESS | SRQ_USES_PD_OF_QP,
+		.quirks = IN_SOFTWARE | SEND_CANCELS | SEVEN_RETRIES_ARE_ENDLESS |
+			  SRQ_USES_PD_OF_QP | FENCE_STALLS_RETRIES,
 		.true_depth = 1 << 20,
 	},
 	{

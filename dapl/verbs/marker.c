@@ -16,14 +16,16 @@ static bool post_marker(struct verbs_ep *vep, struct marker *marker, enum wr_kin
 			bool even_if_idle)
 {
 	struct evd *evd = vep->ep.requests.evd;
+	/* Only on iWARP can a write complete before an earlier read. */
+	const unsigned fence = verbs_ia(ep_ia(&vep->ep))->iwarp ? IBV_SEND_FENCE : 0U;
 
 	evd_lock(evd);
 	cq_drain(evd);
 	if (!marker->pending && !vep->ep.datagrams &&
 	    (even_if_idle || queue_count(&vep->ep.requests))) {
 		marker->position = queue_tail(&vep->ep.requests) - vep->requests.backlog;
-		marker->pending = !post_empty_write(vep, (uintptr_t)vep | kind,
-						    IBV_SEND_SIGNALED | IBV_SEND_FENCE);
+		marker->pending =
+			!post_empty_write(vep, (uintptr_t)vep | kind, IBV_SEND_SIGNALED | fence);
 	}
 
 	const bool pending = marker->pending;

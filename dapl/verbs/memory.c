@@ -142,7 +142,7 @@ void window_revoke(struct rmr *rmr)
 static unsigned bind_flags(const struct work *work)
 {
 	return IBV_SEND_SIGNALED |
-	       (work->flags & DAT_COMPLETION_BARRIER_FENCE_FLAG ? IBV_SEND_FENCE : 0U);
+	       (needs_device_fence(verbs_ep(work->ep), work) ? IBV_SEND_FENCE : 0U);
 }
 
 /* The binding takes effect at once; an empty write carries its completion, in order. */
@@ -253,7 +253,7 @@ DAT_RETURN window_bind(struct ep *ep, struct rmr *rmr, struct window *window, st
 	struct window former;
 	bool by_window;
 
-	if (backlog_takes_next(&ep->requests, &verbs_ep(ep)->requests))
+	if (!backlog_makes_way(verbs_ep(ep)))
 		return QUEUE_IS_FULL;  /* its key is known only once the device has it */
 	evd_refresh(ep->receives.evd); /* the peer may have invalidated the former key */
 	former = rmr_window(rmr);

@@ -102,8 +102,12 @@ static ALWAYS_INLINE unsigned send_flags(const struct verbs_ep *vep, const struc
 		result |= IBV_SEND_INLINE;
 	if (likely(!flags))
 		return result;
-	/* Now and then a suppressed request is signalled, to free the slots before it. */
-	if ((flags & DAT_COMPLETION_SUPPRESS_FLAG) && (work->position & vep->signal_mask))
+	/*
+	 * Now and then a suppressed request is signalled, to free the slots before it. A fetch
+	 * always is, as a fence in the backlog may wait for it.
+	 */
+	if ((flags & DAT_COMPLETION_SUPPRESS_FLAG) && (work->position & vep->signal_mask) &&
+	    !op_traits[op].fetches)
 		result &= ~(unsigned)IBV_SEND_SIGNALED;
 	if (flags & DAT_COMPLETION_SOLICITED_WAIT_FLAG)
 		result |= IBV_SEND_SOLICITED;
@@ -111,7 +115,7 @@ static ALWAYS_INLINE unsigned send_flags(const struct verbs_ep *vep, const struc
 	if (op == OP_READ && verbs_ia(ep_ia(&vep->ep))->iwarp)
 		return result;
 	/* Inline data would be read now, before the reads that the fence waits for. */
-	if (flags & (DAT_COMPLETION_BARRIER_FENCE_FLAG | DAT_COMPLETION_LMR_INVALIDATE_FENCE_FLAG))
+	if ((flags & FENCE_FLAGS) && needs_device_fence(vep, work))
 		result = (result & ~(unsigned)IBV_SEND_INLINE) | IBV_SEND_FENCE;
 	return result;
 }
@@ -265,7 +269,7 @@ static DAT_RETURN post_or_keep(struct verbs_ep *vep, struct device_queue *device
 {
 	const enum op op = work->op;
 	struct work_queue *queue = queue_of(&vep->ep, op);
-	const bool must_wait = backlog_takes_next(queue, device);
+	const bool must_wait = backlog_takes(vep, work);
 	int error = 0;
 
 	post_commit(&vep->ep, queue, op, work->length);

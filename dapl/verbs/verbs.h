@@ -67,8 +67,9 @@ enum quirk {
 	SEVEN_RETRIES_ARE_ENDLESS = 1 << 4,
 	SRQ_USES_PD_OF_QP = 1 << 5,
 	NO_SOLICITED_EVENTS = 1 << 6,
-	REFUSES_ONE_OFFSET = 1 << 7, /* see avoid_siw_offset() */
-	NO_RTR = 1 << 8,	     /* see on_established() */
+	REFUSES_ONE_OFFSET = 1 << 7,   /* see avoid_siw_offset() */
+	NO_RTR = 1 << 8,	       /* see on_established() */
+	FENCE_STALLS_RETRIES = 1 << 9, /* see backlog.c */
 };
 
 struct driver {
@@ -236,8 +237,8 @@ struct device_queue {
 	uint32_t room;
 	uint32_t open_room; /* the same, but 0 while a simple post cannot go straight to the QP */
 	_Atomic uint32_t backlog;
-	bool datagrams; /* each request needs a look at its address handle */
-	bool screened;	/* under the IA's lock */
+	bool datagrams;	      /* each request needs a look at its address handle */
+	atomic_bool screened; /* changed under the IA's lock */
 };
 
 struct verbs_ep {
@@ -312,6 +313,8 @@ static ALWAYS_INLINE struct work *work_of(const struct ibv_wc *wc)
 	tsan_acquire(work);
 	return work;
 }
+
+#define FENCE_FLAGS (DAT_COMPLETION_BARRIER_FENCE_FLAG | DAT_COMPLETION_LMR_INVALIDATE_FENCE_FLAG)
 
 /* The device has finished the request, but not yet those before it. */
 #define WORK_DONE WORK_TRANSPORT_FLAG
@@ -488,8 +491,11 @@ void qp_note_flushing(struct verbs_ep *vep);
 
 /* backlog.c */
 /* Under the queue's lock: whether its next work must wait, and the note that it does. */
-bool backlog_takes_next(const struct work_queue *queue, const struct device_queue *device);
+bool backlog_takes(const struct verbs_ep *vep, const struct work *work);
 void backlog_add(struct verbs_ep *vep, struct device_queue *device);
+/* Under the request queue's lock. */
+bool needs_device_fence(const struct verbs_ep *vep, const struct work *work);
+bool backlog_makes_way(struct verbs_ep *vep); /* for a request that cannot wait in it */
 /* Under the queue's lock, when its backlog or the EP's state has changed. */
 void backlog_gate(const struct work_queue *queue, struct device_queue *device);
 /* Under any lock: completions may have made room. */

@@ -61,6 +61,13 @@ void connect_ends(struct side *s, struct side *far)
 				       far->buffer->rmr_context };
 }
 
+void imitate_connected(struct side *s, struct side *far, const char *profile, const char *rows)
+{
+	imitate(s, profile, rows);
+	open_far_end(s, far);
+	connect_ends(s, far);
+}
+
 void pass_message(const struct side *s, const struct side *far, size_t length)
 {
 	pattern_fill(s->buffer->bytes, length, length);

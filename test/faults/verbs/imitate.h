@@ -26,6 +26,7 @@ extern struct ibv_qp_attr last_path;
 void open_far_end(struct side *s, struct side *far);
 /* Connects their EPs, and points s->remote at the far buffer. */
 void connect_ends(struct side *s, struct side *far);
+void imitate_connected(struct side *s, struct side *far, const char *profile, const char *rows);
 
 /* A send of fresh data, checked at both ends. */
 void pass_message(const struct side *s, const struct side *far, size_t length);

@@ -4,13 +4,6 @@
 
 static struct side far;
 
-static void imitate_connected(struct side *s, const char *profile, const char *rows)
-{
-	imitate(s, profile, rows);
-	open_far_end(s, &far);
-	connect_ends(s, &far);
-}
-
 static const struct {
 	struct row row;
 	const char *profile, *rows;
@@ -23,7 +16,7 @@ static const struct {
 TABLE(roce, inline_room, inline_rooms, NONE, RELIED_ON,
       "Messages of every size around the inline room arrive, however the driver limits that.")
 {
-	imitate_connected(s, row->profile, row->rows);
+	imitate_connected(s, &far, row->profile, row->rows);
 	for (size_t length = 15; length < 230; length += length % 8 == 1 ? 6 : 1)
 		pass_message(s, &far, length);
 }
@@ -41,7 +34,7 @@ static void expect_sent_inline(const struct side *s, size_t length)
 
 CASE(roce, inline_room_is_used, NONE, RELIED_ON, "Broadcom's 96 bytes of inline room are found.")
 {
-	imitate_connected(s, "bnxt_re", "");
+	imitate_connected(s, &far, "bnxt_re", "");
 	expect_sent_inline(s, 96);
 }
 
@@ -65,7 +58,7 @@ CASE(roce, deep_ep_spares_inline_room, NONE, RELIED_ON,
 CASE(iwarp, gathered_inline, NONE, RELIED_ON,
      "A small send of several segments, or of none, arrives whole on an E810 with an old library.")
 {
-	imitate_connected(s, "irdma-iwarp", "");
+	imitate_connected(s, &far, "irdma-iwarp", "");
 
 	DAT_LMR_TRIPLET parts[] = { segment(s->buffer, 0, 10), segment(s->buffer, 10, 0),
 				    segment(s->buffer, 10, 7), segment(s->buffer, 17, 23) };
@@ -82,7 +75,7 @@ CASE(iwarp, gathered_inline, NONE, RELIED_ON,
 CASE(roce, empty_receive, NONE, RELIED_ON,
      "An empty receive has no segment on mlx4, for which a length of 0 is 2 GiB.")
 {
-	imitate_connected(s, "mlx4", "resolve_timeouts=0");
+	imitate_connected(s, &far, "mlx4", "resolve_timeouts=0");
 	pass_message(s, &far, 0);
 	must(dat_srq_post_recv(srq_new(s, 4), 0, NULL, (DAT_DTO_COOKIE){ 0 }));
 	expect_eq(hits("empty_segment"), 0);
@@ -90,7 +83,7 @@ CASE(roce, empty_receive, NONE, RELIED_ON,
 
 CASE(iwarp, empty_read, NONE, RELIED_ON, "An empty read does not go into key 0 on Chelsio.")
 {
-	imitate_connected(s, "cxgb4", "");
+	imitate_connected(s, &far, "cxgb4", "");
 	post(s, READ, .length = 0);
 	expect_done(s, READ, 0, 0);
 }
@@ -98,7 +91,7 @@ CASE(iwarp, empty_read, NONE, RELIED_ON, "An empty read does not go into key 0 o
 CASE(roce, small_message_lands, NONE, RELIED_ON,
      "On mlx5 a small message reaches its buffer while the receiver makes no call.")
 {
-	imitate_connected(s, "mlx5", "resolve_timeouts=0");
+	imitate_connected(s, &far, "mlx5", "resolve_timeouts=0");
 	s->buffer->bytes[7] = 1;
 	post(&far, RECV, .length = 8);
 	post(s, SEND, .length = 8);
@@ -116,7 +109,7 @@ static const struct {
 TABLE(roce, window, window_limits, NONE, RELIED_ON,
       "An RMR works where the device will not give a window for it.")
 {
-	imitate_connected(s, row->profile, row->rows);
+	imitate_connected(s, &far, row->profile, row->rows);
 
 	DAT_RMR_HANDLE rmr = rmr_new(&far);
 
