@@ -108,9 +108,9 @@ struct link_ops {
 	/*
 	 * Optional: transmit() for a new request. True if it holds output back for more to follow,
 	 * until uncork() returns true. Each is told how many polls there have been since the last
-	 * request.
+	 * request, and this one also how long ago that post returned.
 	 */
-	bool (*transmit_or_cork)(struct link *link, uint32_t length, unsigned polls);
+	bool (*transmit_or_cork)(struct link *link, uint32_t length, unsigned polls, int64_t gap);
 	bool (*uncork)(struct link *link, enum uncork_reason reason, unsigned polls);
 	/* Takes in what has come; false if nothing moved. */
 	bool (*receive)(struct link *link);

@@ -161,11 +161,8 @@ static unsigned post(struct burst *burst, unsigned count, uint32_t bytes, unsign
 {
 	unsigned corked = 0;
 
-	while (count--) {
-		now += gap;
-		corked += burst_add(burst, bytes, polls, now);
-		burst->last_time = now;
-	}
+	while (count--)
+		corked += burst_add(burst, bytes, polls, gap);
 	return corked;
 }
 

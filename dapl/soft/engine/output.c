@@ -71,7 +71,8 @@ static void transmit_or_cork(struct engine *engine, struct link *link, uint32_t 
 		engine->latest_poster == link ? polls_of(engine) - engine->polls_at_post : UINT_MAX;
 
 	engine->latest_poster = link;
-	engine->is_corked = link->ops->transmit_or_cork(link, length, polls);
+	engine->is_corked = link->ops->transmit_or_cork(link, length, polls,
+							clock_now() - engine->time_at_post);
 	/* The thread stands by to uncork what a caller leaves. Until then, the caller takes the
 	 * input. */
 	if (engine->is_corked) {
@@ -80,7 +81,9 @@ static void transmit_or_cork(struct engine *engine, struct link *link, uint32_t 
 	} else if (was_corked) {
 		poll_beside_mover(engine);
 	}
+	/* Last, or that poll's system call would look like a pause of the caller's. */
 	engine->polls_at_post = polls_of(engine);
+	engine->time_at_post = clock_now();
 }
 
 void engine_transmit(struct link *link, uint32_t length)

@@ -34,6 +34,7 @@ struct engine {
 	struct link *latest_poster;
 	bool is_corked; /* that link holds back output */
 	unsigned polls_at_post;
+	int64_t time_at_post;
 	struct link *deferring; /* owes a receipt, which waits for a post */
 	unsigned polls_at_deferral;
 	struct timer receipt_timer;

@@ -13,9 +13,9 @@ enum {
 	LENGTH_AFTER_ABANDON = 128,
 };
 
-bool burst_add(struct burst *burst, uint32_t bytes, unsigned polls, int64_t now)
+bool burst_add(struct burst *burst, uint32_t bytes, unsigned polls, int64_t gap)
 {
-	if (bytes > REQUEST_MAX || polls > POLLS_MAX || now - burst->last_time > GAP_MAX)
+	if (bytes > REQUEST_MAX || polls > POLLS_MAX || gap > GAP_MAX)
 		burst->length = 0;
 	if (++burst->length > 2 * LENGTH_AFTER_ABANDON)
 		burst->was_abandoned = false;

@@ -12,11 +12,11 @@
 struct burst {
 	uint32_t length;
 	bool was_abandoned; /* so the next must be far longer to be corked */
-	int64_t last_time;  /* at which a request had been dealt with */
 };
 
-/* Counts a request, so many polls after the one before. True if it may wait for the next. */
-bool burst_add(struct burst *burst, uint32_t bytes, unsigned polls, int64_t now);
+/* Counts a request, so many polls and so long after the one before. True if it may wait for the
+ * next. */
+bool burst_add(struct burst *burst, uint32_t bytes, unsigned polls, int64_t gap);
 /* Whether the burst goes on, after this many polls have already followed its last request. */
 bool burst_survives_poll(unsigned polls);
 /* It is abandoned if its caller has left, so that what was corked had to wait for the thread. */

@@ -278,18 +278,17 @@ void stream_transmit(struct link *link)
 /*
  * While the caller has completions left to collect, the requests of a burst share system calls too.
  */
-bool stream_transmit_or_cork(struct link *link, uint32_t length, unsigned polls)
+bool stream_transmit_or_cork(struct link *link, uint32_t length, unsigned polls, int64_t gap)
 {
 	struct stream *stream = stream_of(link);
 	const struct work_queue *requests = &link->ep->requests;
-	const bool corks = burst_add(&stream->burst, length, polls, clock_now());
+	const bool corks = burst_add(&stream->burst, length, polls, gap);
 
 	stream->has_deferred = corks && evd_count(requests->evd) && queue_is_open(requests);
 	stream->more_follows = corks;
 	if (!stream->has_deferred)
 		stream_transmit(link);
 	stream->more_follows = false;
-	stream->burst.last_time = clock_now();
 	return corks;
 }
 

@@ -117,7 +117,7 @@ void stream_reject(struct link *link, struct private_data data);
 /* send.c */
 struct batch *batch_new(void);
 void stream_transmit(struct link *link);
-bool stream_transmit_or_cork(struct link *link, uint32_t length, unsigned polls);
+bool stream_transmit_or_cork(struct link *link, uint32_t length, unsigned polls, int64_t gap);
 bool stream_uncork(struct link *link, enum uncork_reason reason, unsigned polls);
 /* An adapter wants each frame within one TCP segment, whose size may change. */
 void stream_fit_frames(struct stream *stream);
