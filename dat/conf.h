@@ -13,6 +13,7 @@ struct conf_entry {
 	uint32_t minor;
 	unsigned line;
 	bool thread_safe;
+	bool for_kernel;
 	bool usable; /* a default entry for user space */
 	bool listed; /* the first usable one with its name, version and thread safety */
 };
@@ -26,12 +27,12 @@ struct conf {
 /* Called once for each broken line, which is then skipped. */
 typedef void conf_complaint(void *context, unsigned line, const char *problem);
 
-/* Takes any bytes. Returns 0, or ENOMEM with conf empty. */
+/* Takes any bytes. Returns 0, or an errno with conf empty. */
 int conf_parse(struct conf *conf, const void *bytes, size_t size, conf_complaint *complain,
 	       void *context);
 void conf_free(struct conf *conf);
 
-/* Returns a malloc'ed copy, as UTF-8 if it was UTF-16 or UTF-32, or NULL if out of memory. */
+/* Returns a malloc'ed copy, as UTF-8 if it was UTF-16 or UTF-32, or NULL with errno. */
 char *conf_decode(const void *bytes, size_t size, size_t *length);
 
 enum {

@@ -2,20 +2,15 @@
 /* Windows editors and shells save text as UTF-16. The parser sees only single bytes. */
 #include "dat/conf.h"
 
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-	BYTE_ORDER_MARK = 0xfeff,
-	REPLACEMENT = 0xfffd,
-	HIGH_SURROGATE = 0xd800,
-	LOW_SURROGATE = 0xdc00,
-	SURROGATE_BITS = 10,
-	FIRST_SUPPLEMENTARY = 0x10000,
-	LAST_CHARACTER = 0x10ffff,
-};
+#define BYTE_ORDER_MARK 0xfeff
+#define REPLACEMENT "\xef\xbf\xbd"
 
 struct encoding {
+	const char *name;
 	size_t width;
 	bool big_endian;
 };
@@ -38,7 +33,10 @@ static bool is_ascii(uint32_t unit)
 static const struct encoding *wide_encoding(const uint8_t *bytes, size_t size)
 {
 	static const struct encoding wide[] = {
-		{ 4, false }, { 4, true }, { 2, false }, { 2, true }
+		{ "UTF-32LE", 4, false },
+		{ "UTF-32BE", 4, true },
+		{ "UTF-16LE", 2, false },
+		{ "UTF-16BE", 2, true },
 	};
 
 	for (const struct encoding *guess = wide; guess < wide + ARRAY_SIZE(wide); guess++) {
@@ -53,42 +51,17 @@ static const struct encoding *wide_encoding(const uint8_t *bytes, size_t size)
 	return NULL;
 }
 
-static char *put_utf8(char *out, uint32_t character)
+/* A damaged character costs only its own line, and in a comment not even that. */
+static char *convert(iconv_t converter, char *out, size_t room, char *in, size_t left, size_t width)
 {
-	static const uint8_t lead[] = { 0x00, 0xc0, 0xe0, 0xf0 };
-	int tail = (character >= 0x80) + (character >= 0x800) + (character >= FIRST_SUPPLEMENTARY);
-
-	*out++ = (char)(lead[tail] | character >> 6 * tail);
-	while (tail--)
-		*out++ = (char)(0x80 | (character >> 6 * tail & 0x3f));
-	return out;
-}
-
-static bool is_surrogate(uint32_t unit, uint32_t half)
-{
-	return unit >> SURROGATE_BITS == half >> SURROGATE_BITS;
-}
-
-static char *put_wide_text(char *out, const uint8_t *bytes, size_t size,
-			   const struct encoding *encoding)
-{
-	const size_t width = encoding->width;
-
-	for (size_t at = 0; at + width <= size; at += width) {
-		uint32_t character = unit_at(bytes + at, encoding);
-		const uint32_t next =
-			at + 2 * width <= size ? unit_at(bytes + at + width, encoding) : 0;
-
-		if (is_surrogate(character, HIGH_SURROGATE) && is_surrogate(next, LOW_SURROGATE)) {
-			character = FIRST_SUPPLEMENTARY +
-				    ((character - HIGH_SURROGATE) << SURROGATE_BITS) +
-				    (next - LOW_SURROGATE);
-			at += width;
-		}
-		out = put_utf8(out, character <= LAST_CHARACTER ? character : REPLACEMENT);
+	while (iconv(converter, &in, &left, &out, &room) == (size_t)-1 && left >= width) {
+		out = mempcpy(out, REPLACEMENT, strlen(REPLACEMENT));
+		room -= strlen(REPLACEMENT);
+		in += width;
+		left -= width;
 	}
 	/* Half a character: a NUL gets its line reported. */
-	if (size % width)
+	if (left)
 		*out++ = '\0';
 	return out;
 }
@@ -96,14 +69,22 @@ static char *put_wide_text(char *out, const uint8_t *bytes, size_t size,
 char *conf_decode(const void *bytes, size_t size, size_t *length)
 {
 	const struct encoding *encoding = wide_encoding(bytes, size);
-	char *text = malloc(size + size / 2 + 1); /* two bytes become three at most */
+	const size_t room = size + size / 2 + 1; /* two bytes become three at most */
+	char *text = malloc(room);
 
-	if (!text)
-		return NULL;
 	*length = size;
-	if (encoding)
-		*length = (size_t)(put_wide_text(text, bytes, size, encoding) - text);
-	else if (size)
-		memcpy(text, bytes, size);
+	if (!text || !encoding)
+		return text && size ? memcpy(text, bytes, size) : text;
+
+	iconv_t converter = iconv_open("UTF-8", encoding->name);
+
+	if (converter == (iconv_t)-1) {
+		free(text);
+		return NULL;
+	}
+	*length = (size_t)(convert(converter, text, room, (char *)(uintptr_t)bytes, size,
+				   encoding->width) -
+			   text);
+	iconv_close(converter);
 	return text;
 }

@@ -264,6 +264,7 @@ static void parse_entry(struct record *record, struct conf_entry *entry)
 	if (!(user_space || kernel) || !parse_version(api + 1, &entry->major, &entry->minor))
 		spoil(record, "field 2 is '%.60s', not an API version such as u2.0", api);
 	entry->thread_safe = parse_choice(record, FIELD_THREADS, "threadsafe");
+	entry->for_kernel = kernel;
 	entry->usable = parse_choice(record, FIELD_DEFAULT, "default") && user_space;
 	if (!*entry->library)
 		spoil(record, "field 5, the library, is empty");
@@ -363,8 +364,10 @@ int conf_parse(struct conf *conf, const void *bytes, size_t size, conf_complaint
 	char *text = conf_decode(bytes, size, &length);
 
 	*conf = (struct conf){ 0 };
+	if (!text)
+		return errno == EINVAL ? EILSEQ : errno; /* libc lacks the converter */
 
-	const bool parsed = text && parse_text(conf, text, length, complain, context);
+	const bool parsed = parse_text(conf, text, length, complain, context);
 
 	free(text);
 	if (!parsed)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Messages on stderr, one line each, chosen by DAPPLE_LOG. Logging leaves errno as it was. */
+/* Messages, one line each, as DAPPLE_LOG and its kin say. Logging leaves errno as it was. */
 #ifndef DAT_COMMON_LOG_H
 #define DAT_COMMON_LOG_H
 
@@ -8,11 +8,12 @@
 #include "dat/common/util.h"
 
 enum log_level {
+	LOG_LEVEL_OFF,
 	LOG_LEVEL_ERROR, /* a call failed, and its status alone does not say why */
 	LOG_LEVEL_WARN,	 /* the default: something is wrong, but the call goes on */
 	LOG_LEVEL_INFO,	 /* expected outcomes, such as a rejected connection */
 	LOG_LEVEL_DEBUG,
-	LOG_LEVEL_TRACE,
+	LOG_LEVEL_TRACE, /* every post, completion and change of state */
 };
 
 /* What one place in the code has printed lately. */
@@ -24,7 +25,8 @@ struct log_site {
 
 bool log_enabled(enum log_level level);
 
-/* With a site, a flood of errors or warnings is cut short and counted. */
+/* Prints at any setting but off. With a site, a flood of errors or warnings is cut short and
+ * counted. */
 void log_print(struct log_site *site, enum log_level level, const char *format, ...)
 	PRINTF_LIKE(3, 4) COLD;
 

@@ -55,7 +55,7 @@ first_failure() {
 
 rm -rf "$work"
 mkdir -p "$work/objects"
-for source in "${sources[@]}" dat/common/log.c; do
+for source in "${sources[@]}" dat/common/*.c; do
 	compile "$source" "$(object_of "$source")" || { echo "Cannot compile $source." >&2; exit 2; }
 done
 if ! link || ! conforms any; then

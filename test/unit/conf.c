@@ -156,6 +156,19 @@ TEST(conf, wide_encodings)
 	expect("surrogates", &reading, "\xf0\x9f\x98\x80", 0);
 }
 
+TEST(conf, damaged_wide_text)
+{
+	uint16_t text[] = u"#??\na u2.0 threadsafe default l d.2.0 \"\"\n#?";
+
+	/* Halves of surrogate pairs, the last of them at the very end. */
+	text[1] = 0xdc00;
+	text[2] = text[ARRAY_SIZE(text) - 2] = 0xd800;
+
+	struct reading reading = parse(text, sizeof(text) - sizeof(*text));
+
+	expect("lone surrogates", &reading, "a", 0);
+}
+
 TEST(conf, longest_name)
 {
 	for (int length = DAT_NAME_MAX_LENGTH - 1; length <= DAT_NAME_MAX_LENGTH; length++) {
