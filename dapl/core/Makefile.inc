@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libcore.la
 libcore_la_CFLAGS = $(LIBRARY_CFLAGS)
+libcore_la_LIBADD = libnames.la
 libcore_la_SOURCES = \
 	dapl/core/agent.c \
 	dapl/core/agent.h \
@@ -24,6 +25,8 @@ libcore_la_SOURCES = \
 	dapl/core/evd.h \
 	dapl/core/evd_queue.c \
 	dapl/core/extension.c \
+	dapl/core/guard.c \
+	dapl/core/guard.h \
 	dapl/core/ia.c \
 	dapl/core/ia.h \
 	dapl/core/ia_query.c \
@@ -33,6 +36,8 @@ libcore_la_SOURCES = \
 	dapl/core/memory.h \
 	dapl/core/object.c \
 	dapl/core/object.h \
+	dapl/core/observer.c \
+	dapl/core/observer.h \
 	dapl/core/parameters.c \
 	dapl/core/parameters.h \
 	dapl/core/post.c \
@@ -43,6 +48,7 @@ libcore_la_SOURCES = \
 	dapl/core/provider.h \
 	dapl/core/pz.c \
 	dapl/core/rmr.c \
+	dapl/core/snapshot.c \
 	dapl/core/sp.c \
 	dapl/core/sp.h \
 	dapl/core/srq.c \
@@ -51,6 +57,8 @@ libcore_la_SOURCES = \
 	dapl/core/strict.h \
 	dapl/core/thread.c \
 	dapl/core/thread.h \
+	dapl/core/trace.c \
+	dapl/core/trace.h \
 	dapl/core/transport.h \
 	dapl/core/waiter.c \
 	dapl/core/waiter.h \

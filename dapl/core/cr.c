@@ -14,6 +14,11 @@ static bool backlog_is_full(struct evd *evd)
 	return full;
 }
 
+static struct address_text describe(const struct ia *ia, const struct requester *requester)
+{
+	return address_text_with_pid(ia_describe_peer(ia, &requester->address), requester->pid);
+}
+
 static void note_peer(struct ep *ep, const struct cr *cr)
 {
 	ep->remote = cr->requester.address;
@@ -67,14 +72,14 @@ DAT_RETURN cr_arrive(struct sp *sp, void *connection, const struct requester *re
 		return BAD_STATE(EP_RESERVED);
 	if (sp->ep && sp->ep->datagrams != requester->datagrams) {
 		log_warn("%s: refusing %s: the RSP's EP is of another service type", ia_name(ia),
-			 ia_describe_peer(ia, &requester->address).text);
+			 describe(ia, requester).text);
 		return BAD_STATE(EP_RESERVED);
 	}
 	if (backlog_is_full(sp->evd)) {
 		ia->tallies[TALLY_BACKLOG_FULL]++;
 		log_warn(
 			"%s: refusing %s: the EVD for qualifier %llu is full; make it longer or dequeue sooner",
-			ia_name(ia), ia_describe_peer(ia, &requester->address).text,
+			ia_name(ia), describe(ia, requester).text,
 			(unsigned long long)sp->qualifier);
 		return DAT_ERROR(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_TEVD);
 	}

@@ -41,6 +41,8 @@ void ep_gate_queues(struct ep *ep)
 void ep_forget_peer(struct ep *ep)
 {
 	ep->remote = (union address){ .v6 = { 0 } };
+	ep->peer_pid = 0;
+	ep->carrier = NULL;
 	ep->local_qualifier = 0;
 	ep->remote_qualifier = 0;
 	ep->peer_reads = INT32_MAX;

@@ -87,6 +87,8 @@ struct ep {
 	uint64_t connects, disconnects;
 	uint64_t *counters_at_reset;
 	union address remote;
+	pid_t peer_pid;	     /* 0 if it is not known */
+	const char *carrier; /* NULL if it is the IA's wire */
 	DAT_CONN_QUAL local_qualifier, remote_qualifier;
 	DAT_COUNT peer_reads; /* that it takes at once, if the transport has been told */
 	struct attempt attempt;
@@ -113,6 +115,11 @@ struct ep_links {
 static inline struct ia *ep_ia(const struct ep *ep)
 {
 	return ep->obj.ia;
+}
+
+static inline struct address_text ep_describe_peer(const struct ep *ep)
+{
+	return address_text_with_pid(ia_describe_peer(ep_ia(ep), &ep->remote), ep->peer_pid);
 }
 
 DAT_RETURN ep_new(struct ia *ia, const struct ep_links *links, struct srq *srq,

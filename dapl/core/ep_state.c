@@ -5,6 +5,7 @@
 #include "dapl/core/complete.h"
 #include "dapl/core/lookup.h"
 #include "dat/common/log.h"
+#include "dat/common/names.h"
 
 #define STATES (DAT_EP_STATE_COMPLETION_PENDING + 1)
 
@@ -154,21 +155,27 @@ DAT_RETURN ep_check(const struct ep *ep, enum ep_input input)
 	return transition_of(ep, input)->allowed ? DAT_SUCCESS : ep_state_error(ep->state);
 }
 
+/* With the queues locked. */
+static void change_state(struct ep *ep, DAT_EP_STATE state)
+{
+	log_trace("%s: EP %p goes from %s to %s", ia_name(ep_ia(ep)), (void *)ep,
+		  ep_state_name(ep->state), ep_state_name(state));
+	ep->state = state;
+	ep_gate_queues(ep);
+}
+
 void ep_set_state(struct ep *ep, DAT_EP_STATE state)
 {
 	ep_lock_queues(ep);
-	ep->state = state;
-	ep_gate_queues(ep);
+	change_state(ep, state);
 	ep_unlock_queues(ep);
 }
 
 static void log_outcome(const struct ep *ep, DAT_EVENT_NUMBER event, const char *reason)
 {
-	const struct address_text peer = ia_describe_peer(ep_ia(ep), &ep->remote);
+	const struct address_text peer = ep_describe_peer(ep);
 	const char *name = ia_name(ep_ia(ep));
 
-	if (!reason)
-		reason = "no reason was given";
 	switch (event) {
 	case DAT_CONNECTION_EVENT_BROKEN:
 		if (ep->datagrams)
@@ -224,14 +231,33 @@ static DAT_DTO_COMPLETION_STATUS enter_disconnected(struct ep *ep)
 	ep_lock_queues(ep);
 	ep_close(ep);
 	ep_revoke_rmrs(ep);
-	ep->state = DAT_EP_STATE_DISCONNECTED;
-	ep_gate_queues(ep);
+	change_state(ep, DAT_EP_STATE_DISCONNECTED);
 
 	const DAT_DTO_COMPLETION_STATUS failure = ep_first_failure(ep);
 
 	ep_flush(ep);
 	ep_unlock_queues(ep);
 	return failure;
+}
+
+/* For an end that came with no reason. */
+static const char *usual_reason(DAT_EP_STATE former, enum ep_input input)
+{
+	switch (input) {
+	case EP_FREE:
+		return "this end freed its EP";
+	case EP_DISCONNECT_GRACEFULLY:
+	case EP_DISCONNECT_ABRUPTLY:
+		return "this end disconnected without waiting";
+	case EP_PEER_REJECTED:
+		return "the program there rejected it";
+	case EP_CLOSED:
+		return former == DAT_EP_STATE_DISCONNECT_PENDING
+			       ? "this end disconnected gracefully"
+			       : "the peer disconnected or exited";
+	default:
+		return "no reason was given";
+	}
 }
 
 static void transit(struct ep *ep, enum ep_input input, const char *reason)
@@ -262,6 +288,8 @@ static void transit(struct ep *ep, enum ep_input input, const char *reason)
 			event = DAT_CONNECTION_EVENT_BROKEN;
 			reason = input == EP_FAILED && reason ? reason : failure_describe(failure);
 		}
+		reason = reason ? reason : usual_reason(former, input);
+		observer_note_ending(ep, event, reason);
 	}
 	if (!event)
 		return;

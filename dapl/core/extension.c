@@ -3,8 +3,8 @@
 #include "dapl/core/api.h"
 #include "dapl/core/counters.h"
 #include "dapl/core/lookup.h"
-#include "dapl/core/post.h"
-#include "dapl/core/strict.h"
+#include "dapl/core/guard.h"
+#include "dapl/core/trace.h"
 
 /* The three arguments that every extended post has in a row. */
 static void read_buffers(struct request *request, va_list *args)
@@ -58,7 +58,9 @@ static DAT_RETURN post_datagram(struct ep *ep, va_list *args)
 	request.destination = va_arg(*args, DAT_IB_ADDR_HANDLE *);
 	request.cookie = va_arg(*args, DAT_DTO_COOKIE);
 	request.flags = va_arg(*args, DAT_COMPLETION_FLAGS);
-	return request.destination ? transport.post_datagram(ep, &request) : BAD_ARGUMENT(4);
+	if (!request.destination)
+		return BAD_ARGUMENT(4);
+	return trace_post(ep, &request, transport.post_datagram(ep, &request));
 }
 
 static DAT_RETURN free_address_handle(struct ep *ep, const DAT_IB_ADDR_HANDLE *handle)

@@ -143,6 +143,7 @@ static void destroy_objects(struct ia *ia)
 	ia->closing = true;
 	agents_stop(ia);
 	thread_stop(ia);
+	observer_stop(ia);
 	for (size_t i = 0; i < ARRAY_SIZE(destruction_order); i++) {
 		struct list *objects = &ia->objects[destruction_order[i]];
 
@@ -209,6 +210,8 @@ static DAT_RETURN ia_start(struct ia *ia, DAT_COUNT async_length, DAT_EVD_HANDLE
 	if (ret != DAT_SUCCESS) {
 		destroy_objects(ia);
 		transport.ia_close(ia);
+	} else {
+		observer_start(ia);
 	}
 	return ret;
 }

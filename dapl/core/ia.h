@@ -14,6 +14,7 @@
 #include "dapl/os/lock.h"
 #include "dapl/core/agent.h"
 #include "dapl/core/object.h"
+#include "dapl/core/observer.h"
 #include "dapl/os/poller.h"
 #include "dapl/os/sys.h"
 #include "dapl/core/thread.h"
@@ -120,6 +121,8 @@ struct ia {
 	/* Completions unbind RMRs, so their bindings have a lock of their own. */
 	struct lock rmr_lock;
 	struct list bound_rmrs[RMR_BUCKETS]; /* by key */
+
+	struct observer observer;
 };
 
 /*

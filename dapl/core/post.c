@@ -4,7 +4,7 @@
 
 #include "dapl/core/api.h"
 #include "dapl/core/complete.h"
-#include "dapl/core/strict.h"
+#include "dapl/core/guard.h"
 #include "dat/common/log.h"
 
 static DAT_RETURN bad_flags(const struct request *request)

@@ -9,7 +9,8 @@
 #include "dapl/core/api.h"
 #include "dapl/core/process.h"
 #include "dapl/core/ia.h"
-#include "dapl/core/strict.h"
+#include "dapl/core/guard.h"
+#include "dapl/core/trace.h"
 #include "dat/common/log.h"
 
 EXPORT void dat_provider_init(const DAT_PROVIDER_INFO *info, const char *parameters);
@@ -127,6 +128,10 @@ static struct provider *provider_new(const DAT_PROVIDER_INFO *info, const char *
 	provider->table.ep_post_recv_func = transport.post_receive;
 	provider->table.srq_post_recv_func = transport.srq_post_receive;
 	provider->table.evd_dequeue_func = transport.dequeue;
+	if (log_enabled(LOG_LEVEL_TRACE)) {
+		guard_posts(&provider->table);
+		trace_events(&provider->table);
+	}
 	provider->older = newest;
 	newest = provider;
 	return provider;
@@ -165,7 +170,7 @@ void dat_provider_fini(const DAT_PROVIDER_INFO *info)
 void provider_be_strict(struct provider *provider)
 {
 	lock_acquire(&providers_lock);
-	strict_guard_posts(&provider->table);
+	guard_posts(&provider->table);
 	lock_release(&providers_lock);
 }
 

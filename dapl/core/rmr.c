@@ -3,6 +3,7 @@
 #include "dapl/core/memory.h"
 #include "dapl/core/post.h"
 #include "dapl/core/strict.h"
+#include "dapl/core/trace.h"
 
 static struct list *bucket_of(struct ia *ia, uint32_t key)
 {
@@ -257,5 +258,5 @@ DAT_RETURN rmr_bind(DAT_RMR_HANDLE rmr_handle, DAT_LMR_HANDLE lmr_handle,
 	ia_unlock_inner(ia, ep->requests.lock);
 	if (ret == DAT_SUCCESS && key)
 		*key = window.key;
-	return ret;
+	return trace_post(ep, &request, ret);
 }

@@ -25,6 +25,7 @@ struct requester {
 	DAT_CONN_QUAL qualifier;
 	bool datagrams;		      /* it only looks up an address */
 	uint32_t reads_out, reads_in; /* its EP's limits; 0 if the wire does not carry one */
+	pid_t pid;		      /* 0 if it is not known */
 };
 
 struct cr {

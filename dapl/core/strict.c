@@ -90,7 +90,7 @@ static DAT_RETURN check_lengths(const struct ia *ia, const struct request *reque
 }
 
 /* What is wrong in any other way is left to the transport's post, which says how. */
-static DAT_RETURN check(DAT_EP_HANDLE ep_handle, const struct request *request)
+DAT_RETURN strict_check(DAT_EP_HANDLE ep_handle, const struct request *request)
 {
 	struct ia *ia LOCKED = ia_enter(ep_handle, DAT_HANDLE_TYPE_EP);
 	const struct ep *ep = ep_handle;
@@ -105,56 +105,17 @@ static DAT_RETURN check(DAT_EP_HANDLE ep_handle, const struct request *request)
 	return ret != DAT_SUCCESS ? ret : check_segments(ep->pz, call_of(request->op), request);
 }
 
-DAT_RETURN post_checked(struct ep *ep, const struct request *request)
+void strict_trim(struct ep *ep, struct request *request)
 {
-	if (likely(!ep_ia(ep)->strict))
-		return transport.post_request(ep, request);
-
-	const DAT_RETURN ret = check(ep, request);
-	struct request exact = *request;
-
-	if (ret != DAT_SUCCESS)
-		return ret;
-	if (request->op == OP_READ && post_is_well_formed(&ep->requests, request) &&
-	    !request->remote->segment_length && request_length(request)) {
-		log_warn("%s: strict=on reads nothing: the remote buffer's length is 0",
-			 ia_name(ep_ia(ep)));
-		exact.count = 0;
-	}
-	return transport.post_request(ep, &exact);
+	if (request->op != OP_READ || !post_is_well_formed(&ep->requests, request) ||
+	    request->remote->segment_length || !request_length(request))
+		return;
+	log_warn("%s: strict=on reads nothing: the remote buffer's length is 0",
+		 ia_name(ep_ia(ep)));
+	request->count = 0;
 }
 
-static DAT_RETURN post_send(DAT_EP_HANDLE ep, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
-			    DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
-{
-	const DAT_RETURN ret = check(ep, &REQUEST(OP_SEND, count, segments, cookie, flags, NULL));
-
-	return ret != DAT_SUCCESS ? ret : transport.post_send(ep, count, segments, cookie, flags);
-}
-
-static DAT_RETURN post_write(DAT_EP_HANDLE ep, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
-			     DAT_DTO_COOKIE cookie, const DAT_RMR_TRIPLET *remote,
-			     DAT_COMPLETION_FLAGS flags)
-{
-	const DAT_RETURN ret =
-		check(ep, &REQUEST(OP_WRITE, count, segments, cookie, flags, remote));
-
-	return ret != DAT_SUCCESS
-		       ? ret
-		       : transport.post_write(ep, count, segments, cookie, remote, flags);
-}
-
-static DAT_RETURN post_receive(DAT_EP_HANDLE ep, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
-			       DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
-{
-	const DAT_RETURN ret =
-		check(ep, &REQUEST(OP_RECEIVE, count, segments, cookie, flags, NULL));
-
-	return ret != DAT_SUCCESS ? ret
-				  : transport.post_receive(ep, count, segments, cookie, flags);
-}
-
-static DAT_RETURN check_shared(DAT_SRQ_HANDLE srq_handle, const struct request *request)
+DAT_RETURN strict_check_shared(DAT_SRQ_HANDLE srq_handle, const struct request *request)
 {
 	struct ia *ia LOCKED = ia_enter(srq_handle, DAT_HANDLE_TYPE_SRQ);
 	const struct srq *srq = srq_handle;
@@ -162,26 +123,6 @@ static DAT_RETURN check_shared(DAT_SRQ_HANDLE srq_handle, const struct request *
 	if (!ia || !request->segments || (uint32_t)request->count > srq->max_segments)
 		return DAT_SUCCESS;
 	return check_segments(srq->pz, "dat_srq_post_recv", request);
-}
-
-static DAT_RETURN post_shared(DAT_SRQ_HANDLE srq, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
-			      DAT_DTO_COOKIE cookie)
-{
-	const DAT_RETURN ret =
-		check_shared(srq, &REQUEST(OP_RECEIVE, count, segments, cookie, 0, NULL));
-
-	return ret != DAT_SUCCESS ? ret : transport.srq_post_receive(srq, count, segments, cookie);
-}
-
-void strict_guard_posts(DAT_PROVIDER *table)
-{
-	/* The entry's other IAs may be using the table by now. */
-	if (table->ep_post_send_func == post_send)
-		return;
-	table->ep_post_send_func = post_send;
-	table->ep_post_rdma_write_func = post_write;
-	table->ep_post_recv_func = post_receive;
-	table->srq_post_recv_func = post_shared;
 }
 
 bool strict_allows_mask(const struct ia *ia, uint64_t mask, uint64_t all)

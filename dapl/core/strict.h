@@ -19,10 +19,11 @@ extern const char *const off_on[];
 		}                                                           \
 	}
 
-/* Puts checks before the posts that go straight to the transport, so other entries pay nothing. */
-void strict_guard_posts(DAT_PROVIDER *table);
-/* As transport.post_request, with those checks if the IA is strict. */
-DAT_RETURN post_checked(struct ep *ep, const struct request *request);
+/* Before a post on a strict IA. */
+DAT_RETURN strict_check(DAT_EP_HANDLE ep_handle, const struct request *request);
+DAT_RETURN strict_check_shared(DAT_SRQ_HANDLE srq_handle, const struct request *request);
+/* Makes a read of an empty remote buffer an empty one. */
+void strict_trim(struct ep *ep, struct request *request);
 
 /*
  * Whether a query may go on with that mask, of which `all` has the bits that mean something.

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -87,25 +86,6 @@ static void *thread_main(void *argument)
 	return NULL;
 }
 
-static int spawn(pthread_t *id, const pthread_attr_t *attributes, void *(*run)(void *argument),
-		 void *argument)
-{
-	sigset_t all, saved;
-
-	/* Signals are the program's: the thread inherits a full mask. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	const int error = pthread_create(id, attributes, run, argument);
-
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
-	return error;
-}
-
-int thread_spawn(pthread_t *id, void *(*run)(void *argument), void *argument)
-{
-	return spawn(id, NULL, run, argument);
-}
-
 int thread_spawn_for(const struct ia *ia, pthread_t *id, void *(*run)(void *argument),
 		     void *argument)
 {
@@ -124,24 +104,11 @@ int thread_spawn_for(const struct ia *ia, pthread_t *id, void *(*run)(void *argu
 	    !pthread_attr_setschedparam(&attributes, &priority))
 		pthread_attr_setinheritsched(&attributes, PTHREAD_EXPLICIT_SCHED);
 
-	const int error = spawn(id, &attributes, run, argument);
+	const int error = thread_spawn_with(id, &attributes, run, argument);
 
 	pthread_attr_destroy(&attributes);
 	/* The process may since have lost the right to set those. */
 	return error == EPERM || error == EINVAL ? thread_spawn(id, run, argument) : error;
-}
-
-void thread_join_or_detach(pthread_t id, int64_t time_limit)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-
-	const struct timespec deadline =
-		timespec_from(now.tv_sec * SECONDS + now.tv_nsec + time_limit);
-
-	if (pthread_timedjoin_np(id, NULL, &deadline))
-		pthread_detach(id);
 }
 
 int thread_start(struct ia *ia)

@@ -4,10 +4,9 @@
 #ifndef DAPL_CORE_THREAD_H
 #define DAPL_CORE_THREAD_H
 
-#include <pthread.h>
-
 #include "dapl/os/list.h"
 #include "dapl/os/lock.h"
+#include "dapl/os/spawn.h"
 
 struct ia;
 
@@ -25,15 +24,13 @@ struct thread {
 	struct list tasks;
 };
 
-/* Makes any thread, with all signals blocked. This and thread_start() return 0 or an errno. */
-int thread_spawn(pthread_t *id, void *(*run)(void *argument), void *argument);
-/* The same, on the processors and with the policy of the IA's thread, and not of the caller. */
+/* As thread_spawn(), on the processors and with the policy of the IA's thread. */
 int thread_spawn_for(const struct ia *ia, pthread_t *id, void *(*run)(void *argument),
 		     void *argument);
 /* For a thread that must run as soon as it is woken. */
 void thread_ask_for_short_slices(void);
+/* Returns 0 or an errno. */
 int thread_start(struct ia *ia);
-void thread_join_or_detach(pthread_t id, int64_t time_limit);
 /* Under the IA's lock: runs one task, or else sleeps and serves the IA's poller. */
 void thread_serve_once(struct ia *ia);
 /* Call with ia->closing set and the IA's lock held, which is released meanwhile. */

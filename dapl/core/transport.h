@@ -137,6 +137,8 @@ struct transport {
 	void (*ep_close)(struct ep *ep);
 	/* Optional: brings the heads of the EP's queues up to date, for a query. */
 	void (*ep_sync)(struct ep *ep);
+	/* Optional, with its queues locked: the messages that have come and found no receive. */
+	uint32_t (*ep_waiting_messages)(struct ep *ep);
 
 	/*
 	 * With features.datagrams. The first two are as ep_connect and ep_accept, but the outcome

@@ -3,6 +3,8 @@ libcore_la_SOURCES += \
 	dapl/os/address.h \
 	dapl/os/backing.c \
 	dapl/os/backing.h \
+	dapl/os/descriptors.c \
+	dapl/os/descriptors.h \
 	dapl/os/doorbell.c \
 	dapl/os/doorbell.h \
 	dapl/os/files.c \
@@ -18,8 +20,14 @@ libcore_la_SOURCES += \
 	dapl/os/lock.h \
 	dapl/os/maps.c \
 	dapl/os/maps.h \
+	dapl/os/peer.c \
+	dapl/os/peer.h \
 	dapl/os/poller.c \
 	dapl/os/poller.h \
+	dapl/os/resolver.c \
+	dapl/os/resolver.h \
+	dapl/os/spawn.c \
+	dapl/os/spawn.h \
 	dapl/os/socket.c \
 	dapl/os/socket.h \
 	dapl/os/sys.c \

@@ -61,6 +61,14 @@ bool address_is_loopback(const union address *address)
 			      : IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
 }
 
+bool address_is_link_local(const union address *address)
+{
+	const uint32_t network = 169 << 8 | 254;
+
+	return is_v4(address) ? ntohl(address->v4.sin_addr.s_addr) >> 16 == network
+			      : IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr);
+}
+
 struct address_text address_describe(const union address *address)
 {
 	const uint16_t port = address_port(address);
@@ -77,4 +85,13 @@ struct address_text address_describe(const union address *address)
 	else
 		snprintf(result.text, sizeof(result.text), "%s", host);
 	return result;
+}
+
+struct address_text address_text_with_pid(struct address_text address, pid_t pid)
+{
+	const size_t length = strlen(address.text);
+
+	if (pid)
+		snprintf(address.text + length, sizeof(address.text) - length, " (pid %d)", pid);
+	return address;
 }

@@ -3,11 +3,11 @@
 
 #include <errno.h>
 #include <ifaddrs.h>
-#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "dapl/os/resolver.h"
 #include "dapl/os/sys.h"
 #include "dapl/os/words.h"
 
@@ -22,7 +22,7 @@ static enum rank address_rank(const union address *address)
 {
 	if (address->any.sa_family == AF_INET)
 		return RANK_V4;
-	return IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr) ? RANK_V6_LINK_LOCAL : RANK_V6;
+	return address_is_link_local(address) ? RANK_V6_LINK_LOCAL : RANK_V6;
 }
 
 static void collect(struct interfaces *interfaces, const struct ifaddrs *all, enum rank rank)
@@ -63,58 +63,45 @@ void interfaces_free(struct interfaces *interfaces)
 static bool find_address(const struct interfaces *interfaces, const union address *address,
 			 union address *out)
 {
-	for (size_t i = 0; i < interfaces->count; i++) {
-		if (address_same_host(&interfaces->items[i].address, address)) {
-			*out = interfaces->items[i].address;
-			return true;
-		}
-	}
+	const struct interface *item = interface_with(interfaces, address);
+
+	*out = item ? item->address : *address;
 	/* All of 127/8 is local, though only one address of it is listed. */
-	*out = *address;
-	return address_is_loopback(address);
+	return item || address_is_loopback(address);
 }
 
-static bool find_host(const struct interfaces *interfaces, const char *name, int family, int flags,
-		      union address *out)
+static bool find_in_family(const struct interfaces *interfaces, const struct addrinfo *results,
+			   int family, union address *out)
 {
-	const struct addrinfo hints = { .ai_family = family,
-					.ai_socktype = SOCK_STREAM,
-					.ai_flags = flags };
+	union address address;
+
+	for (; results; results = results->ai_next)
+		if (results->ai_family == family && address_set(&address, results->ai_addr) &&
+		    find_address(interfaces, &address, out))
+			return true;
+	return false;
+}
+
+static bool find_host(const struct interfaces *interfaces, const char *name, union address *out)
+{
+	static const struct addrinfo numeric = { .ai_socktype = SOCK_STREAM,
+						 .ai_flags = AI_NUMERICHOST };
 	struct addrinfo *results;
-	bool found = false;
 
-	if (getaddrinfo(name, NULL, &hints, &results))
+	if (getaddrinfo(name, NULL, &numeric, &results))
+		results = resolver_look_up(name);
+	if (!results)
 		return false;
-	for (const struct addrinfo *result = results; result && !found; result = result->ai_next) {
-		union address address;
 
-		found = address_set(&address, result->ai_addr) &&
-			find_address(interfaces, &address, out);
-	}
+	const bool found = find_in_family(interfaces, results, AF_INET, out) ||
+			   find_in_family(interfaces, results, AF_INET6, out);
+
 	freeaddrinfo(results);
 	return found;
 }
 
-/*
- * A typical dat.conf names dozens of absent devices, and programs try each in turn. Asking a name
- * server about "ib1" or "mlx4_0" could take seconds each time.
- */
-static bool looks_like_a_device(const char *name)
-{
-	static const char *const prefixes[] = { "ib",	 "eth",	 "en",	"bond", "mic", "mthca",
-						"ipath", "ehca", "qib", "rxe",	"siw", "scif" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		const size_t length = strlen(prefixes[i]);
-
-		if (!strncmp(name, prefixes[i], length) && name[length] &&
-		    !name[length + strspn(name + length, "0123456789.")])
-			return true;
-	}
-	return strpbrk(name, "_:") != NULL;
-}
-
-bool interfaces_find(const struct interfaces *interfaces, const char *name, union address *out)
+static bool find_interface(const struct interfaces *interfaces, const char *name,
+			   union address *out)
 {
 	for (size_t i = 0; i < interfaces->count; i++) {
 		if (!strcmp(interfaces->items[i].name, name)) {
@@ -122,12 +109,36 @@ bool interfaces_find(const struct interfaces *interfaces, const char *name, unio
 			return true;
 		}
 	}
-	if (find_host(interfaces, name, AF_UNSPEC, AI_NUMERICHOST, out))
+	return false;
+}
+
+bool interfaces_find(const struct interfaces *interfaces, const char *name, union address *out)
+{
+	const unsigned index = interface_index(name);
+	char first_name[IF_NAMESIZE];
+
+	if (find_interface(interfaces, name, out))
 		return true;
-	if (if_nametoindex(name) || looks_like_a_device(name))
-		return false;
-	return find_host(interfaces, name, AF_INET, 0, out) ||
-	       find_host(interfaces, name, AF_INET6, 0, out);
+	/* Addresses are listed under an interface's first name, and this may be another. */
+	if (index)
+		return if_indextoname(index, first_name) &&
+		       find_interface(interfaces, first_name, out);
+	return find_host(interfaces, name, out);
+}
+
+/* The kernel would read a name only up to a colon, and so take "eth0:9" for eth0. */
+unsigned interface_index(const char *name)
+{
+	return strchr(name, ':') ? 0 : if_nametoindex(name);
+}
+
+const struct interface *interface_with(const struct interfaces *interfaces,
+				       const union address *address)
+{
+	for (size_t i = 0; i < interfaces->count; i++)
+		if (address_same_host(&interfaces->items[i].address, address))
+			return &interfaces->items[i];
+	return NULL;
 }
 
 void interfaces_describe(const struct interfaces *interfaces, char *list, size_t size)
@@ -143,4 +154,9 @@ void interfaces_describe(const struct interfaces *interfaces, char *list, size_t
 			 address_describe(&item->address).text);
 		word_list_add(list, size, word);
 	}
+	if (!*list)
+		snprintf(list, size, "all without an address; try ip link set lo up");
+	if (resolver_is_silent())
+		snprintf(list + strlen(list), size - strlen(list),
+			 "; the name server did not answer in time, so give a host by its address");
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "dapl/os/peer.h"
 #include "dapl/os/socket.h"
 #include "dat/common/log.h"
 
@@ -21,14 +22,15 @@ static void pending_expired(struct timer *timer)
 {
 	struct pending *pending = container_of(timer, struct pending, timer);
 
-	log_info("dropping a client that sent no request");
+	log_info("dropping %s, a client that sent no request", peer_describe(pending->fd).text);
 	pending->drop(pending);
 }
 
-void pending_enter(struct pending *pending, struct listener *listener,
+void pending_enter(struct pending *pending, struct listener *listener, int fd,
 		   void (*drop)(struct pending *pending))
 {
 	pending->listener = listener;
+	pending->fd = fd;
 	pending->drop = drop;
 	list_append(&listener->pending, &pending->link);
 	listener->pending_count++;

@@ -25,6 +25,7 @@ struct listener {
 
 struct pending {
 	struct listener *listener; /* NULL once it has left */
+	int fd;
 	struct list link;
 	struct timer timer;
 	void (*drop)(struct pending *pending); /* must lead to pending_leave() */
@@ -36,7 +37,7 @@ int listener_open(struct listener *listener, int type, const struct sockaddr *ad
 int listener_open_tcp(struct listener *listener, union address *address);
 void listener_close(struct listener *listener);
 
-void pending_enter(struct pending *pending, struct listener *listener,
+void pending_enter(struct pending *pending, struct listener *listener, int fd,
 		   void (*drop)(struct pending *pending));
 void pending_leave(struct pending *pending);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The clock, descriptors and errno. Unless noted, nothing here is a cancellation point. */
+/* The clock, sleeping and errno. Unless noted, nothing here is a cancellation point. */
 #ifndef DAPL_OS_SYS_H
 #define DAPL_OS_SYS_H
 
@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
-#include "dat/common/util.h"
+#include "dapl/os/descriptors.h"
 
 /* Times are nanoseconds on the monotonic clock. */
 #define MICROSECONDS INT64_C(1000)
@@ -100,23 +100,6 @@ static inline void cancellation_restore(int state)
 {
 	pthread_setcancelstate(state, NULL);
 }
-
-/*
- * Marks a descriptor as one that a forked child closes, so that the child cannot keep its
- * parent's connections or ports alive. Returns fd; a negative one passes through.
- */
-int fd_own(int fd);
-/* The same for a call that makes a descriptor, so that no fork comes between the two. */
-#define OWN_NEW_FD(call) fd_own_and_unlock((fds_lock(), (call)))
-void fds_lock(void);
-void fds_unlock(void);
-int fd_own_and_unlock(int fd);
-void fd_disown(int fd);
-bool fd_is_owned(int fd);
-/* Closes an owned descriptor, if there is one, and sets *fd to -1. */
-void fd_close(int *fd);
-void fds_close_in_child(void);
-int fd_set_nonblocking(int fd);
 
 /*
  * ppoll(), which is a point of cancellation. False if a signal came. With ulimit -n below the

@@ -436,6 +436,16 @@ bool inbound_is_full(const struct link *link)
 	       (link->unexpected_size && link->sia->holding >= HOLDING_POOL);
 }
 
+uint32_t inbound_waiting_messages(const struct link *link)
+{
+	uint32_t count = 0;
+
+	list_for_each(const struct unexpected, held, &link->unexpected, link)
+		count += held->fragment.verb == VERB_IMMEDIATE ||
+			 (held->fragment.verb == VERB_SEND && !held->fragment.address);
+	return count;
+}
+
 void inbound_discard(struct link *link)
 {
 	list_for_each(struct unexpected, waiting, &link->unexpected, link)

@@ -15,6 +15,8 @@ void link_init(struct link *link, const struct link_ops *ops, struct soft_ia *si
 void link_attach(struct link *link, struct ep *ep)
 {
 	link->ep = ep;
+	ep->carrier = link->ops->name;
+	ep->peer_pid = link->peer_pid;
 	link->cursor.request = queue_tail(&ep->requests);
 	link->sent = link->cursor.request;
 	link->fetch_limit = (uint32_t)MAX(ep->attr.max_rdma_read_out, 1);
@@ -85,6 +87,13 @@ void link_drain(struct ep *ep)
 	life_apply(link, LIFE_DRAIN);
 	life_review(link);
 	link->ops->transmit(link);
+}
+
+uint32_t link_waiting_messages(struct ep *ep)
+{
+	const struct link *link = soft_ep(ep)->link;
+
+	return link ? inbound_waiting_messages(link) : 0;
 }
 
 static void say_goodbye(struct link *link)

@@ -94,6 +94,7 @@ struct polling {
 struct link;
 
 struct link_ops {
+	const char *name;
 	/* Once the peer's process has ended, an answer to it may destroy what it has sent. */
 	bool answers_can_reset;
 	/* It keeps flow.confirmed up to date, so a receipt need not be asked for. */
@@ -139,6 +140,7 @@ struct link {
 	struct engine *engine;	/* the EP's */
 	struct key_cache *keys; /* the engine's */
 	struct polling polling;
+	pid_t peer_pid; /* 0 unless it is on this host, and in our pid namespace */
 	bool established;
 	enum wire_version version;
 	struct peer_traits peer;
@@ -263,6 +265,7 @@ void inbound_replay(struct link *link);
 void inbound_replay_later(struct link *link);
 /* Whether the link should stop taking input, until it is resumed. */
 bool inbound_is_full(const struct link *link);
+uint32_t inbound_waiting_messages(const struct link *link);
 void inbound_discard(struct link *link);
 
 #endif

@@ -39,8 +39,9 @@ static COLD bool exceeds_reads_in(const struct link *link)
 	if (reads <= link->ep->attr.max_rdma_read_in)
 		return false;
 	log_error(
-		"%s: strict=on refuses a peer's read: at most max_rdma_read_in, %d, may be outstanding",
-		ia_name(&link->sia->ia), link->ep->attr.max_rdma_read_in);
+		"%s: strict=on refuses a read by %s: at most max_rdma_read_in, %d, may be outstanding",
+		ia_name(&link->sia->ia), ep_describe_peer(link->ep).text,
+		link->ep->attr.max_rdma_read_in);
 	return true;
 }
 

@@ -63,7 +63,7 @@ static NOINLINE DAT_RETURN request_locked(struct ep *ep, const struct request *r
 		return ret;
 	if (unlikely(op_traits[request->op].extension && !link->peer.takes_extensions)) {
 		log_error("%s: %s has not agreed to immediate data and atomics", ia_name(ep_ia(ep)),
-			  address_describe(&ep->remote).text);
+			  ep_describe_peer(ep).text);
 		return NOT_SUPPORTED;
 	}
 	if (unlikely(op_traits[request->op].fetches && !link->fetch_limit))

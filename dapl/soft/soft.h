@@ -37,6 +37,7 @@ struct soft_options {
 	int shared_memory; /* enum shm_use */
 	int crc;	   /* enum setting */
 	int spin_us;
+	int listens_everywhere;
 };
 
 /* Files of /proc that describe this process's memory. At most one is open. */
@@ -143,6 +144,7 @@ DAT_RETURN link_connect(struct ep *ep, struct private_data data);
 DAT_RETURN link_accept(struct ep *ep, void *request, struct private_data data);
 void link_reject(struct ia *ia, void *request, const struct private_data *data);
 void link_drain(struct ep *ep);
+uint32_t link_waiting_messages(struct ep *ep);
 void link_close(struct ep *ep);
 bool links_fence(struct ia *ia, struct ep *ep);
 void links_exiting(struct ia *ia);

@@ -5,12 +5,14 @@
 #define SETTING(member) offsetof(struct soft_ia, options.member)
 
 static const char *const shm_uses[] = { "off", "on", "ring", "direct", NULL };
+static const char *const own_all[] = { "own", "all", NULL };
 static const char *const off_on_auto[] = { "off", "on", "auto", NULL };
 
 static const struct option options[] = {
 	{ "shm", SETTING(shared_memory), SHM_ON, 0, 0, shm_uses, { NULL } },
 	{ "crc", SETTING(crc), SETTING_AUTO, 0, 0, off_on_auto, { NULL } },
 	{ "spin_us", SETTING(spin_us), 30, 0, 1000000, NULL, { NULL } },
+	{ "listen", SETTING(listens_everywhere), false, 0, 0, own_all, { NULL } },
 	PEER_TIMEOUT_OPTION,
 	STRICT_OPTION,
 	{ .key = NULL },
@@ -19,15 +21,21 @@ static const struct option options[] = {
 static DAT_RETURN start_listening(struct sp *sp)
 {
 	struct soft_sp *ssp = container_of(sp, struct soft_sp, sp);
+	const struct soft_options *chosen = &soft_ia(sp->obj.ia)->options;
 	union address local = sp_ip_address(sp, LOWEST_PORT);
+
+	if (chosen->listens_everywhere)
+		local = address_with_port(&(union address){ .v6.sin6_family = local.any.sa_family },
+					  address_port(&local));
+
 	const int error = tcp_listen(&ssp->tcp, sp, &local);
 
 	if (error)
 		return listen_failure(error, &local);
 	if (sp->any)
 		sp->qualifier = address_port(&local);
-	ssp->has_shm =
-		soft_ia(sp->obj.ia)->options.shared_memory && shm_listen(&ssp->shm, sp, &local);
+	local = address_with_port(&sp->obj.ia->address, address_port(&local));
+	ssp->has_shm = chosen->shared_memory && shm_listen(&ssp->shm, sp, &local);
 	return DAT_SUCCESS;
 }
 
@@ -82,6 +90,7 @@ const struct transport transport = {
 	.ep_drain = link_drain,
 	.ep_close = link_close,
 	.ep_sync = engine_sync_ep,
+	.ep_waiting_messages = link_waiting_messages,
 
 	.srq_init = shared_queue_create,
 	.srq_fini = shared_queue_destroy,

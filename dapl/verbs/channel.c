@@ -80,7 +80,8 @@ int channel_open(struct verbs_evd *vevd)
 	vevd->channel = ibv_create_comp_channel(via->context);
 	if (!vevd->channel)
 		return errno;
-	vevd->watch = (struct watch){ fd_own(vevd->channel->fd), channel_ready };
+	vevd->channel->fd = fd_own(vevd->channel->fd);
+	vevd->watch = (struct watch){ vevd->channel->fd, channel_ready };
 	vevd->poller = &via->ia.poller;
 	if (fd_set_nonblocking(vevd->watch.fd))
 		return errno;

@@ -37,11 +37,8 @@ uint64_t port_merit(struct ibv_context *context, uint8_t number, bool has_short_
 		/* In software the link is not the limit, and RoCE offers more. */
 		hardware || context->device->transport_type != IBV_TRANSPORT_IWARP,
 	};
-	uint64_t merit = 1;
 
-	for (size_t i = 0; i < ARRAY_SIZE(traits); i++)
-		merit = merit << 1 | traits[i];
-	return merit << 32 | port_speed(&port);
+	return merit_of(traits, ARRAY_SIZE(traits)) << 32 | port_speed(&port);
 }
 
 /* A search among the ports of InfiniBand and RoCE, which needs no rdma_cm. */
@@ -120,8 +117,8 @@ static DAT_RETURN open_device(struct verbs_ia *via, struct ibv_device *device, u
 	if (!via->context)
 		return system_failure(errno, "open %s on %s", ia_name(&via->ia),
 				      ibv_get_device_name(device));
-	fd_own(via->context->cmd_fd);
-	fd_own(via->context->async_fd);
+	via->context->cmd_fd = fd_own(via->context->cmd_fd);
+	via->context->async_fd = fd_own(via->context->async_fd);
 	return DAT_SUCCESS;
 }
 

@@ -184,6 +184,7 @@ static void close_channel(struct link *link)
 }
 
 static const struct link_ops channel_ops = {
+	.name = "shm",
 	.shows_acted = true,
 	.transmit = ring_transmit,
 	.push_send = ring_push_send,
@@ -211,7 +212,7 @@ struct channel *channel_new(struct soft_ia *sia, int fd, pid_t peer_pid)
 	list_init(&channel->exposures);
 	channel->link.response_limit = FETCHES_MAX;
 	channel->link.socket.watch.fd = fd;
-	channel->peer_pid = peer_pid;
+	channel->link.peer_pid = peer_pid;
 	channel->may_copy = peer_pid && shm_grants_keys(sia);
 	channel->data_size = DATA_SIZE_FIRST;
 	return channel;

@@ -51,7 +51,6 @@ struct channel {
 	uint32_t sliced_request, sliced_bytes; /* how far a long one has come */
 
 	/* Cross-memory calls. */
-	pid_t peer_pid; /* 0 if it is in another namespace */
 	bool may_copy;
 
 	/* The peer's own access to our memory. */

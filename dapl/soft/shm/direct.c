@@ -70,12 +70,13 @@ bool direct_copy(struct channel *channel, bool writes, const struct span *local)
 
 	/* The kernel takes whole words, and a narrower argument may have anything above it. */
 	const long copied = syscall(writes ? SYS_process_vm_writev : SYS_process_vm_readv,
-				    (long)channel->peer_pid, parts, local->count + 1UL,
+				    (long)channel->link.peer_pid, parts, local->count + 1UL,
 				    channel->own->reach, 2UL, 0UL);
 
 	if (copied < 0 && errno != EFAULT && errno != ENOMEM) {
-		log_info("%s: cross-memory calls fail (%s); using the rings instead",
-			 ia_name(&channel->link.sia->ia), strerror(errno));
+		log_info(
+			"%s: cross-memory calls to the peer with pid %d fail (%s); using the rings instead",
+			ia_name(&channel->link.sia->ia), channel->link.peer_pid, strerror(errno));
 		channel->may_copy = false;
 		channel->own->takes_rendezvous = false;
 	}

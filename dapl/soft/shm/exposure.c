@@ -101,7 +101,7 @@ static bool await_word(const struct channel *channel, const _Atomic uint32_t *wo
 		if (now < next_look)
 			continue;
 		next_look = now + LOOK_INTERVAL;
-		*activity = tasks_activity(channel->peer_pid);
+		*activity = tasks_activity(channel->link.peer_pid);
 		if (*activity == TASKS_STOPPED || now > start + COPY_PATIENCE)
 			return !is_among(*word, key);
 	}
@@ -134,7 +134,7 @@ static bool give_up_on(const struct channel *channel)
 {
 	log_error(
 		"%s: the peer with pid %d is stopped or blocked inside a copy to or from registered memory; keep that memory until it goes on or dies",
-		ia_name(&channel->link.sia->ia), channel->peer_pid);
+		ia_name(&channel->link.sia->ia), channel->link.peer_pid);
 	return false;
 }
 

@@ -2,15 +2,14 @@
 /* Setting up a channel: a request that brings the segment, and a reply, on a local socket. */
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/un.h>
 
+#include "dapl/os/peer.h"
 #include "dapl/soft/shm/channel.h"
 #include "dat/common/log.h"
 
 /* Ends of different layouts or word sizes never meet, and so use TCP. */
 #define LAYOUT_VERSION 2
-#define USUAL_OVERFLOW_UID 65534
 
 struct message {
 	union address address; /* of the requester's IA */
@@ -38,42 +37,11 @@ static socklen_t name_of(const union address *address, struct sockaddr_un *out)
 	return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
 }
 
-static unsigned long long read_number(const char *path, int position)
-{
-	FILE *file = fopen(path, "rce");
-	char line[64] = "", *at = line;
-	unsigned long long number = 0;
-
-	if (file && fgets(line, sizeof(line), file))
-		while (position-- >= 0)
-			number = strtoull(at, &at, 10);
-	if (file)
-		fclose(file);
-	return number;
-}
-
-/* In a user namespace, all who have no id there are shown with the same one. */
-static bool names_one_user(uid_t uid)
-{
-	static _Atomic uid_t overflow_uid;
-
-	if (!overflow_uid) {
-		const uid_t setting = (uid_t)read_number("/proc/sys/kernel/overflowuid", 0);
-
-		overflow_uid = setting ? setting : USUAL_OVERFLOW_UID;
-	}
-	return uid != overflow_uid || read_number("/proc/self/uid_map", 2) == UINT32_MAX;
-}
-
 /* Takes over the socket. Anyone can use any abstract name, so this checks who has. */
 static struct channel *channel_if_same_user(struct soft_ia *sia, int fd)
 {
-	struct ucred peer;
-	socklen_t size = sizeof(peer);
-
-	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid() &&
-	    names_one_user(peer.uid))
-		return channel_new(sia, fd, peer.pid);
+	if (peer_is_user(fd, geteuid()))
+		return channel_new(sia, fd, peer_process(fd));
 	fd_close(&fd);
 	return NULL;
 }
@@ -113,7 +81,7 @@ static int receive_message(const struct channel *channel, struct message *messag
 		.msg_controllen = fd ? CMSG_LEN(sizeof(*fd)) : 0,
 	};
 
-	fds_lock();
+	fds_lock_for_new();
 
 	const ssize_t count = socket_receive_message(channel_fd(channel), &header);
 
@@ -143,7 +111,7 @@ static void establish(struct channel *channel, struct private_data data)
 static void turn_to_tcp(struct ep *ep)
 {
 	log_info("%s: %s does not share memory; using TCP", ia_name(ep_ia(ep)),
-		 address_describe(&ep->remote).text);
+		 ep_describe_peer(ep).text);
 	link_close(ep);
 	if (tcp_connect(ep) != DAT_SUCCESS)
 		ep_report(ep, EP_REFUSED, NO_ANSWER);
@@ -204,8 +172,11 @@ bool shm_connect(struct ep *ep)
 	if (!channel)
 		return false;
 	if (!send_request(channel, ep)) {
-		log_info("%s: cannot share memory with %s (%s); using TCP", ia_name(ep_ia(ep)),
-			 address_describe(&ep->remote).text, strerror(errno));
+		log_info(
+			"%s: cannot share memory with %s (%s); using TCP", ia_name(ep_ia(ep)),
+			address_text_with_pid(address_describe(&ep->remote), channel->link.peer_pid)
+				.text,
+			strerror(errno));
 		channel_free(channel);
 		return false;
 	}
@@ -263,8 +234,9 @@ static void request_ready(struct watch *watch, uint32_t events)
 	    !socket_watch(&channel->link.socket, &sp->obj.ia->poller, EPOLLIN, request_ready))
 		return;
 	if (error) {
-		log_info("%s: cannot share memory with a client of qualifier %llu: %s",
-			 ia_name(sp->obj.ia), (unsigned long long)sp->qualifier, strerror(error));
+		log_info("%s: cannot share memory with %s, a client of qualifier %llu: %s",
+			 ia_name(sp->obj.ia), peer_describe(watch->fd).text,
+			 (unsigned long long)sp->qualifier, strerror(error));
 		channel_free(channel);
 		return;
 	}
@@ -272,7 +244,8 @@ static void request_ready(struct watch *watch, uint32_t events)
 	socket_unwatch(&channel->link.socket);
 	if (cr_arrive(sp, &channel->link,
 		      &(struct requester){ remote, address_port(&remote), false,
-					   channel->peer->reads_out, channel->peer->reads_in },
+					   channel->peer->reads_out, channel->peer->reads_in,
+					   channel->link.peer_pid },
 		      (struct private_data){ request.data, request.size }) != DAT_SUCCESS)
 		channel_reject(&channel->link, (struct private_data){ 0 });
 }
@@ -289,7 +262,7 @@ static void take_client(struct listener *listener, int fd)
 
 	if (!channel)
 		return;
-	pending_enter(&channel->pending, listener, drop);
+	pending_enter(&channel->pending, listener, fd, drop);
 	request_ready(&channel->link.socket.watch, 0);
 }
 

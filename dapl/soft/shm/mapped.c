@@ -36,15 +36,15 @@ static int map(struct channel *channel, struct mapped_key *mapped)
 	struct view *presence = &channel->mapped->presence;
 	const int error = presence->memory
 				  ? 0
-				  : view_open(presence, channel->peer_pid, channel->peer->presence,
-					      sizeof(uint32_t), false);
+				  : view_open(presence, channel->link.peer_pid,
+					      channel->peer->presence, sizeof(uint32_t), false);
 
 	/* It is read with no further check. */
 	if (error || presence->backing) {
 		view_close(presence);
 		return error ? error : EPROTO;
 	}
-	return view_open(&mapped->view, channel->peer_pid, mapped->grant.source,
+	return view_open(&mapped->view, channel->link.peer_pid, mapped->grant.source,
 			 mapped->grant.length, mapped->grant.rights & PRIVILEGES_REMOTE_MODIFY);
 }
 
@@ -71,7 +71,7 @@ static COLD struct mapped_key *learn(struct channel *channel, uint32_t slot, uin
 
 	if (error)
 		log_info("%s: cannot map the memory of the peer with pid %d (%s); copying instead",
-			 ia_name(&channel->link.sia->ia), channel->peer_pid, strerror(error));
+			 ia_name(&channel->link.sia->ia), channel->link.peer_pid, strerror(error));
 	return mapped;
 }
 

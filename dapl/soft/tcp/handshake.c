@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <errno.h>
 
+#include "dapl/os/peer.h"
 #include "dapl/soft/tcp/stream.h"
 #include "dat/common/log.h"
 
@@ -461,8 +462,9 @@ static void request_ready(struct watch *watch, uint32_t events)
 	if (reading == READING_ON && !watch_handshake(stream, EPOLLIN, request_ready))
 		return;
 	if (reading == READING_NONSENSE)
-		log_info("%s: dropping a client of qualifier %llu that does not speak iWARP",
-			 ia_name(sp->obj.ia), (unsigned long long)sp->qualifier);
+		log_info("%s: dropping %s, a client of qualifier %llu that does not speak iWARP",
+			 ia_name(sp->obj.ia), peer_describe(watch->fd).text,
+			 (unsigned long long)sp->qualifier);
 	memset(&remote, 0, sizeof(remote));
 	if (reading != READING_DONE || getpeername(watch->fd, &remote.any, &size)) {
 		stream_free(stream);
@@ -477,7 +479,7 @@ static void request_ready(struct watch *watch, uint32_t events)
 	else if (cr_arrive(sp, &stream->link,
 			   &(struct requester){ remote, address_port(&remote), false,
 						depth_of(stream->request.ord),
-						depth_of(stream->request.ird) },
+						depth_of(stream->request.ird), 0 },
 			   data) == DAT_SUCCESS)
 		return;
 	stream_reject(&stream->link, (struct private_data){ 0 });
@@ -497,7 +499,7 @@ static void take_client(struct listener *listener, int fd)
 		system_failure(ENOMEM, "accept a connection");
 		return;
 	}
-	pending_enter(&stream->pending, listener, drop);
+	pending_enter(&stream->pending, listener, fd, drop);
 	request_ready(&stream->link.socket.watch, 0);
 }
 

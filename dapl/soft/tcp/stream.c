@@ -158,6 +158,7 @@ int stream_start(struct stream *stream)
 }
 
 const struct link_ops stream_ops = {
+	.name = "tcp",
 	.answers_can_reset = true,
 	.transmit = stream_transmit,
 	.transmit_or_cork = stream_transmit_or_cork,

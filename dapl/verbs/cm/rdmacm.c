@@ -247,9 +247,10 @@ static void on_request(struct cm_id *listener, const struct cm_event *event)
 	cm->requested = event->param;
 	address_set(&remote, rdma_get_peer_addr(event->id));
 	if (cr_arrive(&listener->listener->sp, &cm->connection,
-		      &(struct requester){ remote, address_port(&remote), false,
-					   event->param.responder_resources,
-					   event->param.initiator_depth },
+		      &(struct requester){ .address = remote,
+					   .qualifier = address_port(&remote),
+					   .reads_out = event->param.responder_resources,
+					   .reads_in = event->param.initiator_depth },
 		      event->data) != DAT_SUCCESS)
 		reject(&cm->connection, NULL);
 }

@@ -127,7 +127,7 @@ static DAT_RETURN bind_by_address(struct verbs_ia *via, const struct interfaces 
 	if (!interfaces_find(interfaces, name, &address)) {
 		char known[LIST_BYTES];
 
-		if (if_nametoindex(name))
+		if (interface_index(name))
 			return ia_open_failure(&via->ia, NO_ADDRESS, name);
 		interfaces_describe(interfaces, known, sizeof(known));
 		return ia_open_failure(
@@ -172,7 +172,7 @@ DAT_RETURN anchor_bind(struct verbs_ia *via, const struct parameters *parameters
 				       "the RDMA connection manager is missing; modprobe rdma_ucm");
 	if (!via->rdmacm.channel)
 		return system_failure(errno, "open the RDMA connection manager");
-	fd_own(via->rdmacm.channel->fd);
+	via->rdmacm.channel->fd = fd_own(via->rdmacm.channel->fd);
 
 	DAT_RETURN ret = interfaces_read(&interfaces);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "dapl/os/interface.h"
+#include "dapl/os/peer.h"
 #include "dapl/os/socket.h"
 #include "dapl/verbs/cm/handshake.h"
 #include "dat/common/log.h"
@@ -345,8 +346,9 @@ static void request_ready(struct watch *watch, uint32_t events)
 	if (!error && scm->handshake.theirs.op != CM_REQ)
 		error = EPROTO;
 	if (error == EPROTO)
-		log_info("%s: dropping a client of qualifier %llu that does not speak scm",
-			 ia_name(ia_of(scm)), (unsigned long long)sp->qualifier);
+		log_info("%s: dropping %s, a client of qualifier %llu that does not speak scm",
+			 ia_name(ia_of(scm)), peer_describe(watch->fd).text,
+			 (unsigned long long)sp->qualifier);
 	if (error)
 		scm_free(scm);
 	else
@@ -367,7 +369,7 @@ static void take_client(struct listener *listener, int fd)
 		system_failure(ENOMEM, "accept a connection");
 		return;
 	}
-	pending_enter(&scm->pending, listener, drop);
+	pending_enter(&scm->pending, listener, fd, drop);
 	request_ready(&scm->socket.watch, 0);
 }
 
@@ -409,22 +411,28 @@ static void disconnect(struct connection *connection, struct verbs_ep *vep)
 	scm_free(scm);
 }
 
-/* As DAPL has it: the management network, or else IPoIB. Loopback serves a host with neither. */
+/*
+ * As DAPL has it: the management network, or else IPoIB. An address that other hosts are unlikely
+ * to reach comes after those, and loopback serves a host with none.
+ */
 static union address default_address(const struct interfaces *interfaces)
 {
 	union address address = { .v4 = { .sin_family = AF_INET,
 					  .sin_addr.s_addr = htonl(INADDR_LOOPBACK) } };
+	unsigned best = 0;
 
 	for (size_t i = 0; i < interfaces->count; i++) {
 		const struct interface *item = &interfaces->items[i];
+		const bool traits[] = { interface_has_carrier(item) &&
+						!address_is_link_local(&item->address),
+					strncmp(item->name, "ib", 2) != 0 };
+		const unsigned merit = (unsigned)merit_of(traits, ARRAY_SIZE(traits));
 
-		if (item->address.any.sa_family != AF_INET ||
-		    (item->flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
-			continue;
-		if (strncmp(item->name, "ib", 2) != 0)
-			return item->address;
-		if (address_is_loopback(&address))
+		if (item->address.any.sa_family == AF_INET && merit > best &&
+		    (item->flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP) {
 			address = item->address;
+			best = merit;
+		}
 	}
 	return address;
 }
@@ -438,7 +446,7 @@ static DAT_RETURN choose_address(struct ia *ia)
 	if (ret != DAT_SUCCESS)
 		return ret;
 	if (name && *name) {
-		if (!if_nametoindex(name) || !interfaces_find(&interfaces, name, &ia->address))
+		if (!interface_index(name) || !interfaces_find(&interfaces, name, &ia->address))
 			ret = ia_open_failure(
 				ia, "DAPL_SCM_NETDEV=%.40s is not an interface with an address",
 				name);

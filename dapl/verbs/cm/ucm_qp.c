@@ -237,7 +237,8 @@ static bool create_resources(struct manager_qp *qp)
 	qp->channel = ibv_create_comp_channel(via->context);
 	if (!qp->channel)
 		return false;
-	qp->watch = (struct watch){ fd_own(qp->channel->fd), channel_ready };
+	qp->channel->fd = fd_own(qp->channel->fd);
+	qp->watch = (struct watch){ qp->channel->fd, channel_ready };
 	qp->cq = ibv_create_cq(via->context, 2 * (int)qp->length, NULL, qp->channel, 0);
 	/* Pages of its own, as RDMAV_FORK_SAFE keeps registered ones from a child. */
 	qp->buffers = qp->cq ? pvalloc(size) : NULL;
