@@ -1,6 +1,7 @@
 include test/support/Makefile.inc
 include test/dtest/Makefile.inc
 include test/info/Makefile.inc
+include test/stat/Makefile.inc
 include test/perf/Makefile.inc
 include test/confine/Makefile.inc
 include test/instructions/Makefile.inc

@@ -2,6 +2,7 @@ bin_PROGRAMS += dtest
 dtest_CFLAGS = $(STRICT_CFLAGS)
 dtest_LDADD = libsupport.la libdat2.la
 dtest_SOURCES = \
+	test/dtest/classic_lines.c \
 	test/dtest/connection.c \
 	test/dtest/control.c \
 	test/dtest/data.c \

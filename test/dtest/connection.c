@@ -79,6 +79,7 @@ static bool listen_for_request(struct run *run, DAT_EVENT *event)
 		return fail(run, "%s", error.text);
 	printf("Waiting for a client on TCP port %u, qualifier %llu\n", run->options.port,
 	       (unsigned long long)qualifier(run));
+	classic_print_listening();
 
 	bool requested = await_request(run, listener, event);
 

@@ -136,6 +136,14 @@ void print_plan(const struct run *run);
 void print_results(const struct run *run);
 void print_call_times(const struct run *run);
 
+/* classic_lines.c */
+void classic_print_listening(void);
+void classic_print_connected(void);
+void classic_print_size(const struct tally *tally);
+void classic_print_results(const struct run *run);
+void classic_print_times(const struct run *run);
+void classic_print_verdict(const struct run *run);
+
 /* resources.c */
 bool resources_create(struct run *run);
 bool endpoint_create(struct run *run);

@@ -50,6 +50,7 @@ static bool run_test(struct run *run)
 
 	if (!connected || !control_exchange_buffers(run))
 		return false;
+	classic_print_connected();
 	print_plan(run);
 	return run_rounds(run) && connection_close(run);
 }
@@ -66,13 +67,17 @@ int main(int argc, char **argv)
 
 	if (run_test(&run)) {
 		print_results(&run);
+		classic_print_results(&run);
 	} else {
 		connection_abort(&run);
 		report_evds(&run);
 	}
 	resources_release(&run);
-	if (run.options.show_times)
+	if (run.options.show_times) {
 		print_call_times(&run);
+		classic_print_times(&run);
+	}
+	classic_print_verdict(&run);
 	printf("Test Complete. %s\n", run.failed ? "FAILED" : "PASSED");
 	return run.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -41,7 +41,7 @@ static const char help[] =
 	"  -u, --one-way         only the client streams writes\n"
 	"  -w, --write-only      only stream writes, with immediate data\n"
 	"  -W, --write-pingpong  only bounce a write to and fro, spinning on memory\n"
-	"  -D, --data-check      -W, and check the data also against DAPL's dtest\n"
+	"  -D, --data-check      -W, and validate data also against DAPL's dtest\n"
 	"  -a, --all-sizes       with -W: powers of two up to the size, and their neighbours\n"
 	"  -i, --increment N     the same in steps of N bytes\n"
 	"      --seconds N       repeat for N seconds; 0 means until interrupted\n"

@@ -123,8 +123,10 @@ static bool bounce(struct run *run, uint32_t length, uint64_t *serial)
 	}
 	tally_add(&tally, UINT64_C(2) * exchange.number, length, start);
 	tally_add(&run->tallies[PURPOSE_WRITE_PINGPONG], tally.transfers, length, start);
-	if (run->plan.sweep_step != UNSET && run->round == 0)
+	if (run->plan.sweep_step != UNSET && run->round == 0) {
 		print_tally(text_format("Size %u", length).text, &tally);
+		classic_print_size(&tally);
+	}
 	return true;
 }
 

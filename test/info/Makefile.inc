@@ -7,4 +7,5 @@ datinfo_SOURCES = \
 	test/info/main.c \
 	test/info/probe.c \
 	test/info/report.c \
-	test/info/suggest.c
+	test/info/suggest.c \
+	test/info/unused.c

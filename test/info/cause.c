@@ -12,8 +12,7 @@ static const struct {
 				"Mend the line, as man dat.conf shows. The other lines still count." },
 	[CAUSE_UNKNOWN_NAME] = { "unknown-name",
 				 "Use one of those names, or add an entry: datinfo --suggest prints some." },
-	[CAUSE_NOT_USED] = { "not-used",
-			     "To use it, give it the version u2.0 and mark it default." },
+	[CAUSE_NOT_USED] = { "not-used", "To use it, change field 4 from nondefault to default." },
 	[CAUSE_LIBRARY] = { "library-missing",
 			    "Install what the loader names (the verbs provider needs rdma-core), or correct the library, which is field 5." },
 	[CAUSE_PARAMETERS] = { "bad-parameters",
@@ -31,7 +30,9 @@ static const struct {
 	[CAUSE_LOCKED_MEMORY] = { "locked-memory",
 				  "Raise ulimit -l: memlock unlimited in /etc/security/limits.conf, LimitMEMLOCK=infinity for a service, or --ulimit memlock=-1 for a container." },
 	[CAUSE_CROSS_MEMORY] = { "cross-memory",
-				 "Large transfers on this host work, but are copied twice. Set kernel.yama.ptrace_scope=0, or allow process_vm_readv and process_vm_writev in the container." },
+				 "Nothing has to change. Between processes of this host, transfers of 128 KiB or more take about twice as long, as they are copied twice; RDMA on memory that is a shared mapping is not affected. Add shm=ring to field 7 to stop the attempts, and this notice." },
+	[CAUSE_UNREACHABLE] = { "unreachable",
+				"Put the interface that leads to the other hosts in field 7, and see that it is up and has an address. For this host alone, put lo there." },
 	[CAUSE_PROVIDER] = { "provider",
 			     "See the provider's own documentation. DAPPLE_LOG=debug shows more." },
 };
@@ -46,34 +47,46 @@ const char *cause_cure(enum cause cause)
 	return causes[cause].cure;
 }
 
-enum cause cause_of(const char *message)
+void diagnose(struct finding *finding)
 {
 	/* The first that matches counts. */
 	static const struct {
 		const char *words;
 		enum cause cause;
+		const char *cure;
 	} signs[] = {
-		{ "cannot load", CAUSE_LIBRARY },
-		{ "is not a DAT provider", CAUSE_LIBRARY },
-		{ "no such device", CAUSE_NO_DEVICE },
-		{ "no RDMA device is behind", CAUSE_NO_DEVICE },
-		{ "connection manager is missing", CAUSE_NO_MANAGER },
-		{ "port is down", CAUSE_PORT_DOWN },
-		{ "IPv4 address", CAUSE_NO_ADDRESS },
-		{ "has no address", CAUSE_NO_ADDRESS },
-		{ "Permission denied", CAUSE_PERMISSION },
-		{ "unknown option", CAUSE_PARAMETERS },
-		{ "bad value", CAUSE_PARAMETERS },
-		{ "adapter parameters", CAUSE_PARAMETERS },
-		{ "does not accept the entry", CAUSE_PARAMETERS },
-		{ "RLIMIT_MEMLOCK", CAUSE_LOCKED_MEMORY },
+		{ "cannot load", CAUSE_LIBRARY, "" },
+		{ "is not a DAT provider", CAUSE_LIBRARY,
+		  "Put a provider in field 5, such as libdapple-verbs.so.2 or libdapple-soft.so.2." },
+		{ "the name server did not answer", CAUSE_NO_DEVICE,
+		  "Put an interface or an address of this host in field 7: datinfo --suggest lists some. A host name must be in /etc/hosts, or be answered within 0.8 s." },
+		{ "neither an interface with an address", CAUSE_NO_DEVICE,
+		  "In field 7, name one that this host has, or leave the name out." },
+		{ "no such device", CAUSE_NO_DEVICE, "" },
+		{ "no RDMA device is behind", CAUSE_NO_DEVICE,
+		  "Put one of those devices in field 7. To stay on this interface, put libdapple-soft.so.2 in field 5 at both ends." },
+		{ "connection manager is missing", CAUSE_NO_MANAGER, "" },
+		{ "port is down", CAUSE_PORT_DOWN, "" },
+		{ "IPv4 address", CAUSE_NO_ADDRESS, "" },
+		{ "has no address", CAUSE_NO_ADDRESS,
+		  "Give the interface an address, with ip address add, or name another in field 7." },
+		{ "Permission denied", CAUSE_PERMISSION, "" },
+		{ "unknown option", CAUSE_PARAMETERS, "" },
+		{ "bad value", CAUSE_PARAMETERS, "" },
+		{ "adapter parameters", CAUSE_PARAMETERS, "" },
+		{ "does not accept the entry", CAUSE_PARAMETERS, "" },
+		{ "RLIMIT_MEMLOCK", CAUSE_LOCKED_MEMORY, "" },
 		/* DAPL's providers say only this of a device that they cannot find. */
-		{ "DAT_INVALID_ADDRESS", CAUSE_NO_DEVICE },
-		{ "not found", CAUSE_NO_DEVICE },
+		{ "DAT_INVALID_ADDRESS", CAUSE_NO_DEVICE, "" },
+		{ "not found", CAUSE_NO_DEVICE, "" },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
-		if (strstr(message, signs[i].words))
-			return signs[i].cause;
-	return CAUSE_PROVIDER;
+	finding->cause = CAUSE_PROVIDER;
+	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
+		if (strstr(finding->problem, signs[i].words)) {
+			finding->cause = signs[i].cause;
+			SET_TEXT(finding->cure, "%s", signs[i].cure);
+			return;
+		}
+	}
 }

@@ -6,6 +6,11 @@
 #include "dat/conf.h"
 #include "test/support/describe.h"
 
+#define VERBS "libdapple-verbs.so.2"
+#define SOFT "libdapple-soft.so.2"
+
+#define SET_TEXT(field, ...) snprintf(field, sizeof(field), __VA_ARGS__)
+
 enum cause {
 	CAUSE_NONE,
 	CAUSE_NO_CONF,
@@ -21,6 +26,7 @@ enum cause {
 	CAUSE_PERMISSION,
 	CAUSE_LOCKED_MEMORY,
 	CAUSE_CROSS_MEMORY,
+	CAUSE_UNREACHABLE,
 	CAUSE_PROVIDER,
 	CAUSES,
 };
@@ -38,6 +44,7 @@ struct finding {
 	bool works;
 	enum cause cause;
 	char problem[2048];
+	char cure[1024]; /* empty if that of the cause will do */
 
 	bool opens;
 	struct text address;
@@ -51,14 +58,18 @@ struct finding {
 /* cause.c */
 const char *cause_name(enum cause cause);
 const char *cause_cure(enum cause cause);
-/* From what the libraries have said of a failed open. */
-enum cause cause_of(const char *message);
+/* Sets the cause and the cure from the problem, which is what the libraries said of a failed open.
+ */
+void diagnose(struct finding *finding);
 
 /*
  * probe.c: opens the entry by itself, in another process. The finding lasts until the next probe.
  */
 const struct finding *probe(const struct conf_entry *entry);
 void print_conf_line(FILE *out, const struct conf_entry *entry);
+
+/* unused.c: for an entry that the registry passes over. The finding lasts until the next. */
+const struct finding *explain_unused(const struct conf_entry *entry);
 
 /* report.c. Problems that belong to no entry come before the first entry. */
 void report_begin(bool as_json, const char *path);

@@ -66,12 +66,8 @@ static void report_if_unknown(const struct conf *conf, const char *name)
 
 static const struct finding *examine_entry(const struct conf_entry *entry)
 {
-	static const struct finding unused = {
-		.cause = CAUSE_NOT_USED,
-		.problem = "the entry is nondefault, for the kernel, or not for DAT 2"
-	};
-
-	return entry->usable && entry->major == DAT_VERSION_MAJOR ? probe(entry) : &unused;
+	return entry->usable && entry->major == DAT_VERSION_MAJOR ? probe(entry)
+								  : explain_unused(entry);
 }
 
 /* Gives whether it was asked for, and works. */

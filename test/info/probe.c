@@ -20,8 +20,6 @@
 #define LEAST_MEMORY ((size_t)1 << 20)
 #define AMPLE_MEMORY ((size_t)64 << 20)
 
-#define SET_TEXT(field, ...) snprintf(field, sizeof(field), __VA_ARGS__)
-
 static void print_field(FILE *out, const char *text, bool always_quoted)
 {
 	const bool quoted = always_quoted || text[strcspn(text, " \t#\"\\")];
@@ -43,16 +41,43 @@ void print_conf_line(FILE *out, const struct conf_entry *entry)
 	fputs(" \"\"\n", out);
 }
 
-static void use_only(const struct conf_entry *entry)
-{
-	FILE *conf = fdopen(memfd_create("dat.conf", 0), "w");
+/* A dat.conf with one entry, for the registry of the probe's process. */
+struct own_conf {
+	FILE *file;
+	struct text path;
+	bool is_named;
+};
 
-	if (!conf)
-		err(EXIT_FAILURE, "cannot write a dat.conf");
-	print_conf_line(conf, entry);
-	fflush(conf);
-	setenv("DAT_OVERRIDE", text_format("/proc/self/fd/%d", fileno(conf)).text, 1);
-	setenv("DAPPLE_LOG", "warn", 1);
+/* A container may have no directory to write in, and a chroot no /proc. */
+static struct own_conf own_conf_write(const struct conf_entry *entry)
+{
+	const char *directory = getenv("TMPDIR");
+	struct own_conf conf = { .is_named = access("/proc/self/fd", X_OK) != 0 };
+
+	conf.path = text_format("%s/datinfo.XXXXXX", directory && *directory ? directory : "/tmp");
+	conf.file =
+		fdopen(conf.is_named ? mkstemp(conf.path.text) : memfd_create("dat.conf", 0), "w");
+	if (!conf.file)
+		err(EXIT_USAGE, "cannot write a dat.conf for %s", entry->name);
+	if (!conf.is_named)
+		conf.path = text_format("/proc/self/fd/%d", fileno(conf.file));
+	print_conf_line(conf.file, entry);
+	return conf;
+}
+
+static void own_conf_remove(const struct own_conf *conf)
+{
+	fclose(conf->file);
+	if (conf->is_named)
+		unlink(conf->path.text);
+}
+
+static void use_only(const struct own_conf *conf)
+{
+	setenv("DAT_OVERRIDE", conf->path.text, true);
+	setenv("DAPPLE_LOG", "warn", true);
+	setenv("DAPPLE_LOG_TO", "stderr", true);
+	setenv("DAPPLE_LOG_TIME", "off", true);
 }
 
 static void describe(const struct adapter *adapter, struct finding *finding)
@@ -135,7 +160,6 @@ static void examine(const struct conf_entry *entry, struct finding *finding)
 	struct adapter adapter;
 	struct text error;
 
-	use_only(entry);
 	if (!adapter_open(&adapter, entry->name, &error)) {
 		SET_TEXT(finding->problem, "%s", error.text);
 		return;
@@ -158,9 +182,9 @@ static void examine(const struct conf_entry *entry, struct finding *finding)
 }
 
 /* Leaves out what a message says of the process, and of the dat.conf that was made for it. */
-static const char *gist_of(const char *line)
+static const char *gist_of(const char *line, const struct own_conf *conf)
 {
-	const char *rest = strstr(line, "/proc/self/fd/");
+	const char *rest = strstr(line, conf->path.text);
 
 	if (!rest && !strncmp(line, "dapple[", 7))
 		rest = line;
@@ -168,7 +192,7 @@ static const char *gist_of(const char *line)
 	return rest ? rest + 2 : line;
 }
 
-static void explain_from(FILE *said, struct finding *finding)
+static void explain_from(FILE *said, const struct own_conf *conf, struct finding *finding)
 {
 	char line[sizeof(finding->problem) / 2], all[sizeof(finding->problem)] = "";
 
@@ -177,11 +201,21 @@ static void explain_from(FILE *said, struct finding *finding)
 		const size_t used = strlen(all);
 
 		line[strcspn(line, "\n")] = '\0';
-		snprintf(all + used, sizeof(all) - used, "%s%s", used ? "; " : "", gist_of(line));
+		snprintf(all + used, sizeof(all) - used, "%s%s", used ? "; " : "",
+			 gist_of(line, conf));
+	}
+	if (finding->works) {
+		const char *warning = strstr(all, "other hosts are unlikely to reach");
+
+		if (warning) {
+			finding->cause = CAUSE_UNREACHABLE;
+			SET_TEXT(finding->problem, "%s", warning);
+		}
+		return;
 	}
 	if (*all)
 		SET_TEXT(finding->problem, "%s", all);
-	finding->cause = cause_of(finding->problem);
+	diagnose(finding);
 	/* An adapter's queues are locked memory too. */
 	if (finding->cause == CAUSE_PROVIDER && strstr(all, strerror(ENOMEM)))
 		blame_memory_limit(finding, "the device's queues cannot be made");
@@ -199,6 +233,9 @@ const struct finding *probe(const struct conf_entry *entry)
 	if (!said || finding == MAP_FAILED)
 		err(EXIT_USAGE, "cannot try %s", entry->name);
 	memset(finding, 0, sizeof(*finding));
+
+	const struct own_conf conf = own_conf_write(entry);
+
 	fflush(NULL);
 
 	const pid_t child = fork();
@@ -207,6 +244,7 @@ const struct finding *probe(const struct conf_entry *entry)
 		dup2(fileno(said), STDOUT_FILENO);
 		dup2(fileno(said), STDERR_FILENO);
 		alarm(PATIENCE_SECONDS);
+		use_only(&conf);
 		examine(entry, finding);
 		fflush(stdout);
 		_exit(EXIT_SUCCESS);
@@ -219,9 +257,10 @@ const struct finding *probe(const struct conf_entry *entry)
 		SET_TEXT(finding->problem, "the provider %s (%s)",
 			 WTERMSIG(status) == SIGALRM ? "hangs" : "crashes",
 			 strsignal(WTERMSIG(status)));
-	} else if (!finding->works && !finding->cause) {
-		explain_from(said, finding);
+	} else if (finding->works || !finding->cause) {
+		explain_from(said, &conf, finding);
 	}
+	own_conf_remove(&conf);
 	fclose(said);
 	return finding;
 }

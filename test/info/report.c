@@ -39,15 +39,16 @@ static void print_limits(const struct finding *finding)
 	}
 }
 
-static void print_cause(enum cause cause, const char *problem)
+static void print_cause(enum cause cause, const char *problem, const char *own_cure)
 {
+	const char *cure = *own_cure ? own_cure : cause_cure(cause);
+
 	if (!json) {
-		printf("  %-26s%s\n  %-26s%s\n", "Problem", problem, "What to do",
-		       cause_cure(cause));
+		printf("  %-26s%s\n  %-26s%s\n", "Problem", problem, "What to do", cure);
 		return;
 	}
 	json_member(stdout, "problem", problem);
-	json_member(stdout, "cure", cause_cure(cause));
+	json_member(stdout, "cure", cure);
 	printf("\"cause\": \"%s\"", cause_name(cause));
 }
 
@@ -73,7 +74,7 @@ void report_problem(enum cause cause, const char *format, ...)
 	va_end(args);
 	if (json)
 		printf("%s\n  {", separator);
-	print_cause(cause, problem);
+	print_cause(cause, problem, "");
 	if (json)
 		putchar('}');
 	separator = ",";
@@ -122,7 +123,7 @@ static void print_json_entry(const struct conf_entry *entry, const struct findin
 	printf("\"line\": %u, \"works\": %s", entry->line, finding->works ? "true" : "false");
 	if (finding->cause) {
 		fputs(", ", stdout);
-		print_cause(finding->cause, finding->problem);
+		print_cause(finding->cause, finding->problem, finding->cure);
 	}
 	putchar('}');
 }
@@ -134,7 +135,7 @@ static void print_entry(const struct conf_entry *entry, const struct finding *fi
 	printf("\n%s: %s\n", entry->name, finding->works ? verdict : "does not work");
 	printf("  %-26s%u: %s \"%s\"\n", "Line", entry->line, entry->library, entry->parameters);
 	if (finding->cause)
-		print_cause(finding->cause, finding->problem);
+		print_cause(finding->cause, finding->problem, finding->cure);
 	if (!finding->opens)
 		return;
 	printf("  %-26s%s, on %s\n", "Provider", finding->provider, device_of(finding));

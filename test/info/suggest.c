@@ -6,8 +6,6 @@
 
 #include "test/info/info.h"
 
-#define VERBS "libdapple-verbs.so.2"
-#define SOFT "libdapple-soft.so.2"
 #define DEVICES "/sys/class/infiniband/"
 /* DAPL's names begin so, and job scripts hard-code them. */
 #define CUSTOMARY "ofa-v2-"

@@ -1,6 +1,7 @@
 # Shared by the tools, which link libdat2.la after it.
 noinst_LTLIBRARIES += libsupport.la
 libsupport_la_CFLAGS = $(STRICT_CFLAGS)
+libsupport_la_LIBADD = libnames.la
 libsupport_la_SOURCES = \
 	test/support/adapter.c test/support/adapter.h \
 	test/support/describe.c test/support/describe.h \

@@ -6,18 +6,12 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include <dat2/udat.h>
+#include "dat/common/names.h"
 
 /* Returned by value, so that describe_status(ret).text can be an argument of printf. */
 struct text {
 	char text[256];
 };
-
-/* Never null: a value that DAT does not define gives "unknown ...". */
-const char *event_name(DAT_EVENT_NUMBER number);
-const char *dto_status_name(DAT_DTO_COMPLETION_STATUS status);
-const char *dto_operation_name(DAT_DTOS operation);
-const char *ep_state_name(DAT_EP_STATE state);
 
 /* Cuts off what does not fit. */
 struct text text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -131,12 +131,27 @@ static int connect_to(const struct addrinfo *target)
 	return cause ? abandon(fd) : fd;
 }
 
+/* Debian gives a host's own name 127.0.1.1, while a server on loopback is at 127.0.0.1. */
+static int connect_to_host(const struct addrinfo *target)
+{
+	union address address = { 0 };
+	struct addrinfo other = *target;
+	const int fd = connect_to(target);
+
+	memcpy(&address, target->ai_addr, MIN(target->ai_addrlen, sizeof(address)));
+	if (fd >= 0 || target->ai_family != AF_INET || !is_loopback(&address))
+		return fd;
+	address.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	other.ai_addr = &address.any;
+	return connect_to(&other);
+}
+
 /* A refusal outranks other errors, since it alone is worth another try. */
 static int connect_to_any(const struct addrinfo *targets, int *cause)
 {
 	*cause = 0;
 	for (const struct addrinfo *target = targets; target; target = target->ai_next) {
-		int fd = connect_to(target);
+		int fd = connect_to_host(target);
 
 		if (fd >= 0)
 			return fd;
