@@ -9,12 +9,12 @@
 
 #include "dat/common/util.h"
 
-/* Takes a descriptor over, and returns the number that it then has. A negative one passes through.
- */
+/* Takes a descriptor over, and returns its new number. A negative one passes through. */
 int fd_own(int fd);
 /* The same for a call that makes one, so that no fork and no stray write comes between the two. */
 #define OWN_NEW_FD(call) fd_own_and_unlock((fds_lock_for_new(), (call)))
 void fds_lock(void);
+/* Until fds_unlock(), nothing that is opened gets 0, 1 or 2. */
 void fds_lock_for_new(void);
 void fds_unlock(void);
 int fd_own_and_unlock(int fd);

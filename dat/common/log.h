@@ -25,8 +25,7 @@ struct log_site {
 
 bool log_enabled(enum log_level level);
 
-/* Prints at any setting but off. With a site, a flood of errors or warnings is cut short and
- * counted. */
+/* Prints at any setting but off. With a site, a flood of lines is cut short and counted. */
 void log_print(struct log_site *site, enum log_level level, const char *format, ...)
 	PRINTF_LIKE(3, 4) COLD;
 

@@ -18,8 +18,14 @@ static int anchor_at(struct verbs_ia *via, union address address)
 		via->rdmacm.anchor = NULL;
 		return error ? error : ENOMEM;
 	}
+	/* Here librdmacm opens the device for itself, with descriptors that we cannot move. */
+	fds_lock_for_new();
+
+	const bool is_bound = !rdma_bind_addr(via->rdmacm.anchor, &address.any);
+
+	fds_unlock();
 	/* The address may have gone since it was listed. */
-	if (rdma_bind_addr(via->rdmacm.anchor, &address.any))
+	if (!is_bound)
 		return errno == ENOMEM || errno == EMFILE || errno == ENFILE ? errno : ENODEV;
 	return via->rdmacm.anchor->verbs ? 0 : ENODEV;
 }
