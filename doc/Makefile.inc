@@ -44,7 +44,7 @@ example_DATA = $(doc_examples_hello_SOURCES)
 blockstoredir = $(exampledir)/blockstore
 blockstore_DATA = $(doc_examples_blockstore_server_SOURCES) doc/examples/blockstore/client.c
 
-dist_man1_MANS = doc/man/datconform.1 doc/man/datinfo.1 doc/man/datperf.1 doc/man/dtest.1
+dist_man1_MANS = doc/man/datconform.1 doc/man/datinfo.1 doc/man/datperf.1 doc/man/datstat.1 doc/man/dtest.1
 dist_man5_MANS = doc/man/dat.conf.5
 # A page for each object. Each other function in its NAME section gets a link to it.
 nodist_man3_MANS = \
