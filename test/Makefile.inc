@@ -3,6 +3,7 @@ include test/dtest/Makefile.inc
 include test/info/Makefile.inc
 include test/stat/Makefile.inc
 include test/perf/Makefile.inc
+include test/hosts/Makefile.inc
 include test/confine/Makefile.inc
 include test/instructions/Makefile.inc
 include test/fuzz/Makefile.inc

@@ -21,6 +21,10 @@ dtest_passed() { # ROLE STACK PATTERN
 	fi
 }
 
+opened_at() { # ROLE ADDRESS
+	printed "$1" "^dtest $1 on $ia, address $2\$"
+}
+
 # dtest_pair PATTERN SERVER_STACK CLIENT_STACK OPTION...: our dtest must print the pattern, which
 # shows that it did the work of its mode.
 dtest_pair() {

@@ -1,11 +1,14 @@
 # shellcheck shell=bash
 # Network namespaces for the suites that run on the host. They end with the suite.
 
+# Options of unshare(1), for a suite that wants further namespaces.
+namespaces=()
+
 # own_network [ARGUMENT...]: starts the suite again in a network namespace that has only loopback, so that its
 # fixed ports are free. Where none can be made it goes on, and $no_namespace says why.
 # shellcheck disable=SC2120 # Only a script that has arguments passes any.
 own_network() {
-	local unshare=(unshare --net)
+	local unshare=(unshare --net "${namespaces[@]}")
 	no_namespace=
 	if [ "${OWN_NETWORK:-}" = $$ ]; then
 		ip link set lo up

@@ -31,9 +31,32 @@ broken_line() {
 	info 0 it && printed info 'Problem +line 1 is ignored' '^it: works$'
 }
 
+# The edit is the one that the cure describes. After it, nothing may be left to report.
+cured_by() { # SED_SCRIPT COMMAND...
+	"${@:2}" && sed -i "$1" "$tmp/dat.conf" && is_well
+}
+
+is_well() {
+	info 0 --json it && json_holds '.problems == [] and any(.entries[]; .works and .cause == null)'
+}
+
 nondefault() {
 	entry it "$soft" lo | sed 's/ default / nondefault /' >"$tmp/dat.conf"
-	diagnoses 1 not-used nondefault 'mark it default'
+	diagnoses 1 not-used 'is nondefault' 'change field 4 from nondefault to default'
+}
+
+other_version() { # VERSION PROBLEM
+	echo "it $1 nonthreadsafe default libdaplcma.so.1 dapl.1.2 \"ib0 0\" \"\"" >"$tmp/dat.conf"
+	diagnoses 1 not-used "$2" 'Add this line: ' || return
+	jq -r '.entries[0].cure | sub(".*Add this line: "; "")' "$tmp/info.log" >>"$tmp/dat.conf"
+	info 0 --json it && json_holds 'any(.entries[]; .works)'
+}
+
+without_proc() {
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	local wrapper=(unshare --mount sh -c 'mount -t tmpfs none /proc && exec "$@"' -)
+	entry it "$soft" lo >"$tmp/dat.conf"
+	info 0 it
 }
 
 # With no name one working entry is enough, and with names all must work.
@@ -58,12 +81,16 @@ odd_bytes() {
 
 confined() {
 	local wrapper=("$BUILD/test/confine/no-cross-memory")
-	diagnoses_entry "$soft" lo 0 cross-memory 'cross-memory calls are forbidden' 'process_vm_readv'
+	diagnoses_entry "$soft" lo 0 cross-memory 'cross-memory calls are forbidden' 'as long.*Add shm=ring' &&
+		never_printed info 'sysctl|ptrace_scope|seccomp' || return
+	entry it "$soft" 'lo shm=ring' >"$tmp/dat.conf"
+	is_well
 }
 
 bare_interface() {
 	ip link add bare up type veth peer name other &&
-		diagnoses_entry "$soft" bare 1 no-address bare 'ip address add'
+		diagnoses_entry "$soft" bare 1 no-address bare 'ip address add' || return
+	ip link set other up && ip address add 192.0.2.1/24 dev bare && is_well
 }
 
 own_network
@@ -71,16 +98,23 @@ check installed installed
 check wrong-name wrong_name
 check no-conf no_conf
 check broken-line broken_line
-check nondefault nondefault
+check nondefault cured_by 's/ nondefault / default /' nondefault
+check dat-1.2 other_version u1.2 'for DAT 1.2'
+check kernel other_version k2.0 "kernel's DAT"
 check missing-library diagnoses_entry libgone.so.2 '' 1 library-missing 'libgone.so.2' 'Install'
-check not-a-provider diagnoses_entry libm.so.6 '' 1 library-missing 'not a DAT provider' 'field 5'
+check not-a-provider cured_by "s/libm.so.6/$soft/; s/\"\"/lo/" diagnoses_entry libm.so.6 '' 1 library-missing 'not a DAT provider' 'field 5'
 check absent-device diagnoses_entry libdapple-verbs.so.2 'mlx9_9 1' 1 no-such-device 'no such device' 'driver'
-check absent-interface diagnoses_entry "$soft" gone0 1 no-such-device gone0 'name one that this host has'
-check bad-option diagnoses_entry "$soft" 'lo speed=11' 1 bad-parameters 'unknown option "speed"' 'field 7'
+check absent-interface cured_by s/gone0/lo/ diagnoses_entry "$soft" gone0 1 no-such-device gone0 'name one that this host has'
+check bad-option cured_by 's/ speed=11//' diagnoses_entry "$soft" 'lo speed=11' 1 bad-parameters 'unknown option "speed"' 'field 7'
 check crashing-provider crashing_provider
 check cross-memory confined
 check odd-bytes odd_bytes
 check exit-status exit_status
 check suggest suggests dapple-local dapple-tcp
-if [ -z "$no_namespace" ]; then check no-address bare_interface; else unavailable no-address "$no_namespace"; fi
+if [ -z "$no_namespace" ]; then
+	check no-address bare_interface
+	check without-proc without_proc
+else
+	unavailable "no-address and without-proc" "$no_namespace"
+fi
 finish

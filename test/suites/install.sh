@@ -4,7 +4,7 @@
 
 . test/scripts/suite.sh
 
-tools=(datconform datinfo datperf dtest)
+tools=(datconform datinfo datperf datstat dtest)
 
 staged() { # TARGET
 	make -s -j1 -C "$BUILD" "$1" DESTDIR="$tmp/stage" &>"$tmp/make.log" || fail "make $1 failed"

@@ -1,43 +1,11 @@
 # shellcheck shell=bash
-# dapple-net between two network namespaces, and its choice of an address
+# dapple-net between two network namespaces
 # Packages: iproute2
 
 . test/scripts/conformance.sh
 
 # The server runs in the suite's namespace, at 'near', and the client in another, at 'far'.
-near6=2001:db8::1 far6=2001:db8::2 decoy=198.51.100.1
-
-# The decoys come first, so that they are listed before the way to the client.
-build_network() {
-	ip link add br-decoy type bridge 2>/dev/null
-	ip link add docker0 type veth peer name eth-decoy && join_far_network client
-}
-
-with_decoy() { # INTERFACE COMMAND...
-	ip address add "$decoy"/24 dev "$1" && ip link set "$1" up && "${@:2}"
-	local status=$?
-	ip address flush dev "$1"
-	return "$status"
-}
-
-opened_at() { # ROLE ADDRESS
-	printed "$1" "^dtest $1 on $ia, address $2\$"
-}
-
-across() {
-	dtest_pair '^RDMA read: ' installed installed && opened_at server "$near" && opened_at client "$far"
-}
-
-# The decoy is chosen, until a default route points elsewhere.
-follows_default_route() {
-	start_dtest server installed
-	await_listener && opened_at server "$decoy" || return
-	stop_all
-	ip route add default via "$far" && at_far_end ip route add default via "$near" && across
-	local status=$?
-	ip route flush exact 0/0
-	return "$status"
-}
+near6=2001:db8::1 far6=2001:db8::2
 
 across_ipv6() {
 	ip address add "$near6"/64 dev near nodad && at_far_end ip address add "$far6"/64 dev far nodad || return
@@ -70,22 +38,14 @@ silent_host() {
 }
 
 need_own_network
-if ! build_network; then
+if ! join_far_network client; then
 	unavailable "all cases" "no veth pair can be made"
 	finish
 fi
 use_soft dapple-net
 address=$near
-check no-default-route across
 check datconform between_ends installed installed
 check silent-host silent_host
-check default-route with_decoy eth-decoy follows_default_route
-check container-name with_decoy docker0 across
-if ip link show br-decoy &>/dev/null; then
-	check container-bridge with_decoy br-decoy across
-else
-	skip container-bridge "this kernel makes no bridge"
-fi
 if has_ipv6; then check ipv6 across_ipv6; else skip ipv6 "this kernel has no IPv6"; fi
 check net-is-reachable reach dapple-net connected
 check local-is-unreachable reach dapple-local 'Connection refused'

@@ -158,11 +158,11 @@ TEST(conf, wide_encodings)
 
 TEST(conf, damaged_wide_text)
 {
-	uint16_t text[] = u"#??\na u2.0 threadsafe default l d.2.0 \"\"\n#?";
+	uint16_t text[] = u"# ??\na u2.0 threadsafe default l d.2.0 \"\"\n#?";
 
 	/* Halves of surrogate pairs, the last of them at the very end. */
-	text[1] = 0xdc00;
-	text[2] = text[ARRAY_SIZE(text) - 2] = 0xd800;
+	text[2] = 0xdc00;
+	text[3] = text[ARRAY_SIZE(text) - 2] = 0xd800;
 
 	struct reading reading = parse(text, sizeof(text) - sizeof(*text));
 
