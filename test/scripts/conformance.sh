@@ -3,19 +3,17 @@
 # shellcheck source=test/scripts/dtest.sh
 . test/scripts/dtest.sh
 
-# datconform STACK OPTION...
+# datconform STACK FILTER OPTION...
 datconform() {
-	local options=(-P "$ia" "${@:2}")
+	local options=(-P "$ia" "${@:3}") filter
+	filter=$(cases_of "$prefix/bin/datconform" "$2")
+	[ -n "$filter" ] || return 0
 	# No route leads there from the guest, or from a network of the suite's own.
 	local nowhere=192.0.2.1
 	[[ $soft_parameters != ::* ]] || nowhere=2001:db8::1
 	[[ -z ${GUEST_OUT:-} && ${OWN_NETWORK:-} != "$$" ]] || options+=(--unreachable "$nowhere")
-	if [ -n "${CASES:-}" ]; then
-		options+=(--filter "$CASES")
-		"$prefix/bin/datconform" --list --filter "$CASES" &>/dev/null || return 0
-	fi
 	use_stack "$1"
-	tally env "${stack_env[@]}" LD_PRELOAD="${preload:-}" "$prefix/bin/datconform" "${options[@]}"
+	tally env "${stack_env[@]}" LD_PRELOAD="${preload:-}" "$prefix/bin/datconform" --filter "$filter" "${options[@]}"
 }
 
 # conformance [FILTER]: runs datconform on the chosen device, with the known failures of its driver if
@@ -29,12 +27,12 @@ conformance() {
 	# An emulated processor is slow, and another guest may be using the same cores.
 	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 10 --jobs 4)
 	if [[ -z ${GUEST_OUT:-} || -n ${CASES:-} || $# != 0 ]]; then
-		datconform ours "${options[@]}" --filter "${CASES:-${1:-*}}"
+		datconform ours "${1:-*}" "${options[@]}"
 		return
 	fi
 	# The largest transfers each need the guest's whole processor, so one stands for them all.
-	datconform ours "${options[@]}" --filter '*,!*.64m'
-	datconform ours "${options[@]}" --filter transfer.size.write.64m --jobs 1 --timeout-scale 20
+	datconform ours '*,!*.64m' "${options[@]}"
+	datconform ours transfer.size.write.64m "${options[@]}" --jobs 1 --timeout-scale 20
 }
 
 # between_ends SERVER_STACK CLIENT_STACK OPTION...: the cases that have two sides.
@@ -62,21 +60,14 @@ soft_run() {
 	if [[ $soft_parameters == ::* ]] && ! has_ipv6; then
 		skip "IPv6" "loopback has no IPv6 address here"
 	else
-		datconform $stack --jobs 4 --timeout-scale 2 --filter "${CASES:-$filter}" "${@:3}"
+		datconform $stack "$filter" --jobs 4 --timeout-scale 2 "${@:3}"
 	fi
 }
 
-# Runs datconform on each form of the software provider.
-soft_conformance() {
-	soft_run dapple-tcp
-	soft_run dapple-local
-	# TSan is slow, and the other forms have no threading of their own.
-	[[ $BUILD != */tsan ]] || return 0
-	soft_run dapple-tcp 'lo shm=off crc=on strict=on'
-	soft_run dapple-local 'lo shm=ring'
-	if [[ $BUILD != */asan ]]; then
-		soft_run dapple-tcp '::1 shm=off'
-		soft_run dapple-local 'lo strict=on' --level required,optional
-	fi
-	soft_run dapple-local lo --mapped
+# The other forms of the software provider, each with a share of the cases.
+soft_forms() { # PARTS
+	share "$1" soft_run dapple-tcp 'lo shm=off crc=on strict=on'
+	share "$1" soft_run dapple-tcp '::1 shm=off'
+	share "$1" soft_run dapple-local 'lo shm=ring strict=on'
+	share "$1" soft_run dapple-local lo --mapped
 }

@@ -9,11 +9,9 @@ export FAULTS_DEADLINE=12
 
 # faults STACK FILTER OPTION...
 faults() {
-	local program=$BUILD/test/faults/${faults_program:-faults} filter=$2
-	if [ -n "${CASES:-}" ]; then
-		filter=$("$program" --list --filter "$2" | cut -f1 | while read -r name; do ! selected "$name" || echo "$name"; done | paste -sd,)
-		[ -n "$filter" ] || return 0
-	fi
+	local program=$BUILD/test/faults/${faults_program:-faults} filter
+	filter=$(cases_of "$program" "$2")
+	[ -n "$filter" ] || return 0
 	use_stack "$1"
 	[ -z "${far_entry:-}" ] || echo "far u2.0 nonthreadsafe default $provider dapple.2.0 \"$far_entry\"" >>"$tmp/$1.conf"
 	tally env "${stack_env[@]}" LD_PRELOAD="${preload:-}" "$program" -P "$ia" --filter "$filter" "${@:3}"

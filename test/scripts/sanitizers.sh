@@ -43,14 +43,19 @@ use_sanitizer() { # asan|tsan
 	export ASAN_OPTIONS=$common:handle_sigill=1:handle_sigtrap=1
 	# Some cases open an IA in the child of a process that has threads.
 	export TSAN_OPTIONS=$common:die_after_fork=0
+	# The two sanitizers take different shares.
+	[ "$1" = asan ] || turn=1
 	check instrumented instrumented "__$1_"
 }
 
 sanitized_soft() { # asan|tsan
 	use_sanitizer "$1"
-	soft_conformance
-	sanitized_stock "$1"
-	FAULTS_CYCLES=100 FAULTS_CLIENTS=100 FAULTS_SECONDS=2 sanitized_faults
+	share 2 soft_run dapple-tcp
+	share 2 soft_run dapple-local
+	# TSan is slow, and the other forms have no threading of their own.
+	[ "$1" = tsan ] || soft_forms 12
+	share 6 sanitized_stock "$1"
+	FAULTS_CYCLES=100 FAULTS_CLIENTS=100 FAULTS_SECONDS=2 share 2 sanitized_faults
 	CASES='' check no-report no_sanitizer_report
 }
 
@@ -58,7 +63,7 @@ sanitized_soft() { # asan|tsan
 verbs_selection='cno.*,connect.[cdst]*,cr.*,disconnect.*,evd.*wake*,evd.resize*,flags.s*,model.*,srq.*,thread.*'
 verbs_selection+=',watermark.*,ia.close_[!d]*,rmr.rebind.*,invalidate.*,transfer.full_depth.*'
 
-# With $ALL_CASES, every case of datconform and not a selection.
+# ./run matrix runs every case of datconform, and not a selection.
 sanitized_verbs() { # asan|tsan
 	local fabric preload selection=("$verbs_selection")
 	[ -z "${ALL_CASES:-}" ] || selection=()
@@ -66,12 +71,12 @@ sanitized_verbs() { # asan|tsan
 	for fabric in ib iwarp; do
 		use_device $fabric
 		echo "== $device"
-		conformance "${selection[@]}"
-		FAULTS_CYCLES=5 faults ours 'threads.*,early.*,cycles.*' --jobs 4 --timeout-scale 20
+		share 6 conformance "${selection[@]}"
+		FAULTS_CYCLES=5 share 2 faults ours 'threads.*,early.*,cycles.*' --jobs 4 --timeout-scale 20
 		selection=("${selection[@]/*/connect.[cdt]*,cr.*,disconnect.*,thread.*}")
 	done
 	# ASan's library must come before the shim.
 	preload=$(gcc -print-file-name="lib$1.so")
-	driver_faults '!*.very_large_flush'
+	share 6 driver_faults '!*.very_large_flush'
 	CASES='' check no-report no_sanitizer_report
 }

@@ -18,7 +18,27 @@ trap 'stop_all; rm -rf "$tmp"' EXIT
 
 selected() {
 	# shellcheck disable=SC2053 # It is a glob.
-	[[ $1 == ${CASES:-*} ]]
+	[[ $1 == ${CASES:-*} ]] && ((offered++ % parts == 0))
+}
+
+# share N COMMAND...: for cases that another suite runs in full, in a form much like this one.
+# Runs every Nth, and other ones at the next call. ./run matrix runs them all.
+parts=1 turn=0 offered=0
+share() {
+	local parts=$1 offered=$((turn++))
+	[ -z "${ALL_CASES:-}${CASES:-}" ] || parts=1
+	"${@:2}"
+}
+
+# cases_of PROGRAM FILTER: narrows a filter of datconform's harness to what is selected and shared.
+cases_of() {
+	if [[ $parts == 1 && -z ${CASES:-} ]]; then
+		echo "$2"
+	else
+		"$1" --list --filter "$2" | cut -f1 | while read -r name; do
+			! selected "$name" || echo "$name"
+		done | paste -sd,
+	fi
 }
 
 # fail REASON: ends a case, as in 'test || fail REASON || return'.

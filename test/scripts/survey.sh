@@ -13,4 +13,4 @@ esac
 [[ $1 != *-ours ]] || stack=our-registry
 [[ $1 != *-theirs ]] || stack=dapl
 [[ $1 != scm-* ]] || wire=scm
-datconform $stack --jobs 6 --timeout-scale 3 --json "$2/$1.json"
+datconform $stack '*' --jobs 6 --timeout-scale 3 --json "$2/$1.json"

@@ -13,6 +13,6 @@ selection+=',disconnect.by.both.*,disconnect.*s.send'
 for profile in $(profiles); do
 	use_profile "$profile"
 	check "$profile-dtest" dtest_pair '^Message ping-pong: ' ours ours -b 4096 -B 10
-	conformance "$selection"
+	share 2 conformance "$selection"
 done
 finish

@@ -6,5 +6,5 @@
 . test/scripts/conformance.sh
 
 use_device iwarp
-conformance
+share 4 conformance
 finish

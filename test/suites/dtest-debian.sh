@@ -8,6 +8,6 @@
 
 use_device ib
 # Without -b, Debian's dtest registers 824 MiB.
-dtest_modes ours dapl -b 4096 -B 20
-dtest_modes dapl ours -b 4096 -B 20
+share 2 dtest_modes ours dapl -b 4096 -B 20
+share 2 dtest_modes dapl ours -b 4096 -B 20
 finish

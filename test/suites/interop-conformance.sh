@@ -9,11 +9,11 @@ use_device iwarp
 soft_parameters="$interface shm=off"
 # An emulated processor takes minutes over the CRCs of the largest transfers. The other cases that
 # are left out are about what one end does by itself.
-filter=(--filter '*,!*.64m,!argument.*,!cno.*,!counters.*,!ep.*,!evd.*,!handle.*,!modify.*,!protection.source.*,!watermark.*')
+filter='*,!*.64m,!argument.*,!cno.*,!counters.*,!ep.*,!evd.*,!handle.*,!modify.*,!protection.source.*,!watermark.*'
 known_failures=$tmp/known.txt
 cat test/conformance/known-failures/siw.txt - >"$known_failures" <<'END'
 psp.provider_ep_matches  the software provider's MPA request offers its extensions in place of the EP's IRD
 END
-check soft-server between_ends soft ours "${filter[@]}"
-check verbs-server between_ends ours soft "${filter[@]}"
+check soft-server between_ends soft ours --filter "$(CASES='' share 6 cases_of "$prefix/bin/datconform" "$filter")"
+check verbs-server between_ends ours soft --filter "$(CASES='' share 7 cases_of "$prefix/bin/datconform" "$filter")"
 finish

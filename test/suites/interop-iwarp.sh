@@ -26,7 +26,7 @@ interoperate() {
 
 use_device iwarp
 for crc in off on; do
-	interoperate soft ours $crc
-	interoperate ours soft $crc
+	share 2 interoperate soft ours $crc
+	share 2 interoperate ours soft $crc
 done
 finish

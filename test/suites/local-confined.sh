@@ -9,6 +9,6 @@
 . test/stock/stock.sh
 
 own_network
-soft_run dapple-local
-stock_cases soft soft '*'
+share 3 soft_run dapple-local
+share 4 stock_cases soft soft '*'
 finish

@@ -8,7 +8,7 @@
 fails_to_open() { # VARIABLE...
 	echo "old u2.0 nonthreadsafe default /absent/libdaploscm.so.2 dapl.2.0 \"mlx5_9 1\" \"\"" >"$tmp/old.conf"
 	echo 'a broken line' >>"$tmp/old.conf"
-	! env DAT_OVERRIDE="$tmp/old.conf" "$@" "$BUILD/doc/examples/hello" "${name:-old}" &>"$tmp/pair.log" || fail "it opened"
+	! env DAT_OVERRIDE="$tmp/old.conf" "$@" "$BUILD/doc/examples/hello" "${asked_for:-old}" &>"$tmp/pair.log" || fail "it opened"
 }
 
 says() { # LINES VARIABLE...
@@ -44,7 +44,7 @@ to_syslog() { # VARIABLE
 }
 
 stays_one_line() {
-	name=$'a\nforged\e[2J' says 2 && never_printed pair $'^forged|\e'
+	asked_for=$'a\nforged\e[2J' says 2 && never_printed pair $'^forged|\e'
 }
 
 names_peer() { # PEER

@@ -6,5 +6,8 @@
 . test/scripts/conformance.sh
 
 own_network
-soft_conformance
+soft_run dapple-tcp
+soft_run dapple-local
+soft_run dapple-local 'lo strict=on' --level required
+soft_forms 3
 finish

@@ -7,5 +7,5 @@
 
 own_network
 use_soft dapple-tcp
-stock_cases soft soft '*'
+share 2 stock_cases soft soft '*'
 finish

@@ -7,5 +7,5 @@
 . test/stock/stock.sh
 
 use_device ib
-stock_transfers ours dapl
+share 3 stock_transfers ours dapl
 finish
