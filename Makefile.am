@@ -14,7 +14,7 @@ bin_PROGRAMS =
 check_PROGRAMS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = .clang-format .clang-tidy .shellcheckrc LICENSE autogen.sh dat.conf debian run
+EXTRA_DIST = .clang-format .clang-tidy .shellcheckrc LICENSE autogen.sh dat.conf debian rpm run
 
 include dat/common/Makefile.inc
 include dat/Makefile.inc

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "dat/common/compat.h"
+
 enum field {
 	FIELD_NAME,
 	FIELD_API,

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "dat/common/compat.h"
 #include "dat/common/log.h"
 
 #define VERBS_LIBRARY "libdapple-verbs.so.2"
@@ -31,7 +32,7 @@ static bool find_beside(void *neighbour, const char *name, char path[static PATH
 {
 	char directory[PATH_MAX];
 
-	return !dlinfo(neighbour, RTLD_DI_ORIGIN, directory) &&
+	return !library_origin(neighbour, directory) &&
 	       snprintf(path, PATH_MAX, "%s/%s", directory, name) < PATH_MAX &&
 	       !eaccess(path, F_OK);
 }
@@ -57,7 +58,7 @@ static const char *replacement_option(const char *name)
 		{ "libdaploscm.so", "replaces=scm " },
 		{ "libdaploucm.so", "replaces=ucm " },
 	};
-	const char *file = basename(name);
+	const char *file = file_name_of(name);
 
 	for (size_t i = 0; i < ARRAY_SIZE(replaced); i++)
 		if (!strncmp(file, replaced[i].stem, strlen(replaced[i].stem)))
@@ -68,8 +69,12 @@ static const char *replacement_option(const char *name)
 /* A library that is there but broken is the administrator's to mend, and is not passed over. */
 static bool is_absent(const char *name, const char *problem)
 {
+	static const char musl_prefix[] = "Error loading shared library ";
+
 	if (strchr(name, '/'))
 		return eaccess(name, F_OK) && errno == ENOENT;
+	if (!strncmp(problem, musl_prefix, strlen(musl_prefix)))
+		return strstr(problem, strerror(ENOENT)) && !strstr(problem, "(needed by ");
 	/* The loader names a file that it has found by its path, and a missing dependency by
 	 * itself. */
 	return !strncmp(problem, name, strlen(name));

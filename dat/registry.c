@@ -3,13 +3,17 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "dat/common/compat.h"
 #include "dat/common/log.h"
 #include "dat/ia_number.h"
 
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+/* Its holder may take it again. Only glibc has an initializer for such a mutex. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic(void *) lock_holder;
 
 /* Under the lock, and never freed: other threads may still be calling while the process exits. */
 static struct registry registry;
@@ -21,16 +25,22 @@ struct registry *registry_lock(void)
 	int cancel_state;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	pthread_mutex_lock(&lock);
-	if (!lock_depth++)
+	if (lock_holder != this_thread()) {
+		pthread_mutex_lock(&lock);
+		lock_holder = this_thread();
 		saved_cancel_state = cancel_state;
+	}
+	lock_depth++;
 	return &registry;
 }
 
 void registry_unlock(void)
 {
-	const int cancel_state = --lock_depth ? PTHREAD_CANCEL_DISABLE : saved_cancel_state;
+	const int cancel_state = saved_cancel_state;
 
+	if (--lock_depth)
+		return;
+	lock_holder = NULL;
 	pthread_mutex_unlock(&lock);
 	pthread_setcancelstate(cancel_state, NULL);
 }
@@ -42,7 +52,8 @@ void registry_unlock(void)
  */
 static void renew_lock(void)
 {
-	lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	lock_holder = NULL;
 	lock_depth = 0;
 }
 

@@ -18,4 +18,4 @@ include test/faults/Makefile.inc
 include test/unit/Makefile.inc
 endif
 
-EXTRA_DIST += test/abi test/bench test/datconf test/fuzz/seeds test/model test/mutants test/scripts test/stock test/suites test/vm
+EXTRA_DIST += test/abi test/bench test/datconf test/fuzz/seeds test/libcs test/model test/mutants test/scripts test/stock test/suites test/vm

@@ -97,18 +97,21 @@ int thread_spawn_for(const struct ia *ia, pthread_t *id, void *(*run)(void *argu
 	if (!ia->thread.started)
 		return thread_spawn(id, run, argument);
 	pthread_attr_init(&attributes);
-	if (!pthread_getaffinity_np(ia->thread.id, sizeof(processors), &processors))
-		pthread_attr_setaffinity_np(&attributes, sizeof(processors), &processors);
 	if (!pthread_getschedparam(ia->thread.id, &policy, &priority) &&
 	    !pthread_attr_setschedpolicy(&attributes, policy) &&
 	    !pthread_attr_setschedparam(&attributes, &priority))
 		pthread_attr_setinheritsched(&attributes, PTHREAD_EXPLICIT_SCHED);
 
-	const int error = thread_spawn_with(id, &attributes, run, argument);
+	int error = thread_spawn_with(id, &attributes, run, argument);
 
 	pthread_attr_destroy(&attributes);
 	/* The process may since have lost the right to set those. */
-	return error == EPERM || error == EINVAL ? thread_spawn(id, run, argument) : error;
+	if (error == EPERM || error == EINVAL)
+		error = thread_spawn(id, run, argument);
+	/* Afterwards, as musl has no attribute for it. */
+	if (!error && !pthread_getaffinity_np(ia->thread.id, sizeof(processors), &processors))
+		pthread_setaffinity_np(*id, sizeof(processors), &processors);
+	return error;
 }
 
 int thread_start(struct ia *ia)

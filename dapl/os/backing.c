@@ -11,10 +11,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#ifndef MADV_POPULATE_READ
-#define MADV_POPULATE_READ 22
-#define MADV_POPULATE_WRITE 23
-#endif
+#include "dat/common/compat.h"
 
 enum {
 	SMALLEST_PAGE = 4096,

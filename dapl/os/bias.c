@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "dapl/os/bias.h"
 
-#include <linux/membarrier.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,6 +9,12 @@
 enum {
 	/* A revocation costs about as much as this many plain acquisitions. */
 	STREAK_FOR_BIAS = 256
+};
+
+/* Since Linux 4.14. Older headers lack them, which #ifdef cannot tell of an enum. */
+enum {
+	MEMBARRIER_CMD_PRIVATE_EXPEDITED = 8,
+	MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED = 16
 };
 
 bool bias_is_available(void)

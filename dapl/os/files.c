@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "dapl/os/backing.h"
+#include "dat/common/compat.h"
 
 struct file_id file_id_of(int fd)
 {

@@ -9,6 +9,7 @@
 #include <assert.h>
 #include <stdatomic.h>
 
+#include "dat/common/compat.h"
 #include "dat/common/util.h"
 
 enum lock_state {
@@ -25,11 +26,6 @@ struct lock {
 	struct owner_slot *_Atomic bias; /* see bias.h */
 	_Atomic(void *) holder;		 /* by lock_enter(); in a test build, by any means */
 };
-
-static inline void *this_thread(void)
-{
-	return __builtin_thread_pointer();
-}
 
 #ifdef CHECK_LOCKS
 #define lock_note_holder(lock, thread) \

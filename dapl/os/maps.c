@@ -63,19 +63,23 @@ bool mappings_visit(bool (*visit)(const struct mapping *mapping, void *context),
 {
 	/* "c": no cancellation point, as a lock may be held. */
 	FILE *maps = fopen("/proc/thread-self/maps", "rce");
-	bool wants_more = true;
+	bool wants_more = true, is_empty = true;
 	char *line = NULL;
 	size_t size = 0;
 
+	/* Before Linux 3.17 there is only this, which is empty once the first thread has ended. */
+	if (!maps && errno == ENOENT)
+		maps = fopen("/proc/self/maps", "rce");
 	if (!maps)
 		return false;
 	while (wants_more && getline(&line, &size, maps) > 0) {
 		const struct mapping mapping = parse(line);
 
+		is_empty = false;
 		wants_more = visit(&mapping, context);
 	}
 
-	const bool was_read = !wants_more || feof(maps);
+	const bool was_read = !wants_more || (feof(maps) && !is_empty);
 
 	free(line);
 	fclose(maps);

@@ -8,7 +8,7 @@
 
 /* These return 0 or an errno. */
 int thread_spawn(pthread_t *id, void *(*run)(void *argument), void *argument);
-int thread_spawn_with(pthread_t *id, const pthread_attr_t *attributes, void *(*run)(void *argument),
+int thread_spawn_with(pthread_t *id, pthread_attr_t *attributes, void *(*run)(void *argument),
 		      void *argument);
 void thread_join_or_detach(pthread_t id, int64_t time_limit);
 

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include <dat2/udat.h>
 
@@ -32,6 +33,14 @@ static ALWAYS_INLINE void *afresh(void *pointer)
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define container_of(pointer, type, member) \
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* As GNU's basename(). That of other libcs may change its argument. */
+static inline const char *file_name_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
 
 /* Registries hand out numbers below this for IAs; no object has such an address. */
 #define HANDLE_NUMBER_LIMIT 65536U

@@ -9,9 +9,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <dat2/udat.h>
+
+#ifndef MFD_CLOEXEC /* before glibc 2.27 */
+#define MFD_CLOEXEC 1
+#define memfd_create(name, flags) (int)syscall(SYS_memfd_create, name, flags)
+#endif
 
 #define FIVE_SECONDS 5000000
 

@@ -51,7 +51,7 @@ static bool await_outcome(struct run *run, DAT_EVENT *event)
 /* Greets every caller until one of them asks for a connection. */
 static bool await_request(struct run *run, int listener, DAT_EVENT *event)
 {
-	struct wait wait = { .what = "a client" };
+	struct waiting wait = { .what = "a client" };
 	struct pollfd caller = { .fd = listener, .events = POLLIN };
 	enum outcome outcome;
 

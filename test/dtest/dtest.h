@@ -162,7 +162,7 @@ bool connection_close(struct run *run);
 void connection_abort(struct run *run);
 
 /* wait.c */
-struct wait {
+struct waiting {
 	const char *what;
 	uint64_t start_ns; /* 0 until the wait proves to be a long one */
 	unsigned int spins;
@@ -175,9 +175,10 @@ enum outcome {
 	OUTCOME_FAILED,
 };
 
-enum outcome wait_briefly(struct run *run, DAT_EVD_HANDLE evd, DAT_EVENT *event, struct wait *wait);
+enum outcome wait_briefly(struct run *run, DAT_EVD_HANDLE evd, DAT_EVENT *event,
+			  struct waiting *wait);
 bool wait_for_event(struct run *run, DAT_EVD_HANDLE evd, DAT_EVENT *event, const char *what);
-bool wait_spin(struct run *run, struct wait *wait);
+bool wait_spin(struct run *run, struct waiting *wait);
 
 /* post.c */
 struct request {

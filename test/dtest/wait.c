@@ -10,7 +10,7 @@
 #define HINT_AFTER_NS (10 * NS_PER_SECOND)
 
 /* A timed run ends by agreement when it is interrupted, unless the peer has stopped answering. */
-static bool check_interrupt(struct run *run, const struct wait *wait)
+static bool check_interrupt(struct run *run, const struct waiting *wait)
 {
 	if (!interrupts_seen())
 		return true;
@@ -20,7 +20,7 @@ static bool check_interrupt(struct run *run, const struct wait *wait)
 	return fail(run, "interrupted while waiting for %s", wait->what);
 }
 
-static bool check_quiet(struct run *run, DAT_EVD_HANDLE evd, const struct wait *wait)
+static bool check_quiet(struct run *run, DAT_EVD_HANDLE evd, const struct waiting *wait)
 {
 	DAT_EVENT event;
 	DAT_RETURN ret = dat_evd_dequeue(evd, &event);
@@ -36,7 +36,7 @@ static bool check_quiet(struct run *run, DAT_EVD_HANDLE evd, const struct wait *
 }
 
 /* Between slices: has anything happened on the EVDs other than the awaited one? */
-static bool look_around(struct run *run, DAT_EVD_HANDLE awaited, struct wait *wait)
+static bool look_around(struct run *run, DAT_EVD_HANDLE awaited, struct waiting *wait)
 {
 	uint64_t now = clock_ns();
 
@@ -58,7 +58,7 @@ static bool look_around(struct run *run, DAT_EVD_HANDLE awaited, struct wait *wa
 }
 
 /* The yield lets a peer or a software device that shares this core get on. */
-static bool spin_slice_is_over(struct wait *wait)
+static bool spin_slice_is_over(struct waiting *wait)
 {
 	if (++wait->spins % SPINS_PER_SLICE)
 		return false;
@@ -82,7 +82,8 @@ static bool sleep_on_cno(struct run *run)
 	return is_timeout(ret) || check_call(run, "dat_cno_wait", ret);
 }
 
-enum outcome wait_briefly(struct run *run, DAT_EVD_HANDLE evd, DAT_EVENT *event, struct wait *wait)
+enum outcome wait_briefly(struct run *run, DAT_EVD_HANDLE evd, DAT_EVENT *event,
+			  struct waiting *wait)
 {
 	bool by_cno = run->cno && (evd == run->receive_evd || evd == run->request_evd);
 	bool by_polling = !by_cno && run->options.poll && evd != run->cr_evd;
@@ -114,7 +115,7 @@ enum outcome wait_briefly(struct run *run, DAT_EVD_HANDLE evd, DAT_EVENT *event,
 
 bool wait_for_event(struct run *run, DAT_EVD_HANDLE evd, DAT_EVENT *event, const char *what)
 {
-	struct wait wait = { .what = what };
+	struct waiting wait = { .what = what };
 	enum outcome outcome;
 
 	do
@@ -124,7 +125,7 @@ bool wait_for_event(struct run *run, DAT_EVD_HANDLE evd, DAT_EVENT *event, const
 }
 
 /* One turn of a loop that watches memory. No message is due then, so a receive can only fail. */
-bool wait_spin(struct run *run, struct wait *wait)
+bool wait_spin(struct run *run, struct waiting *wait)
 {
 	if (!check_interrupt(run, wait))
 		return false;

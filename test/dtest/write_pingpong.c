@@ -72,7 +72,7 @@ static bool report_wrong_payload(struct run *run, const struct exchange *exchang
 static bool await_pong(struct run *run, const struct exchange *exchange)
 {
 	const volatile uint8_t *flag = &run->exposed.bytes[exchange->length - 1];
-	struct wait wait = { .what = what };
+	struct waiting wait = { .what = what };
 
 	while (*flag != flag_of(exchange))
 		if (!wait_spin(run, &wait))

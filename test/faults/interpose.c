@@ -45,7 +45,7 @@ static bool fails_for(const void *caller, const char *name, int error)
 	if (countdown <= 0 || !dladdr(caller, &library))
 		return false;
 
-	const char *file = basename(library.dli_fname);
+	const char *file = file_name_of(library.dli_fname);
 	const bool is_command = !strcmp(name, "ioctl") || !strcmp(name, "write");
 
 	if ((interpose_spares_others && !is_command && strncmp(file, "libda", 5) != 0) ||

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "dat/common/compat.h"
 #include "test/info/info.h"
 #include "test/support/adapter.h"
 #include "test/support/tool.h"

@@ -59,7 +59,7 @@ static void suggest_ipoib(const char *device, const char *port)
 	if (glob(text_format(DEVICES "%s/device/net/*", device).text, 0, NULL, &interfaces))
 		return;
 	for (size_t i = 0; i < interfaces.gl_pathc; i++) {
-		const char *name = basename(interfaces.gl_pathv[i]);
+		const char *name = file_name_of(interfaces.gl_pathv[i]);
 		const struct text number =
 			read_attribute(device, text_format("device/net/%s/dev_port", name).text);
 
@@ -96,7 +96,7 @@ static void for_each_port(void (*visit)(const char *device, const char *port))
 	for (size_t i = 0; i < ports.gl_pathc; i++) {
 		const char *path = ports.gl_pathv[i] + strlen(DEVICES);
 
-		visit(text_format("%.*s", (int)strcspn(path, "/"), path).text, basename(path));
+		visit(text_format("%.*s", (int)strcspn(path, "/"), path).text, file_name_of(path));
 	}
 	globfree(&ports);
 }

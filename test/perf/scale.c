@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "dat/common/compat.h"
 #include "test/support/adapter.h"
 #include "test/support/must.h"
 #include "test/support/tool.h"

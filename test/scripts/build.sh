@@ -10,6 +10,9 @@ verbs_packages=(libibverbs-dev librdmacm-dev)
 build_packages=("${compiler_packages[@]}" "${verbs_packages[@]}" libcunit1-dev)
 # Where ./run cross unpacks the libraries for aarch64.
 cross_root=$PWD/build/aarch64-root
+# Where ./run libcs keeps the oldest toolchain, and what musl-gcc lacks.
+old_root=$PWD/build/glibc-2.17-root musl_root=$PWD/build/musl-root
+old_sysroot=$old_root/x86_64-conda-linux-gnu/sysroot
 # Independent of any make that runs us.
 export MAKEFLAGS
 MAKEFLAGS="-s -j$(nproc)"
@@ -17,6 +20,8 @@ MAKEFLAGS="-s -j$(nproc)"
 # Sets $options to the arguments of configure for a variant.
 variant_options() {
 	local sanitized='CFLAGS=-O1 -g1 -DCHECK_LOCKS -fno-omit-frame-pointer -fsanitize'
+	# musl's types differ in sign, and GCC 7 warns of conversions that lose nothing.
+	local other_libc='CFLAGS=-O2 -Werror -Wno-conversion -Wno-sign-conversion'
 	case $1 in
 	default) options=(--with-verbs) ;;
 	demo) options=(--without-verbs --without-cunit CFLAGS=-O2) ;;
@@ -29,6 +34,12 @@ variant_options() {
 	coverage) options=(--with-verbs 'CFLAGS=-O0 -g --coverage -fprofile-update=atomic') ;;
 	aarch64) options=(--host=aarch64-linux-gnu --without-verbs --with-cunit 'CFLAGS=-O2 -g1 -Werror' "CUNIT_CFLAGS=-I$cross_root/usr/include"
 		"CUNIT_LIBS=-L$cross_root/usr/lib/aarch64-linux-gnu -lcunit") ;;
+	# Unlike DT_RUNPATH, DT_RPATH also serves what libc itself loads.
+	glibc-2.17) options=(--with-verbs --with-cunit "CC=$old_root/bin/x86_64-conda-linux-gnu-gcc" "$other_libc"
+		"LDFLAGS=-Wl,--dynamic-linker=$old_sysroot/lib64/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath,$old_sysroot/lib64"
+		"PKG_CONFIG_LIBDIR=$old_root/lib/pkgconfig" "CUNIT_CFLAGS=-I$old_root/cunit" "CUNIT_LIBS=-L$old_root/cunit -lcunit") ;;
+	musl) options=(--without-verbs --with-cunit CC=musl-gcc "$other_libc" "CPPFLAGS=-isystem $musl_root/include"
+		"CUNIT_CFLAGS=-I$musl_root/cunit" "CUNIT_LIBS=$musl_root/fortify.o -L$musl_root/cunit -lcunit") ;;
 	lint-gcc) options=(--with-verbs CC=gcc 'CFLAGS=-O2 -Werror') ;;
 	lint-clang) options=(--with-verbs CC=clang 'CFLAGS=-O0 -Werror') ;;
 	*) echo "There is no build variant '$1': see test/scripts/build.sh" >&2; return 1 ;;
@@ -67,6 +78,14 @@ configure_variant() {
 	mkdir "$directory"
 	(cd "$directory" && quietly configure.log ../../configure "${options[@]}") || return
 	echo "${options[*]}" >"$directory/options"
+}
+
+# Empties a directory, and puts the release tarball there.
+make_tarball() { # DIRECTORY
+	configure_variant default || return
+	rm -rf "$1" build/default/dapple-*.tar.gz
+	mkdir -p "$1"
+	quietly "$1/dist.log" make -C build/default dist && mv build/default/dapple-*.tar.gz "$1"
 }
 
 # Builds an earlier commit's software provider, and sets $PREVIOUS to its prefix.

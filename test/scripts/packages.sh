@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs the Debian packages that a command needs and the machine lacks.
+# Installs the Debian packages that a command needs and the machine lacks. Elsewhere it names them.
 
 as_root() {
 	if [ "$(id -u)" = 0 ]; then
@@ -30,12 +30,62 @@ is_installed() { # PACKAGE
 	[ "$(dpkg-query -Wf '${db:Status-Status}\n' "$1" 2>/dev/null | sort -u)" = installed ]
 }
 
+# rpm_name MANAGER PACKAGE: what RHEL or SUSE calls a Debian package. It fails if there is no such name.
+rpm_name() {
+	case $1:$2 in
+	*:libc6-dev) echo glibc-devel ;;
+	*:libibverbs-dev | *:librdmacm-dev) echo rdma-core-devel ;;
+	*:ibverbs-providers) echo libibverbs ;;
+	*:pkgconf) echo pkgconfig ;;
+	*:g++) echo gcc-c++ ;;
+	*:rpm) echo rpm-build ;;
+	*:shellcheck) echo ShellCheck ;;
+	*:xz-utils) echo xz ;;
+	*:dapl2-utils) echo dapl-utils ;;
+	*:libdapl2) echo dapl ;;
+	*:libdapl-dev) echo dapl-devel ;;
+	zypper:libcunit1-dev) echo cunit-devel ;;
+	*:libcunit1-dev) echo CUnit-devel ;;
+	zypper:clang-format | zypper:clang-tidy) echo clang-tools ;;
+	*:clang-format | *:clang-tidy) echo clang-tools-extra ;;
+	zypper:libxml2-utils) echo libxml2-tools ;;
+	*:libxml2-utils) echo libxml2 ;;
+	zypper:groff-base) echo groff ;;
+	zypper:man-db) echo man ;;
+	zypper:tshark) echo wireshark ;;
+	*:tshark) echo wireshark-cli ;;
+	zypper:iproute2 | zypper:procps) echo "$2" ;;
+	*:iproute2) echo iproute ;;
+	*:procps) echo procps-ng ;;
+	*:autoconf | *:automake | *:binutils | *:clang | *:cpio | *:gcc | *:git | *:groff-base | *:jq | *:libtool | \
+		*:make | *:man-db | *:perftest | *:perl | *:strace | *:util-linux | *:valgrind) echo "$2" ;;
+	*) return 1 ;;
+	esac
+}
+
+# Nothing is installed, as some of these are in repositories that the administrator must turn on.
+name_packages() { # PACKAGE...
+	local manager package name missing=() unknown=()
+	for manager in dnf zypper yum ''; do
+		! command -v "$manager" >/dev/null || break
+	done
+	for package; do
+		if [ -z "$manager" ] || ! name=$(rpm_name "$manager" "$package"); then
+			unknown+=("$package")
+		elif [[ " ${missing[*]:-} " != *" $name "* ]] && ! rpm -q --whatprovides "$name" &>/dev/null; then
+			missing+=("$name")
+		fi
+	done
+	[ ${#missing[@]} = 0 ] || echo "Going on without some packages. As root, run: $manager install ${missing[*]}"
+	[ ${#unknown[@]} = 0 ] ||
+		echo "Going on as if this system's equivalents of these Debian packages were installed: ${unknown[*]}"
+}
+
 # need_packages PACKAGE...
 need_packages() {
 	local package missing=()
 	if ! command -v apt-get >/dev/null; then
-		echo "There is no apt-get here. Going on as if this system's equivalents of these" \
-			"Debian packages were installed: $*" >&2
+		name_packages "$@" >&2
 		return 0
 	fi
 	for package; do

@@ -16,6 +16,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "dat/common/compat.h"
+
 /* Another thread may take the signal, so a sleeper looks at the count this often. */
 #define SLEEP_SLICE_MS 50
 

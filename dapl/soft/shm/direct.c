@@ -8,12 +8,12 @@
  */
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
 #include "dapl/soft/shm/channel.h"
+#include "dat/common/compat.h"
 #include "dat/common/log.h"
 
 /* The kernel places no mapping in this part of a 64-bit address space by itself. */

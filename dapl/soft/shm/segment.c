@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "dapl/os/sys.h"
+#include "dat/common/compat.h"
 
 /* A peer that could shrink the file could make us fault. */
 #define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)

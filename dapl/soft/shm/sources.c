@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 
 #include "dapl/soft/shm/channel.h"
+#include "dat/common/compat.h"
 
 enum {
 	/* The rest of ulimit -n is left to the program and its connections. */

@@ -15,13 +15,7 @@
 #include <unistd.h>
 
 #include "dapl/core/memory.h"
-
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
-#ifndef CLOSE_RANGE_UNSHARE
-#define CLOSE_RANGE_UNSHARE 2U
-#endif
+#include "dat/common/compat.h"
 
 struct opening {
 	struct view *view;

@@ -5,6 +5,7 @@
 
 #include "dapl/os/peer.h"
 #include "dapl/soft/tcp/stream.h"
+#include "dat/common/compat.h"
 #include "dat/common/log.h"
 
 /* MPA has the initiator send first. One that has no such rule has settled in by now. */

@@ -6,9 +6,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 
 #include "dapl/os/maps.h"
+#include "dat/common/compat.h"
 
 enum {
 	RESEND_TIME_MS = 800,

@@ -2,6 +2,7 @@
 /* Mapped files, of which a touch past the end raises SIGBUS. */
 #include <sys/mman.h>
 
+#include "dat/common/compat.h"
 #include "test/conformance/cases/cases.h"
 
 #define KEPT (64 * KIB)

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dat/common/compat.h"
 #include "test/conformance/harness/settings.h"
 
 static struct test_case *cases;

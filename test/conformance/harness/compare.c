@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dat/common/compat.h"
 #include "test/conformance/harness/settings.h"
 #include "test/support/escape.h"
 #include "test/support/json_reader.h"

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dat/common/compat.h"
 #include "test/conformance/harness/causes.h"
 #include "test/conformance/harness/identity.h"
 #include "test/conformance/harness/known.h"

@@ -2,7 +2,6 @@
 #include "test/conformance/harness/role.h"
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -13,6 +12,7 @@
 
 #include <CUnit/CUnit.h>
 
+#include "dat/common/compat.h"
 #include "test/conformance/fixture/peer.h"
 
 /* Guards CUnit and the record. The thread that ends the role keeps it. */
@@ -167,7 +167,8 @@ static void note_crash(int number)
 	if (backtrace(frames, ARRAY_SIZE(frames)) == ARRAY_SIZE(frames) &&
 	    dladdr(frames[2], &place))
 		snprintf(own_record->crash, sizeof(own_record->crash), ", at %s+%#tx",
-			 basename(place.dli_fname), (char *)frames[2] - (char *)place.dli_fbase);
+			 file_name_of(place.dli_fname),
+			 (char *)frames[2] - (char *)place.dli_fbase);
 	raise(number);
 }
 /* NOLINTEND(bugprone-signal-handler) */

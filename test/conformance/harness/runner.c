@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "dat/common/compat.h"
 #include "test/conformance/harness/settings.h"
 
 enum {
