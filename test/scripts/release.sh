@@ -53,9 +53,39 @@ not_installed() { # PACKAGE...
 
 packages_replace_dapl() {
 	cp /etc/dat.conf "$tmp/dat.conf"
-	logged apt apt-get -y install "$debs"/*.deb && not_installed "${dapl[@]}" || return
+	logged apt apt-get -y install "$debs"/*.deb && not_installed libdapl-dev libdapl2 || return
 	cmp /etc/dat.conf "$tmp/dat.conf" || fail "dat.conf was changed" || return
-	datinfo --suggest >>/etc/dat.conf && works_in /usr && logged apt dpkg --verify libdapple2 dapple-utils
+	datinfo --suggest >>/etc/dat.conf && works_in /usr && are_intact libdapple2
+}
+
+# dpkg --verify exits with 0 whatever it finds. It follows diversions.
+are_intact() { # PACKAGE...
+	local package
+	for package; do
+		is_installed "$package" || fail "$package is not installed" || return
+	done
+	dpkg --verify "$@" &>"$tmp/verify.log"
+	never_printed verify .
+}
+
+both_utils_work() {
+	are_intact dapl2-utils dapple-utils || return
+	logged versions dtest --version && logged versions datstat --version &&
+		printed versions '^dtest \(Dapple\)' '^datstat \(Dapple\)' || return
+	[ -x /usr/bin/dtest.dapl ] || fail "DAPL's dtest is gone" || return
+	logged dapltest timeout 60 dapltest -T L -D dapple-local -m 10 limit_pz && printed dapltest 'PZ.*: *10$'
+}
+
+# In either order, and after a reinstallation.
+utils_beside_dapl() {
+	both_utils_work && logged apt dpkg --install "$debs"/dapple-utils_*.deb && both_utils_work &&
+		logged apt apt-get -y purge dapl2-utils && are_intact dapple-utils &&
+		logged apt apt-get -y install dapl2-utils && both_utils_work
+}
+
+removal_restores_dapl() {
+	logged apt apt-get -y remove dapple-utils && are_intact dapl2-utils || return
+	dpkg-divert --list >"$tmp/diversions.log" && never_printed diversions dapple
 }
 
 packages_without_verbs() {
@@ -72,5 +102,7 @@ need_packages git libcunit1-dev libibverbs-dev librdmacm-dev "${dapl[@]}"
 check tarball from_tarball
 check git from_git
 check packages-replace-dapl packages_replace_dapl
+check packages-beside-dapl-utils utils_beside_dapl
+check packages-removal removal_restores_dapl
 check packages-without-verbs packages_without_verbs
 finish
