@@ -1,8 +1,8 @@
-include test/support/Makefile.inc
-include test/dtest/Makefile.inc
-include test/info/Makefile.inc
-include test/stat/Makefile.inc
-include test/perf/Makefile.inc
+include test/tools/support/Makefile.inc
+include test/tools/dtest/Makefile.inc
+include test/tools/datinfo/Makefile.inc
+include test/tools/datstat/Makefile.inc
+include test/tools/datperf/Makefile.inc
 include test/hosts/Makefile.inc
 include test/confine/Makefile.inc
 include test/instructions/Makefile.inc
@@ -12,7 +12,7 @@ include test/adapters/Makefile.inc
 include test/wires/Makefile.inc
 endif
 if HAVE_CUNIT
-include test/bent/Makefile.inc
+include test/mutants/provider/Makefile.inc
 include test/conformance/Makefile.inc
 include test/faults/Makefile.inc
 include test/unit/Makefile.inc

@@ -27,7 +27,7 @@ previous() {
 }
 
 floor() { # KIND SIZE
-	"$BUILD/test/perf/floor" "$@"
+	"$BUILD/test/tools/datperf/floor" "$@"
 }
 
 # pair PORT HOST COMMAND...: runs a server, then a client whose output it prints.

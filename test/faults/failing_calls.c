@@ -18,8 +18,8 @@
 #include <unistd.h>
 
 #include "test/faults/interpose.h"
-#include "test/support/describe.h"
-#include "test/support/tool.h"
+#include "test/tools/support/describe.h"
+#include "test/tools/support/tool.h"
 
 #define PATIENCE_US 20000000
 #define TRY(call)                          \

@@ -11,7 +11,7 @@ test_fuzz_conf_SOURCES = test/fuzz/conf.c test/fuzz/fuzz.c
 test_fuzz_conf_LDADD = libdatconf.la
 test_fuzz_conf_LDFLAGS = $(FUZZ_LINKING)
 
-test_fuzz_dtest_SOURCES = test/fuzz/dtest.c test/fuzz/fuzz.c test/dtest/greeting.c test/dtest/plan.c
+test_fuzz_dtest_SOURCES = test/fuzz/dtest.c test/fuzz/fuzz.c test/tools/dtest/greeting.c test/tools/dtest/plan.c
 test_fuzz_dtest_LDADD = libsupport.la libdat2.la
 test_fuzz_dtest_LDFLAGS = $(FUZZ_LINKING)
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* What dtest hears from its peer before it moves data: the plan, and the server's greeting. */
-#include "test/dtest/dtest.h"
+#include "test/tools/dtest/dtest.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -11,9 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "test/support/adapter.h"
-#include "test/support/must.h"
-#include "test/support/tool.h"
+#include "test/tools/support/adapter.h"
+#include "test/tools/support/must.h"
+#include "test/tools/support/tool.h"
 
 enum {
 	MESSAGES = 3,

@@ -27,7 +27,7 @@ failure_story() {
 
 crash_fails_alone() {
 	conform 1 lmr_output_must_not_be_null --filter 'lmr.null_outputs,pz.query' &&
-		last_line '1 passed, 1 failed, 0 skipped' && printed out 'the process died: Segmentation fault, at libtest-bent.so\+0x'
+		last_line '1 passed, 1 failed, 0 skipped' && printed out 'the process died: Segmentation fault, at libtest-mutant.so\+0x'
 }
 
 hang_fails_alone() {
@@ -100,16 +100,16 @@ html_report() {
 
 # first-release.json is in the format of release 2e77b8d.
 comparison() {
-	conform 1 pz_query_omits_ia --filter 'pz.*' --json "$tmp/bent.json" &&
+	conform 1 pz_query_omits_ia --filter 'pz.*' --json "$tmp/mutant.json" &&
 		conform 0 straight --filter 'pz.query,pz.free*' --json "$tmp/straight.json" || return
-	conform 0 straight --compare "$tmp/bent.json" "$tmp/straight.json" &&
+	conform 0 straight --compare "$tmp/mutant.json" "$tmp/straight.json" &&
 		printed out '^FIXED pz.query$' '^NO LONGER RUN pz.handle_not_reused$' || return
-	conform 1 straight --compare test/conformance/first-release.json "$tmp/bent.json" &&
+	conform 1 straight --compare test/conformance/first-release.json "$tmp/mutant.json" &&
 		printed out '^BROKE pz.query$' && last_line '0 fixed, 1 broke, 0 new failures, 0 no longer run' || return
-	cat "$tmp/straight.json" "$tmp/bent.json" >"$tmp/two.json"
+	cat "$tmp/straight.json" "$tmp/mutant.json" >"$tmp/two.json"
 	cannot_run 'more follows its end' straight --compare "$tmp/straight.json" "$tmp/two.json" || return
-	head -c 500 "$tmp/bent.json" >"$tmp/cut.json"
-	cannot_run 'cut.json:[0-9]+: not a report' straight --compare "$tmp/cut.json" "$tmp/bent.json"
+	head -c 500 "$tmp/mutant.json" >"$tmp/cut.json"
+	cannot_run 'cut.json:[0-9]+: not a report' straight --compare "$tmp/cut.json" "$tmp/mutant.json"
 }
 
 repeats_with_seeds() {
@@ -139,7 +139,7 @@ own_network
 for name in straight pz_query_omits_ia "pz_query_omits_ia $awkward" lmr_output_must_not_be_null \
 	evd_wait_never_times_out cr_accept_refused; do
 	name=${name//\\/\\\\}
-	echo "\"${name//\"/\\\"}\" u2.0 threadsafe default $BUILD/.libs/libtest-bent.so bent.2.0 \"lo shm=off\""
+	echo "\"${name//\"/\\\"}\" u2.0 threadsafe default $BUILD/.libs/libtest-mutant.so mutant.2.0 \"lo shm=off\""
 done >"$tmp/dat.conf"
 
 check failure-story failure_story

@@ -7,8 +7,8 @@
 #include <stddef.h>
 
 #include "test/conformance/fixture/feature.h"
-#include "test/support/describe.h"
-#include "test/support/tool.h"
+#include "test/tools/support/describe.h"
+#include "test/tools/support/tool.h"
 
 enum {
 	CASE_NAME_SIZE = 96,

@@ -7,8 +7,8 @@
 
 #include "dat/common/compat.h"
 #include "test/conformance/harness/settings.h"
-#include "test/support/escape.h"
-#include "test/support/json_reader.h"
+#include "test/tools/support/escape.h"
+#include "test/tools/support/json_reader.h"
 
 /* A case that was repeated counts as the highest of its runs. */
 enum outcome {

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "test/conformance/harness/identity.h"
-#include "test/support/side_channel.h"
+#include "test/tools/support/side_channel.h"
 
 #define GREETING "datconform " PACKAGE_VERSION ", protocol 2"
 

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 #include "test/conformance/harness/runner.h"
-#include "test/support/escape.h"
+#include "test/tools/support/escape.h"
 
 struct identity *identity;
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "test/conformance/harness/runner.h"
-#include "test/support/escape.h"
+#include "test/tools/support/escape.h"
 
 struct totals {
 	size_t passed, failed, skipped;

@@ -9,7 +9,7 @@
 
 #include "test/conformance/harness/known.h"
 #include "test/conformance/harness/report.h"
-#include "test/support/tool.h"
+#include "test/tools/support/tool.h"
 
 enum {
 	MAX_JOBS = 64,
