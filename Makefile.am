@@ -12,9 +12,8 @@ noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 bin_PROGRAMS =
 check_PROGRAMS =
-TESTS =
 CLEANFILES =
-EXTRA_DIST = .clang-format .clang-tidy .shellcheckrc LICENSE autogen.sh dat.conf debian rpm run
+EXTRA_DIST = .clang-format .clang-tidy .shellcheckrc CONTRIBUTING.md LICENSE autogen.sh dat.conf debian rpm run
 
 include dat/common/Makefile.inc
 include dat/Makefile.inc

@@ -34,6 +34,8 @@ AC_CHECK_DECL([SYS_memfd_create], [],
 AC_CHECK_HEADER([linux/futex.h], [],
 	[AC_MSG_ERROR([the kernel's headers are missing: install linux-libc-dev, kernel-headers or linux-headers])])
 
+AC_PROG_AWK
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AM_PROG_AR
 LT_INIT([disable-static pic-only])
 AS_CASE([" $CC $CFLAGS $LDFLAGS "], [*" -static "* | *" -static-pie "*], [enable_shared=no])

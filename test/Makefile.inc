@@ -3,6 +3,7 @@ include test/tools/dtest/Makefile.inc
 include test/tools/datinfo/Makefile.inc
 include test/tools/datstat/Makefile.inc
 include test/tools/datperf/Makefile.inc
+include test/check/Makefile.inc
 include test/hosts/Makefile.inc
 include test/confine/Makefile.inc
 include test/instructions/Makefile.inc

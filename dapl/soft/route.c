@@ -20,7 +20,10 @@ enum {
  */
 static union address routed_source(sa_family_t family)
 {
-	const union address v4 = { .v4 = { AF_INET, 1, { htonl(0xc0586301) } } }; /* 192.88.99.1 */
+	const union address v4 = { .v4 = { .sin_family = AF_INET,
+					   .sin_port = 1,
+					   .sin_addr.s_addr =
+						   htonl(0xc0586301) /* 192.88.99.1 */ } };
 	const union address v6 = { .v6 = { .sin6_family = AF_INET6,
 					   .sin6_port = 1,
 					   .sin6_addr.s6_addr = { 0x20, 0x01, 0, 2, [15] = 1 } } };

@@ -4,6 +4,12 @@
 
 #include "test/faults/faults.h"
 
+enum {
+	/* Where the time allows. An emulated or a busy machine does fewer. */
+	ENOUGH_ROUNDS = 2000000,
+	LAST_ROUND = 1 /* the flag of no other */
+};
+
 static uint64_t take_flag(uint64_t *flag)
 {
 	const uint64_t deadline = now() + patience();
@@ -20,24 +26,37 @@ static uint64_t take_flag(uint64_t *flag)
 	return value;
 }
 
+static void give_flag(struct side *s, uint64_t value)
+{
+	DAT_LMR_TRIPLET source = segment(s->buffer, 64 * sizeof(value), sizeof(value));
+
+	((uint64_t *)(void *)s->buffer->bytes)[64] = value;
+	post(s, WRITE, .iov = &source, .segments = 1, .length = sizeof(value));
+	expect_done(s, WRITE, 0, sizeof(value));
+}
+
 CASE(flag, ping_pong, CONNECTED, RELIED_ON,
      "A word that is written, and cleared at once by a target that spins, is seen whole and once.")
 {
-	const uint64_t rounds = fault_count("FAULTS_FLAGS", 5000);
-	uint64_t *words = (void *)s->buffer->bytes;
-	DAT_LMR_TRIPLET source = segment(s->buffer, 64 * sizeof(*words), sizeof(*words));
+	const uint64_t least = fault_count("FAULTS_FLAGS", 5000), deadline = now() + soak_time();
+	uint64_t *flag = (void *)s->buffer->bytes;
 
-	words[0] = 0;
+	*flag = 0;
 	peer_sync(s);
-	for (uint64_t round = 0; round < rounds; round++) {
-		if (!s->active)
-			expect_eq(take_flag(words), ~round);
-		words[64] = ~round;
-		post(s, WRITE, .iov = &source, .segments = 1, .length = sizeof(*words));
-		expect_done(s, WRITE, 0, sizeof(*words));
-		if (s->active)
-			expect_eq(take_flag(words), ~round);
+	for (uint64_t round = 0, value = 0; value != LAST_ROUND; round++) {
+		if (s->active) {
+			const bool is_last =
+				round >= least && (round >= ENOUGH_ROUNDS || now() > deadline);
+
+			value = is_last ? LAST_ROUND : ~round;
+			give_flag(s, value);
+			expect_eq(take_flag(flag), value);
+		} else {
+			value = take_flag(flag);
+			expect(value == ~round || value == LAST_ROUND);
+			give_flag(s, value);
+		}
 	}
 	peer_sync(s);
-	expect_eq(words[0], 0);
+	expect_eq(*flag, 0);
 }

@@ -11,6 +11,8 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "dat/common/util.h"
+
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);

@@ -80,6 +80,15 @@ configure_variant() {
 	echo "${options[*]}" >"$directory/options"
 }
 
+# record_compilation MAKE_ARGUMENT...: adds what make compiles to build/lint-clang/compile_commands.json.
+record_compilation() {
+	local build=build/lint-clang
+	# What has been built without bear would not be built again.
+	[ -f $build/compile_commands.json ] || rm -rf $build
+	configure_variant lint-clang &&
+		quietly $build/make.log bear --append --output $build/compile_commands.json -- make -k -C $build "$@"
+}
+
 # Empties a directory, and puts the release tarball there.
 make_tarball() { # DIRECTORY
 	configure_variant default || return

@@ -6,14 +6,14 @@
 # datconform STACK FILTER OPTION...
 datconform() {
 	local options=(-P "$ia" "${@:3}") filter
-	filter=$(cases_of "$prefix/bin/datconform" "$2")
+	filter=$(cases_of "$bin/datconform" "$2")
 	[ -n "$filter" ] || return 0
 	# No route leads there from the guest, or from a network of the suite's own.
 	local nowhere=192.0.2.1
 	[[ $soft_parameters != ::* ]] || nowhere=2001:db8::1
 	[[ -z ${GUEST_OUT:-} && ${OWN_NETWORK:-} != "$$" ]] || options+=(--unreachable "$nowhere")
 	use_stack "$1"
-	tally env "${stack_env[@]}" LD_PRELOAD="${preload:-}" "$prefix/bin/datconform" --filter "$filter" "${options[@]}"
+	tally env "${stack_env[@]}" LD_PRELOAD="${preload:-}" "$bin/datconform" --filter "$filter" "${options[@]}"
 }
 
 # conformance [FILTER]: runs datconform on the chosen device, with the known failures of its driver if
@@ -37,7 +37,7 @@ conformance() {
 
 # between_ends SERVER_STACK CLIENT_STACK OPTION...: the cases that have two sides.
 between_ends() {
-	local CASE_TIMEOUT=850 command=("$prefix/bin/datconform" -P "$ia")
+	local CASE_TIMEOUT=850 command=("$bin/datconform" -P "$ia")
 	[ -z "${known_failures:-}" ] || command+=(--known-failures "$known_failures")
 	start server "$1" "${command[@]}" --server
 	await server '^Waiting for a client' || return
@@ -49,18 +49,18 @@ between_ends() {
 	ended server 0 && printed server '^[1-9][0-9]* passed, 0 failed' && tail -n 1 "$tmp/client.log" | disguise_totals
 }
 
-# soft_run IA [PARAMETERS [OPTION...]]: on that IA as installed, or with other adapter parameters.
+# soft_run IA [PARAMETERS [OPTION...]]: on that IA of the shipped dat.conf, or with other adapter parameters.
 soft_run() {
-	local stack=installed filter='*'
+	local filter='*'
 	# The largest transfers are slow, above all under a sanitizer, so they run once on each link.
 	[[ $# == 1 && $BUILD != */?san ]] || filter+=',!*.64m'
 	use_soft "$1"
-	[ $# = 1 ] || stack=soft soft_parameters=$2
+	[ $# = 1 ] || soft_parameters=$2
 	echo "== $ia \"$soft_parameters\"" "${@:3}"
 	if [[ $soft_parameters == ::* ]] && ! has_ipv6; then
 		skip "IPv6" "loopback has no IPv6 address here"
 	else
-		datconform $stack "$filter" --jobs 4 --timeout-scale 2 "${@:3}"
+		datconform soft "$filter" --jobs 4 --timeout-scale 2 "${@:3}"
 	fi
 }
 

@@ -3,7 +3,7 @@
 # shellcheck source=test/stock/stock.sh
 . test/stock/stock.sh
 
-dtest=$prefix/bin/dtest
+dtest=$bin/dtest
 
 # start_dtest ROLE STACK OPTION...: Debian's dtest on the stack dapl, and ours on the others.
 start_dtest() {

@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # Installs the Debian packages that a command needs and the machine lacks. Elsewhere it names them.
 
+# What test/vm/image needs to make the guest's image, and test/vm/run to start it.
+# shellcheck disable=SC2034 # They use it.
+guest_packages=(cpio gcc ibverbs-providers iproute2 kmod libelf1 make qemu-system-x86 xz-utils)
+
 as_root() {
 	if [ "$(id -u)" = 0 ]; then
 		"$@"
@@ -93,7 +97,7 @@ need_packages() {
 	done
 	[ ${#missing[@]} -gt 0 ] || return 0
 
-	echo "Installing ${missing[*]}" >&2
+	echo "Installing these Debian packages, as root: ${missing[*]}" >&2
 	local install=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300
 		install --no-install-recommends "${missing[@]}")
 	# One unreachable source fails the update, yet the install may not need it.

@@ -22,14 +22,14 @@ declare -A network_of=()
 # use_stack STACK: writes its dat.conf. Sets $registry, $provider and the array $stack_env.
 use_stack() {
 	local debian=/usr/lib/$HOSTTYPE-linux-gnu entry
-	registry=$prefix/lib/libdat2.so.2 provider=$prefix/lib/libdapple-verbs.so.2
+	registry=$lib/libdat2.so.2 provider=$lib/libdapple-verbs.so.2
 	entry="dapple.2.0 \"${device:-} ${port:-} ${wire:+cm=$wire }${verbs_options:-}\""
 	[[ $1 != dapl && $1 != our-provider ]] || registry=$debian/libdat2.so.2
 	[[ $1 != dapl && $1 != our-registry ]] || provider=$debian/libdaplofa.so.2 entry="dapl.2.0 \"$interface 0\""
 	[[ -z ${wire:-} || ($1 != dapl && $1 != our-registry) ]] ||
 		provider=$debian/libdaplo$wire.so.2 entry="dapl.2.0 \"$device $port\""
 	[[ $1 != soft && $1:${kind:-} != installed:soft ]] ||
-		provider=$prefix/lib/libdapple-soft.so.2 entry="dapple.2.0 \"$soft_parameters\""
+		provider=$lib/libdapple-soft.so.2 entry="dapple.2.0 \"$soft_parameters\""
 	[ "$1" != previous ] || registry=$PREVIOUS/lib/libdat2.so.2 provider=$PREVIOUS/lib/libdapple-soft.so.2 \
 		entry="dapple.2.0 \"$soft_parameters\""
 	entry="$provider $entry"
@@ -83,6 +83,8 @@ ended() {
 
 loaded_own_stack() {
 	local loaded
+	# libtool chooses the libraries then, and libc may not be glibc.
+	[ -z "${UNINSTALLED:-}" ] || return 0
 	loaded=$(sed -En 's#.*calling init: (.*/lib(dat2|dapl|dapple)[^/]*)$#\1#p' "$tmp/$1".loaded.* | sort -u)
 	[ "$loaded" = "${libraries_of[$1]}" ] ||
 		fail "the $1 loaded [${loaded//$'\n'/ }], not [${libraries_of[$1]//$'\n'/ }]"

@@ -45,3 +45,14 @@ read_result() {
 	fi
 	[ -z "$trouble" ] || failed=$((failed + 1))
 }
+
+# count_distinct DIRECTORY...: sets $passed to the names that passed and never failed, and $skipped
+# to those that never ran.
+count_distinct() {
+	read -r passed skipped < <(cat "${@/%//log}" 2>/dev/null | LC_ALL=C awk '
+		/^(PASS|FAIL|SKIP) / { name = $2; sub(/:$/, "", name); seen[name] = seen[name] substr($1, 1, 1) }
+		END {
+			for (name in seen) { passed += seen[name] ~ /P/ && seen[name] !~ /F/; skipped += seen[name] !~ /[PF]/ }
+			print passed + 0, skipped + 0
+		}')
+}

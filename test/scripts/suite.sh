@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What every suite sources. It runs from the top of the tree, with $BUILD naming its build.
-set -u
+# Before 4.4, bash takes an empty array for an unset one.
+((BASH_VERSINFO[0] < 5)) || set -u
 [[ $(type -t finish) != function ]] || return 0
 # shellcheck source=test/scripts/devices.sh
 . test/scripts/devices.sh
@@ -12,6 +13,9 @@ set -u
 . test/scripts/network.sh
 
 prefix=$BUILD/prefix
+# make check installs nothing, and uses libtool's wrappers.
+bin=$prefix/bin lib=$prefix/lib
+[ -z "${UNINSTALLED:-}" ] || bin=$BUILD lib=$BUILD/.libs
 passed=0 failed=0 skipped=0
 tmp=$(mktemp -d)
 trap 'stop_all; rm -rf "$tmp"' EXIT
@@ -87,6 +91,21 @@ finish() {
 	exit $((failed > 0))
 }
 
+need_cunit() { # PROGRAM
+	[ ! -x "$1" ] || return 0
+	skip "${1##*/}" "it was not built, as configure found no CUnit"
+	finish
+}
+
+# check_with TOOL NAME COMMAND...: a case that needs a tool which make check cannot install.
+check_with() {
+	if command -v "$1" >/dev/null; then
+		check "${@:2}"
+	elif selected "$2"; then
+		unavailable "$2" "$1 is not installed"
+	fi
+}
+
 # use_device ib|iwarp|any: picks the port for the IA dapple-verbs, or skips the rest of the suite.
 # Sets $device, $port, $kind, $interface and $address.
 use_device() {
@@ -101,8 +120,8 @@ use_device() {
 	finish
 }
 
-# use_soft IA: in place of use_device, for a software IA of the installed dat.conf on loopback.
+# use_soft IA: in place of use_device, for a software IA of the shipped dat.conf on loopback.
 use_soft() {
 	ia=$1 kind=soft address=127.0.0.1
-	soft_parameters=$(awk -F'"' -v ia="$1" 'index($1, ia " ") == 1 {print $2}' "$prefix/etc/dat.conf")
+	soft_parameters=$(awk -F'"' -v ia="$1" 'index($1, ia " ") == 1 {print $2}' dat.conf)
 }

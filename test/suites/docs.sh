@@ -5,7 +5,7 @@
 
 . test/scripts/suite.sh
 
-pages=(README.md doc/*.md)
+pages=(README.md CONTRIBUTING.md doc/*.md)
 
 block() { # PAGE LANGUAGE NUMBER
 	awk -v language="$2" -v wanted="$3" '

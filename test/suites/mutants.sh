@@ -7,9 +7,13 @@
 
 mapfile -t mutants < <(sed -En 's/^MUTANT[A-Z_]*\(([a-z0-9_]+).*/\1/p' test/mutants/provider/{connections,objects,transfers}.c)
 
+use_mutant() {
+	echo "$1 u2.0 threadsafe default $BUILD/.libs/libtest-mutant.so mutant.2.0 \"lo shm=off\"" >"$tmp/mutant.conf"
+}
+
 # judge MUTANT [OPTION...]: gives the exit status of datconform.
 judge() {
-	echo "$1 u2.0 threadsafe default $BUILD/.libs/libtest-mutant.so mutant.2.0 \"lo shm=off\"" >"$tmp/mutant.conf"
+	use_mutant "$1"
 	DAT_OVERRIDE=$tmp/mutant.conf "$prefix/bin/datconform" -P "$1" --jobs 8 --stop-on-failure "${@:2}" \
 		>"$tmp/datconform.log" 2>&1
 }
@@ -23,7 +27,18 @@ caught() {
 	grep -m1 '^FAIL' "$tmp/datconform.log" | sed 's/^FAIL/caught by/'
 }
 
+dtest_sees_disorder() {
+	local dtest=(env "DAT_OVERRIDE=$tmp/mutant.conf" timeout 60 "$bin/dtest" -W -b 64 -B 50)
+	use_mutant transfer_last_byte_first
+	"${dtest[@]}" &>"$tmp/server.log" &
+	"${dtest[@]}" -h 127.0.0.1 &>"$tmp/client.log"
+	! wait $! || fail "it passed" || return
+	cat "$tmp"/{server,client}.log >"$tmp/ends.log"
+	printed ends 'wrong data when the last byte'
+}
+
 own_network
+check dtest-last-byte-first dtest_sees_disorder
 for legal in straight two_segments shallow_queues provider_eps; do
 	check "$legal" judge "$legal" --timeout-scale 2 --filter '*,!*.64m'
 done

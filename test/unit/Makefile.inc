@@ -3,7 +3,6 @@ UNIT_CPPFLAGS = $(AM_CPPFLAGS) $(CUNIT_CFLAGS) \
 	-DLIBRARIES='"$(abs_builddir)/.libs"' \
 	-DLOCAL_OPEN='"$(abs_builddir)/test/unit/local_open"'
 
-TESTS += test/unit/unit
 check_PROGRAMS += test/unit/unit
 test_unit_unit_CPPFLAGS = $(UNIT_CPPFLAGS)
 test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \

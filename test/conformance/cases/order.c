@@ -108,31 +108,42 @@ TABLE(transfer, last_byte_last, pushes, CONNECTED, RELIED_ON,
 	pair_run(s, SEND);
 }
 
+static void clear_flag_at_once(struct side *s, enum op op, size_t length)
+{
+	uint64_t *flag = (void *)(s->buffer->bytes + length - 8);
+
+	memset(s->buffer->bytes, s->active, length);
+	if (!s->active)
+		post(s, RECV, .length = length);
+	peer_sync(s);
+	if (s->active) {
+		post(s, op, .length = length);
+		expect_done(s, op, 0, length);
+		if (op == WRITE) {
+			post(s, SEND, .no_iov = true);
+			expect_done(s, SEND, 0, 0);
+		}
+		return;
+	}
+	await_byte(s->buffer->bytes + length - 1, true);
+	__atomic_store_n(flag, 0, __ATOMIC_RELAXED);
+	expect_done(s, RECV, 0, op == SEND ? length : 0);
+	expect_eq(*flag, 0);
+}
+
 TABLE(transfer, tail_stored_once, pushes, CONNECTED, RELIED_ON,
       "A flag in the last 8 bytes stays cleared when its receiver clears it at once.",
       .cites = "open-mpi mvapich2")
 {
-	for (size_t length = 8; length < BUFFER_SIZE; length = 3 * length + 8) {
-		uint64_t *flag = (void *)(s->buffer->bytes + length - 8);
+	/* The second store follows within nanoseconds, so few rounds can fall between the two. */
+	const uint64_t deadline = now() + SECOND / 2;
+	bool is_late;
 
-		memset(s->buffer->bytes, s->active, length);
-		if (!s->active)
-			post(s, RECV, .length = length);
-		peer_sync(s);
-		if (s->active) {
-			post(s, row->op, .length = length);
-			expect_done(s, row->op, 0, length);
-			if (row->op == WRITE) {
-				post(s, SEND, .no_iov = true);
-				expect_done(s, SEND, 0, 0);
-			}
-			continue;
-		}
-		await_byte(s->buffer->bytes + length - 1, true);
-		__atomic_store_n(flag, 0, __ATOMIC_RELAXED);
-		expect_done(s, RECV, 0, row->op == SEND ? length : 0);
-		expect_eq(*flag, 0);
-	}
+	do {
+		for (size_t length = 8; length < BUFFER_SIZE; length = 3 * length + 8)
+			clear_flag_at_once(s, row->op, length);
+		is_late = now() > deadline;
+	} while (!peer_swap(s, is_late) && !is_late);
 }
 
 static const struct {

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct role_record *own_record;
 static const struct test_case *own_case;
 static struct side side;
+static atomic_bool has_own_check;
 
 /* A case's children share its record. What they meet once it has failed is only a consequence. */
 static void lock_record(void)
@@ -34,13 +36,24 @@ const char *phase_name(enum phase phase)
 	return phase == PHASE_SET_UP ? "set-up" : phase == PHASE_TEARDOWN ? "teardown" : "the rule";
 }
 
+static bool is_fixture(const char *file)
+{
+	return strstr(file, "conformance/fixture/");
+}
+
+void role_checks(const char *file)
+{
+	if (!is_fixture(file))
+		has_own_check = true;
+}
+
 void role_reached(const char *file, const char *function, int line)
 {
 	static const char body[] = "_body";
 	const size_t length = strlen(function);
 
 	/* A line of the fixture would not tell the reader how far the case got. */
-	if (strstr(file, "conformance/fixture/"))
+	if (is_fixture(file))
 		return;
 	lock_record();
 	if (length > strlen(body) && !strcmp(function + length - strlen(body), body)) {
@@ -143,13 +156,10 @@ static void run_body(void)
 		pair_agree_limits(&side);
 	if (setup == SETUP_CONNECTED)
 		pair_connect(&side);
-
-	unsigned int checks_before = CU_get_number_of_asserts();
-
 	own_record->phase = PHASE_RULE;
 	own_case->family->body(&side, own_case);
-	if (side.active && CU_get_number_of_asserts() == checks_before)
-		role_fail("the case itself", "at least one check", "none");
+	if (side.active && !has_own_check)
+		role_fail("the case itself", "at least one check of its own", "none");
 	if (case_has_peer(own_case))
 		peer_finish(&side);
 	regions_check_guards(side.regions);

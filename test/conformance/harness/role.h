@@ -45,6 +45,7 @@ noreturn void role_run(const struct test_case *test, bool active, int link,
 
 /* The rest is for a running case, and may be called from any of its threads. */
 void role_reached(const char *file, const char *function, int line);
+void role_checks(const char *file);
 enum level role_level(void);
 void role_check_passed(void);
 noreturn void role_fail(const char *what, const char *expected, const char *actual);

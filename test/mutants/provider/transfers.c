@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Faults in posts, in the data that they move, and in their completions. */
+#include <unistd.h>
+
 #include "test/mutants/provider/mutant.h"
 
 #define DONE event_data.dto_completion_event_data
@@ -36,6 +38,24 @@ MUTANT_EVENT(disconnect_flushes_no_receives)
 	return event->event_number != DAT_DTO_COMPLETION_EVENT ||
 	       event->DONE.status != DAT_DTO_ERR_FLUSHED ||
 	       event->DONE.operation != DAT_DTO_RECEIVE;
+}
+
+/* The pause lets the target see it. */
+MUTANT_POST(transfer_last_byte_first)
+{
+	const DAT_LMR_TRIPLET whole = post->iov[0];
+
+	if (post->op == DAT_DTO_RDMA_WRITE && post->count == 1 && whole.segment_length > 1) {
+		struct post last = *post;
+
+		last.iov[0].virtual_address += whole.segment_length - 1;
+		last.remote.virtual_address += whole.segment_length - 1;
+		last.iov[0].segment_length = 1;
+		last.flags = DAT_COMPLETION_SUPPRESS_FLAG;
+		post_really(&last);
+		usleep(20000);
+	}
+	return post_really(post);
 }
 
 /* Whenever two completions are there, the second comes out first. */

@@ -12,11 +12,11 @@ datperf_SOURCES = \
 	test/tools/datperf/traffic.c
 
 check_PROGRAMS += test/tools/datperf/floor
-test_perf_floor_SOURCES = test/tools/datperf/floor.c
-test_perf_floor_LDADD = libsupport.la libdat2.la
-test_perf_floor_LDFLAGS = -no-install
+test_tools_datperf_floor_SOURCES = test/tools/datperf/floor.c
+test_tools_datperf_floor_LDADD = libsupport.la libdat2.la
+test_tools_datperf_floor_LDFLAGS = -no-install
 
 check_PROGRAMS += test/tools/datperf/scale
-test_perf_scale_SOURCES = test/tools/datperf/scale.c
-test_perf_scale_LDADD = libsupport.la libdat2.la
-test_perf_scale_LDFLAGS = -no-install
+test_tools_datperf_scale_SOURCES = test/tools/datperf/scale.c
+test_tools_datperf_scale_LDADD = libsupport.la libdat2.la
+test_tools_datperf_scale_LDFLAGS = -no-install

@@ -6,7 +6,6 @@
 #include "test/tools/dtest/dtest.h"
 #include "test/tools/support/pattern.h"
 
-/* Soft-RoCE copies with memcpy(), so the last byte may be seen before the others. */
 #define STRAGGLER_PATIENCE_NS (5 * NS_PER_SECOND)
 #define EXCHANGES_PER_TURN 1024
 
@@ -69,6 +68,17 @@ static bool report_wrong_payload(struct run *run, const struct exchange *exchang
 			   peer_seed(run, PURPOSE_WRITE_PINGPONG, exchange->serial));
 }
 
+/*
+ * Soft-RoCE and siw copy with memcpy(), so the last byte may be seen before the others. Another
+ * provider's device is unknown, and may be one of them.
+ */
+static bool may_straggle(const struct run *run)
+{
+	const char *device = provider_attribute(&run->adapter.provider_attr, "DAPPLE_DEVICE");
+
+	return !device || !strncmp(device, "rxe", 3) || !strncmp(device, "siw", 3);
+}
+
 static bool await_pong(struct run *run, const struct exchange *exchange)
 {
 	const volatile uint8_t *flag = &run->exposed.bytes[exchange->length - 1];
@@ -82,6 +92,11 @@ static bool await_pong(struct run *run, const struct exchange *exchange)
 		return true;
 
 	for (wait.start_ns = 0; !payload_is_right(run, exchange);) {
+		if (!may_straggle(run))
+			return fail(run,
+				    "wrong data when the last byte of %s of %u bytes had landed%s",
+				    what, exchange->length,
+				    run->classic_peer ? "; has the server -D too?" : "");
 		if (wait.start_ns && clock_ns() - wait.start_ns > STRAGGLER_PATIENCE_NS)
 			return report_wrong_payload(run, exchange);
 		if (!wait_spin(run, &wait))

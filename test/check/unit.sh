@@ -3,5 +3,6 @@
 
 . test/scripts/suite.sh
 
+need_cunit "$BUILD/test/unit/unit"
 ! selected unit || tally "$BUILD/test/unit/unit"
 finish

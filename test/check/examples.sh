@@ -1,6 +1,5 @@
 # shellcheck shell=bash
 # The programs of doc/examples on both software links
-# Packages: iproute2 strace
 
 . test/scripts/examples.sh
 
@@ -24,6 +23,6 @@ for name in dapple-tcp dapple-local; do
 	check "$name-odd-size" out_and_back 1048577
 	check "$name-survives-clients" survives_clients 9000000 3
 done
-check unsynced-write-fails unsynced_write_fails
+check_with strace unsynced-write-fails unsynced_write_fails
 check too-large-file too_large_file
 finish
