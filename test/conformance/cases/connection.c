@@ -247,6 +247,7 @@ CASE(connect, port_ignored, PAIR, RELIED_ON,
 	if (s->active)
 		start_connect(s, s->ep);
 	pair_accept(s, s->active ? DAT_HANDLE_NULL : next_request(s));
+	expect_empty(decoy.cr_evd);
 }
 
 CASE(connect, to_self, SIDE, RELIED_ON,

@@ -431,6 +431,7 @@ CASE(evd, shared_by_cr_and_connection, PAIR, RELIED_ON,
 	s->ep = ep_new(s);
 	pair_connect(s);
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	expect_empty(s->cr_evd);
 }
 
 CASE(evd, no_stray_events, CONNECTED, RELIED_ON, "A provider's own messages raise no event.",

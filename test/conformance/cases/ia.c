@@ -139,6 +139,7 @@ CASE(ia, reopen, SIDE, REQUIRED, "An IA works when it is opened again after its 
 	side_close(s);
 	side_open(s);
 	connect_to_self(s);
+	expect_state(s->ep, DAT_EP_STATE_CONNECTED);
 }
 
 CASE(ia, query_async_evd, SIDE, REQUIRED,

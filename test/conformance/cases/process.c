@@ -37,6 +37,7 @@ static void open_and_close(struct side *s, uintptr_t index)
 	(void)s;
 	for (uintptr_t round = 0; round <= index; round++) {
 		side_open(&own);
+		expect_state(own.ep, DAT_EP_STATE_UNCONNECTED);
 		side_close(&own);
 	}
 }

@@ -53,7 +53,7 @@ static void probe_body(struct side *s, const struct test_case *test)
 	struct facts *header = &identity->header;
 
 	(void)test;
-	side_open_ia(s);
+	CHECK(side_open_ia(s));
 
 	const struct text name =
 		text_format("%.64s %u.%u", provider->provider_name,

@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +20,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct role_record *own_record;
 static const struct test_case *own_case;
 static struct side side;
-static atomic_bool has_own_check;
 
 /* A case's children share its record. What they meet once it has failed is only a consequence. */
 static void lock_record(void)
@@ -44,7 +42,7 @@ static bool is_fixture(const char *file)
 void role_checks(const char *file)
 {
 	if (!is_fixture(file))
-		has_own_check = true;
+		own_record->has_own_check = true;
 }
 
 void role_reached(const char *file, const char *function, int line)
@@ -158,8 +156,6 @@ static void run_body(void)
 		pair_connect(&side);
 	own_record->phase = PHASE_RULE;
 	own_case->family->body(&side, own_case);
-	if (side.active && !has_own_check)
-		role_fail("the case itself", "at least one check of its own", "none");
 	if (case_has_peer(own_case))
 		peer_finish(&side);
 	regions_check_guards(side.regions);

@@ -3,6 +3,7 @@
 #ifndef CONFORMANCE_ROLE_H
 #define CONFORMANCE_ROLE_H
 
+#include <stdatomic.h>
 #include <stdnoreturn.h>
 
 #include "test/conformance/harness/catalog.h"
@@ -29,6 +30,7 @@ const char *phase_name(enum phase phase);
 struct role_record {
 	enum role_state state;
 	enum phase phase;
+	atomic_bool has_own_check;
 	uint64_t failed_at;   /* 0 unless a check failed */
 	double timeout_scale; /* if the case has raised it */
 	int line;	      /* the last of the case's body that was reached */

@@ -215,6 +215,14 @@ static bool is_bystander(const struct job *job, int role)
 	return state == ROLE_ABANDONED || (!job->timed_out && was_killed(&job->processes[role]));
 }
 
+/* A side that runs on another host may be the one that makes the checks. */
+static bool checked_nothing(const struct job *job)
+{
+	if (case_has_peer(job->test) && job->roles != ROLES)
+		return false;
+	return !job->records[ACTIVE].has_own_check && !job->records[PASSIVE].has_own_check;
+}
+
 static enum verdict job_judge(const struct job *job, FILE *out, enum phase *phase)
 {
 	const char *skip_reason = NULL;
@@ -234,6 +242,11 @@ static enum verdict job_judge(const struct job *job, FILE *out, enum phase *phas
 			*phase = failed++ ? MIN(*phase, job->records[role].phase)
 					  : job->records[role].phase;
 		}
+	}
+	if (passed == job->roles && checked_nothing(job)) {
+		fputs("check:    the case itself\nexpected: a check of its own\nactual:   none\n",
+		      out);
+		return VERDICT_FAIL;
 	}
 	if (passed == job->roles)
 		return VERDICT_PASS;
