@@ -120,6 +120,7 @@ fi
 %{_libdir}/libdat2.so
 %{_libdir}/pkgconfig/*.pc
 %{_mandir}/man3/*
+%{_mandir}/man7/*
 %{_defaultdocdir}/%{name}
 
 %files utils

@@ -15,7 +15,7 @@ make_check() {
 	local passed failed skipped
 	passed=$(grep -c ^PASS "$tmp/results") failed=$(grep -c ^FAIL "$tmp/results") skipped=$(grep -c ^SKIP "$tmp/results")
 	print_total
-	return $status
+	return "$status"
 }
 
 tally make_check

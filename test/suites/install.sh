@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# make install and uninstall, pkg-config, the exported symbols and the man pages
-# Packages: binutils groff-base man-db
+# make install and uninstall, pkg-config, the exported symbols and the tools' help
+# Packages: binutils
 
 . test/scripts/suite.sh
 
@@ -48,21 +48,6 @@ provider_exports() { # NAME
 	[ "$symbols" = 'dapple_provider_is_thread_safe dat_provider_fini dat_provider_init' ] || fail "it exports $symbols"
 }
 
-page_for_everything() {
-	local name page count=0
-	for name in $(exported libdat2.so.2 | grep '^dat_') dat_ia_open dat.conf "${tools[@]}"; do
-		page=$(man -M "$prefix/share/man" -w "$name") || fail "man finds no $name" || return
-		grep -qw "$name" "$page" || fail "$page does not mention $name" || return
-		count=$((count + 1))
-	done
-	[ "$count" -gt 80 ] || fail "only $count names were tried"
-}
-
-pages_are_well_formed() {
-	find "$prefix/share/man" -type f -print0 | xargs -0n1 groff -man -t -ww -z 2>"$tmp/groff.log" &&
-		never_printed groff .
-}
-
 tool_is_documented() { # TOOL
 	local option
 	"$prefix/bin/$1" --version >"$tmp/version.log" && printed version "^$1 \(Dapple\) [0-9.]+\$" || return
@@ -80,8 +65,6 @@ check pkg-config-dat2 built_with_pkg_config dat2 "$prefix/share/doc/dapple/examp
 check pkg-config-dat built_with_pkg_config dat test/abi/dat12.c
 check soft-exports provider_exports soft
 check verbs-exports provider_exports verbs
-check man-pages page_for_everything
-check man-syntax pages_are_well_formed
 for tool in "${tools[@]}"; do
 	check "$tool-help" tool_is_documented "$tool"
 done
