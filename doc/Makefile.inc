@@ -83,7 +83,7 @@ $(EXPANDED_MANS): %: %.in doc/man/expand.awk $(MAN_DECLARATIONS)
 		$(AWK) -f $(srcdir)/doc/man/expand.awk $(MAN_DECLARATIONS) $< >$@.tmp && mv $@.tmp $@
 
 FOR_EACH_MAN_LINK = for page in $(nodist_man3_MANS); do \
-	for name in $$(sed -n '/^\.SH NAME/,/\\-/p' $(srcdir)/$$page.in | grep -o 'dat_[a-z_]*' | sed 1d); do
+	for name in $$(sed -n '/^\.SH NAME$$/,/\\-/p' $(srcdir)/$$page.in | grep -o 'dat_[a-z_]*' | sed 1d); do
 
 install-data-hook:
 	$(FOR_EACH_MAN_LINK) ln -sf "$${page##*/}" '$(DESTDIR)$(man3dir)'/$$name.3; done; done

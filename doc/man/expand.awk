@@ -18,7 +18,8 @@ function print_prototype(name,    text, count, parameters, i, line) {
 		die("no header declares " name)
 	text = prototypes[name]
 	gsub(/[ \t]+/, " ", text)
-	gsub(/(INOUT|OUT) /, "", text)
+	gsub(/\((IN)?OUT /, "(", text)
+	gsub(/ (IN)?OUT /, " ", text)
 	count = split(text, parameters, ", ")
 	line = parameters[1]
 	for (i = 2; i <= count; i++) {
@@ -42,7 +43,7 @@ function print_text(text,    marked, word) {
 		else if (sub(/\(/, "\\fP(", word))
 			marked = marked "\\fB" word
 		else
-			marked = marked "\\fB" word "\\fP"
+			marked = marked "\\%\\fB" word "\\fP"
 	}
 	print marked text
 }

@@ -13,11 +13,11 @@ pages() {
 }
 
 render() {
-	pages | xargs -n1 groff -man -t -Tascii -P-cbou -rLL=2000n
+	pages | xargs -n1 groff -man -t -Tutf8 -P-cbou -rLL=2000n
 }
 
 without_comments() {
-	cat "${headers[@]}" | cc -fpreprocessed -dD -E -P -w -
+	sed -e :more -e '/\\$/ { N; s/\\\n//; b more }' "${headers[@]}" | cc -fpreprocessed -dD -E -P -w -
 }
 
 page_for_everything() {
@@ -70,7 +70,7 @@ none_is_missing() { # NAMES TEXT
 # A counter that stays 0 needs no entry, and nobody needs a tag where there is a typedef.
 names_are_there() {
 	{
-		without_comments | sed -E 's/(struct|union|enum) \w+//' | grep -Eo '\b(DAT|dat)_\w+' | grep -Ev "$unneeded"
+		without_comments | sed -E '/#include/d; s/(struct|union|enum) \w+//' | grep -Eo '\b(DAT|dat)_\w+' | grep -Ev "$unneeded"
 		grep -Eho '\bDCNT_\w+[A-Z]\b' dapl/core/counters.c
 		grep -Eo '"(DAT|DAPPLE)_\w+"' dapl/core/ia_query.c | tr -d '"'
 	} | sort -u >"$tmp/names"
@@ -87,7 +87,7 @@ members_are_described() {
 
 options_are_in_dat_conf() {
 	local option count=0
-	groff -man -Tascii -P-cbou "$prefix/share/man/man5/dat.conf.5" >"$tmp/dat.conf.txt"
+	groff -man -Tutf8 -P-cbou "$prefix/share/man/man5/dat.conf.5" >"$tmp/dat.conf.txt"
 	while read -r option; do
 		grep -Eq "^ +$option\b" "$tmp/dat.conf.txt" || fail "dat.conf(5) has no entry for $option" || return
 		count=$((count + 1))
