@@ -15,6 +15,7 @@
 prefix=$BUILD/prefix
 # make check installs nothing, and uses libtool's wrappers.
 bin=$prefix/bin lib=$prefix/lib
+# shellcheck disable=SC2034 # The suites use bin.
 [ -z "${UNINSTALLED:-}" ] || bin=$BUILD lib=$BUILD/.libs
 passed=0 failed=0 skipped=0
 tmp=$(mktemp -d)
