@@ -118,7 +118,7 @@ static void print_hint(const struct hint *hint)
 	do {                                                 \
 		open_list(#name);                            \
 		for (uint64_t i = 0; i < now->ia->name; i++) \
-			print;                               \
+			(print);                             \
 		fputs("], ", stdout);                        \
 	} while (0)
 
