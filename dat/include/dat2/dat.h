@@ -426,7 +426,7 @@ typedef enum dat_csp_param_mask {
 	DAT_CSP_FIELD_ALL = 0x0F
 } DAT_CSP_PARAM_MASK;
 
-/* The pointers are good until the request is used up. */
+/* The pointers are valid until the request is accepted, rejected or handed off. */
 typedef struct dat_cr_param {
 	DAT_IA_ADDRESS_PTR remote_ia_address_ptr;
 	DAT_PORT_QUAL remote_port_qual;

@@ -112,7 +112,7 @@ typedef DAT_UINT64 DAT_IA_ATTR_MASK;
 #define DAT_IA_FIELD_IA_MAX_DTO_PER_OP DAT_IA_FIELD_IA_MAX_RDMA_READ_PER_EP_IN
 #define DAT_IA_ALL DAT_IA_FIELD_ALL
 
-/* Whose the segment array is between a post and its completion. */
+/* Who owns the array of segments between a post and its completion. */
 typedef enum dat_iov_ownership {
 	DAT_IOV_CONSUMER = 0x0,
 	DAT_IOV_PROVIDER_NOMOD = 0x1,
@@ -379,7 +379,7 @@ DAT_RETURN dat_csp_create(DAT_IA_HANDLE ia, DAT_COMM *comm, DAT_IA_ADDRESS_PTR a
 DAT_RETURN dat_csp_query(DAT_CSP_HANDLE csp, DAT_CSP_PARAM_MASK mask, OUT DAT_CSP_PARAM *param);
 DAT_RETURN dat_csp_free(DAT_CSP_HANDLE csp);
 
-/* ---- Connection requests: accept, reject and handoff each use the request up ---- */
+/* ---- Connection requests: accept, reject and handoff each destroy the request ---- */
 
 DAT_RETURN dat_cr_query(DAT_CR_HANDLE cr, DAT_CR_PARAM_MASK mask, OUT DAT_CR_PARAM *param);
 DAT_RETURN dat_cr_accept(DAT_CR_HANDLE cr, DAT_EP_HANDLE ep, DAT_COUNT private_data_size,
