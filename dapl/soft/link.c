@@ -53,9 +53,7 @@ DAT_RETURN link_connect(struct ep *ep, struct private_data data)
 	(void)data; /* the EP keeps it for as long as it is connecting */
 	ep->remote = address_with_port(&ep->remote,
 				       qualifier_to_port(ep->remote_qualifier, LOWEST_PORT));
-	if (soft_ia(ep_ia(ep))->options.shared_memory && shm_connect(ep))
-		return DAT_SUCCESS;
-	return tcp_connect(ep);
+	return soft_ia(ep_ia(ep))->options.shared_memory ? shm_connect(ep) : tcp_connect(ep, NULL);
 }
 
 DAT_RETURN link_accept(struct ep *ep, void *request, struct private_data data)

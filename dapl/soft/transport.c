@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "dapl/core/strict.h"
 #include "dapl/soft/soft.h"
+#include "dat/common/log.h"
 
 #define SETTING(member) offsetof(struct soft_ia, options.member)
 
@@ -18,24 +19,46 @@ static const struct option options[] = {
 	{ .key = NULL },
 };
 
+/* Returns 0 or an errno. */
+static int listen_locally(struct soft_sp *ssp, uint16_t port)
+{
+	struct ia *ia = ssp->sp.obj.ia;
+	const union address local = address_with_port(&ia->address, port);
+
+	if (ssp->has_shm || !port || !soft_ia(ia)->options.shared_memory)
+		return 0;
+
+	const int error = shm_listen(&ssp->shm, &ssp->sp, &local);
+
+	ssp->has_shm = !error;
+	return error;
+}
+
 static DAT_RETURN start_listening(struct sp *sp)
 {
 	struct soft_sp *ssp = container_of(sp, struct soft_sp, sp);
-	const struct soft_options *chosen = &soft_ia(sp->obj.ia)->options;
 	union address local = sp_ip_address(sp, LOWEST_PORT);
 
-	if (chosen->listens_everywhere)
+	if (soft_ia(sp->obj.ia)->options.listens_everywhere)
 		local = address_with_port(&(union address){ .v6.sin6_family = local.any.sa_family },
 					  address_port(&local));
+	/* Before the port opens, or a client that is already trying would take TCP. */
+	listen_locally(ssp, address_port(&local));
 
-	const int error = tcp_listen(&ssp->tcp, sp, &local);
+	int error = tcp_listen(&ssp->tcp, sp, &local);
 
-	if (error)
+	if (error) {
+		if (ssp->has_shm)
+			listener_close(&ssp->shm);
 		return listen_failure(error, &local);
+	}
 	if (sp->any)
 		sp->qualifier = address_port(&local);
-	local = address_with_port(&sp->obj.ia->address, address_port(&local));
-	ssp->has_shm = chosen->shared_memory && shm_listen(&ssp->shm, sp, &local);
+	/* Only now is the port known, and known to be ours. */
+	error = listen_locally(ssp, address_port(&local));
+	if (error)
+		log_info("%s: peers on this host will reach %s by TCP: %s", ia_name(sp->obj.ia),
+			 address_describe(&local).text, strerror(error));
 	return DAT_SUCCESS;
 }
 

@@ -4,6 +4,7 @@ test_faults_faults_LDFLAGS = -no-install
 test_faults_faults_SOURCES = \
 	test/faults/cancel.c \
 	test/faults/capture.c \
+	test/faults/carrier.c \
 	test/faults/crowd.c \
 	test/faults/early.c \
 	test/faults/endings/cases.c \

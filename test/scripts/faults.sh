@@ -34,7 +34,7 @@ endings() { # FILTER OPTION...
 soft_faults() { # IA [ENDINGS]
 	local own='child.*,engine.*,flag.*,held.*,limit.*,soak.*'
 	use_impatient "$1"
-	[ "$1" != dapple-local ] || own+=',sharing.*,mapped.*'
+	[ "$1" != dapple-local ] || own+=',carrier.*,sharing.*,mapped.*'
 	faults soft "$local_faults,$own" --jobs 8 --timeout-scale 4
 	endings "${2:-ending.*}"
 	[ "$1" = dapple-local ] || return 0

@@ -113,7 +113,7 @@ static void turn_to_tcp(struct ep *ep)
 	log_info("%s: %s does not share memory; using TCP", ia_name(ep_ia(ep)),
 		 ep_describe_peer(ep).text);
 	link_close(ep);
-	if (tcp_connect(ep) != DAT_SUCCESS)
+	if (tcp_connect(ep, NULL) != DAT_SUCCESS)
 		ep_report(ep, EP_REFUSED, NO_ANSWER);
 }
 
@@ -156,17 +156,21 @@ static bool send_request(struct channel *channel, const struct ep *ep)
 	return sent;
 }
 
-bool shm_connect(struct ep *ep)
+/* Returns a socket that is connected to the peer's listener, or -1. */
+static int reach_listener(const struct ep *ep)
 {
 	struct sockaddr_un name;
 	const socklen_t size = name_of(&ep->remote, &name);
 	int fd = socket_create(AF_UNIX, SOCK_SEQPACKET);
 
-	if (fd < 0 || socket_connect(fd, (struct sockaddr *)&name, size)) {
+	if (fd >= 0 && socket_connect(fd, (struct sockaddr *)&name, size))
 		fd_close(&fd);
-		return false;
-	}
+	return fd;
+}
 
+/* Takes over the socket. */
+static bool request_sharing(struct ep *ep, int fd)
+{
 	struct channel *channel = channel_if_same_user(soft_ia(ep_ia(ep)), fd);
 
 	if (!channel)
@@ -182,6 +186,26 @@ bool shm_connect(struct ep *ep)
 	}
 	link_attach(&channel->link, ep);
 	return true;
+}
+
+static bool look_again(struct ep *ep)
+{
+	const int fd = reach_listener(ep);
+
+	return fd >= 0 && request_sharing(ep, fd);
+}
+
+/*
+ * A listener that is just starting opens its local socket and then its port. So if the SYN has
+ * found the port, a second look finds the socket.
+ */
+DAT_RETURN shm_connect(struct ep *ep)
+{
+	const int fd = reach_listener(ep);
+
+	if (fd < 0)
+		return tcp_connect(ep, look_again);
+	return request_sharing(ep, fd) ? DAT_SUCCESS : tcp_connect(ep, NULL);
 }
 
 /* The passive side. */
@@ -266,17 +290,11 @@ static void take_client(struct listener *listener, int fd)
 	request_ready(&channel->link.socket.watch, 0);
 }
 
-bool shm_listen(struct listener *listener, struct sp *sp, const union address *local)
+int shm_listen(struct listener *listener, struct sp *sp, const union address *local)
 {
 	struct sockaddr_un name;
 	const socklen_t size = name_of(local, &name);
 
 	*listener = listener_for(sp, take_client);
-
-	const int error = listener_open(listener, SOCK_SEQPACKET, (struct sockaddr *)&name, size);
-
-	if (error)
-		log_info("%s: peers on this host will reach %s by TCP: %s", ia_name(sp->obj.ia),
-			 address_describe(local).text, strerror(error));
-	return !error;
+	return listener_open(listener, SOCK_SEQPACKET, (struct sockaddr *)&name, size);
 }

@@ -33,10 +33,10 @@ struct shm_ia {
 
 void shm_ia_init(struct soft_ia *sia);
 void shm_ia_fini(struct soft_ia *sia);
-/* False if it cannot, which leaves the peers on this host to TCP. */
-bool shm_listen(struct listener *listener, struct sp *sp, const union address *local);
-/* False, with nothing done, unless the peer can be reached in this way. */
-bool shm_connect(struct ep *ep);
+/* Returns 0 or an errno. */
+int shm_listen(struct listener *listener, struct sp *sp, const union address *local);
+/* Uses TCP unless the peer can share memory. */
+DAT_RETURN shm_connect(struct ep *ep);
 /*
  * Ends the peers' own access to a region whose key has gone. False if one is stuck inside a copy.
  */

@@ -212,7 +212,7 @@ static void take_acceptance(struct stream *stream, const struct mpa_options *rep
 		  objection ? objection : fault_describe(FAULT_NO_RTR));
 }
 
-static DAT_RETURN dial(struct ep *ep, uint8_t revision);
+static DAT_RETURN dial(struct ep *ep, uint8_t revision, tcp_diversion *divert);
 
 /* RFC 6581: a responder that knows only revision 1 closes on seeing another. */
 static void take_close(struct stream *stream)
@@ -226,7 +226,7 @@ static void take_close(struct stream *stream)
 	log_info("%s: %s has closed without an answer; trying MPA's revision 1", ia_name(ep_ia(ep)),
 		 address_describe(&ep->remote).text);
 	link_close(ep);
-	if (dial(ep, 1) != DAT_SUCCESS)
+	if (dial(ep, 1, NULL) != DAT_SUCCESS)
 		ep_report(ep, EP_REFUSED, NO_ANSWER);
 }
 
@@ -304,7 +304,19 @@ static void connect_ready(struct watch *watch, uint32_t events)
 		report_connect_error(ep, error);
 }
 
-static DAT_RETURN dial(struct ep *ep, uint8_t revision)
+/* Returns 0 or an errno. */
+static int send_syn(int fd, const union address *local, const union address *remote)
+{
+	/* The port that this gets must not keep a service point from listening there. */
+	socket_set(fd, SOL_SOCKET, SO_REUSEADDR, true);
+	socket_set(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, true);
+	if (bind(fd, &local->any, address_size(local)) ||
+	    (socket_connect(fd, &remote->any, address_size(remote)) && errno != EINPROGRESS))
+		return errno;
+	return 0;
+}
+
+static DAT_RETURN dial(struct ep *ep, uint8_t revision, tcp_diversion *divert)
 {
 	const union address *local = &ep_ia(ep)->address;
 	struct stream *stream =
@@ -313,8 +325,12 @@ static DAT_RETURN dial(struct ep *ep, uint8_t revision)
 	if (!stream)
 		return system_failure(errno, "connect to %s", address_describe(&ep->remote).text);
 
-	const int fd = stream_fd(stream);
+	const int error = send_syn(stream_fd(stream), local, &ep->remote);
 
+	if (!error && divert && divert(ep)) {
+		stream_free(stream);
+		return DAT_SUCCESS;
+	}
 	link_attach(&stream->link, ep);
 	stream->request = (struct mpa_options){
 		.revision = revision,
@@ -322,21 +338,16 @@ static DAT_RETURN dial(struct ep *ep, uint8_t revision)
 		.ird = MPA_PEER_TO_PEER | MPA_DEPTH_OF_EXTENDED,
 		.ord = (uint16_t)(MPA_RTR_WRITE | MPA_RTR_READ | stream->link.fetch_limit),
 	};
-	/* The port that this gets must not keep a service point from listening there. */
-	socket_set(fd, SOL_SOCKET, SO_REUSEADDR, true);
-	socket_set(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, true);
-	if (bind(fd, &local->any, address_size(local)) ||
-	    (socket_connect(fd, &ep->remote.any, address_size(&ep->remote)) &&
-	     errno != EINPROGRESS))
-		report_connect_error(ep, errno);
+	if (error)
+		report_connect_error(ep, error);
 	else
 		connect_ready(&stream->link.socket.watch, 0);
 	return DAT_SUCCESS;
 }
 
-DAT_RETURN tcp_connect(struct ep *ep)
+DAT_RETURN tcp_connect(struct ep *ep, tcp_diversion *divert)
 {
-	return dial(ep, MPA_REVISION);
+	return dial(ep, MPA_REVISION, divert);
 }
 
 /* The passive side. */

@@ -23,7 +23,9 @@ void tcp_ia_init(struct tcp_ia *tcp);
 void tcp_ia_fini(struct soft_ia *sia);
 /* Returns 0 or an errno, and sets the port if that is 0. */
 int tcp_listen(struct listener *listener, struct sp *sp, union address *local);
-DAT_RETURN tcp_connect(struct ep *ep);
+/* Called between the SYN and MPA's request. True if another carrier has taken the connect. */
+typedef bool tcp_diversion(struct ep *ep);
+DAT_RETURN tcp_connect(struct ep *ep, tcp_diversion *divert);
 /* Before an exit: waits until then for what closed links still have to send. */
 void tcp_finish_lingering(struct soft_ia *sia, int64_t deadline);
 
