@@ -156,8 +156,8 @@ void log_print(struct log_site *site, enum log_level level, const char *format, 
 			snprintf(repeats, sizeof(repeats), " (%u more like this were not shown)",
 				 withheld);
 		else if (number == LINES_PER_WINDOW)
-			snprintf(repeats, sizeof(repeats), " (%u like this; more are only counted)",
-				 number);
+			snprintf(repeats, sizeof(repeats),
+				 " (%u like this; no more for up to %d s)", number, WINDOW_SECONDS);
 	}
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);

@@ -8,7 +8,8 @@ soft=libdapple-soft.so.2
 
 installed() {
 	cp "$prefix/etc/dat.conf" "$tmp/dat.conf"
-	info 0 && printed info "^dat.conf: $tmp/dat.conf\$" '^dapple-tcp: works$' '^  Address +127.0.0.1$' || return
+	info 0 && printed info "^dat.conf: $tmp/dat.conf\$" '^dapple-tcp: works$' '^  Address +127.0.0.1$' \
+		'^  max_iov_segments_per_rdma_read 64$' || return
 	info 0 --json dapple-tcp && json_holds '.entries | length == 1 and .[0].address == "127.0.0.1" and
 		.[0].limits.max_private_data_size == 256 and .[0].features.DAT_IB_IMMED_DATA == "TRUE"' || return
 	env -u DAT_OVERRIDE "$prefix/bin/datinfo" dapple-tcp >"$tmp/info.log" && printed info "^dat.conf: $prefix/etc/dat.conf\$"

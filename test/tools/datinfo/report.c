@@ -35,7 +35,7 @@ static void print_limits(const struct finding *finding)
 		if (json)
 			printf("%s\"%s\": %lld", i ? ", " : "", limits[i].name, limits[i].value);
 		else
-			printf("  %-26s%lld\n", limits[i].name, limits[i].value);
+			printf("  %-25s %lld\n", limits[i].name, limits[i].value);
 	}
 }
 

@@ -40,17 +40,20 @@ static void hint_at_peer(const struct sample *sample, const struct snapshot_ep *
 		"the peer has no receive posted, is stopped or cannot be reached; run datstat there";
 	const bool is_still = ep->requests_completed == then->requests_completed;
 
-	if (ep->peer_pid && process_is_stopped((pid_t)ep->peer_pid))
+	if (ep->peer_pid && process_is_stopped((pid_t)ep->peer_pid)) {
 		HINT("peer-stopped", "EP", ep->handle,
 		     "its peer, process %" PRIu64 ", is stopped; kill -CONT %" PRIu64
 		     " lets it go on",
 		     ep->peer_pid, ep->peer_pid);
-	else if (!ep->peer_pid && ep->peer_is_local && sample->stopped_neighbour && is_still &&
-		 ep->messages_received == then->messages_received)
+		return;
+	}
+	/* A guess, so the other causes are given too. */
+	if (!ep->peer_pid && ep->peer_is_local && sample->stopped_neighbour && is_still &&
+	    ep->messages_received == then->messages_received)
 		HINT("peer-stopped", "EP", ep->handle,
 		     "its peer is on this host, and may be process %d, which is stopped",
 		     sample->stopped_neighbour);
-	else if (is_still && ep->requests_awaited && then->requests_awaited)
+	if (is_still && ep->requests_awaited && then->requests_awaited)
 		HINT("no-progress", "EP", ep->handle,
 		     "%" PRIu64 " of its requests do not complete: %s",
 		     ep->requests_posted - ep->requests_completed, causes);
@@ -91,7 +94,7 @@ static void hint_at_evd(const struct view *view, const struct snapshot_evd *evd,
 	else if (evd->threshold)
 		HINT("not-woken", "EVD", evd->handle,
 		     "a thread waits on it, but its events are unsignalled or unsolicited, and wake nobody");
-	else
+	else if (evd->flags != DAT_EVD_ASYNC_FLAG) /* which need not be emptied */
 		HINT("not-emptied", "EVD", evd->handle,
 		     "nobody takes its events, of which it holds %" PRIu64 " (%s)%s", evd->events,
 		     evd_kinds(evd).text,

@@ -100,8 +100,9 @@ static void print_ep(const struct snapshot_ep *ep)
 
 static void print_evd(const struct snapshot_evd *evd)
 {
-	printf("  EVD %#" PRIx64 " (%s): holds %" PRIu64 " of %" PRIu64 "%s\n", evd->handle,
+	printf("  EVD %#" PRIx64 " (%s): holds %" PRIu64 " of %" PRIu64 "%s%s\n", evd->handle,
 	       evd_kinds(evd).text, evd->events, evd->length,
+	       evd->events > evd->length ? " (it has overflowed, and lost nothing)" : "",
 	       evd->threshold ? "; a thread waits on it" : "");
 }
 
