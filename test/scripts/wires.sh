@@ -17,17 +17,23 @@ use_wire() {
 # shellcheck disable=SC2034 # The suites use it.
 wire_selection='connect.*,cr.*,csp.*,datagram.*,disconnect.*,peer.exit*,peer.idle.*,private_data.*,psp.*,rsp.*,srq.*'
 
+# dtestcm's server takes its first events for ESTABLISHED unseen, and DAPL's scm may report one
+# socket's disconnect ahead of another's RTU.
+dtestcm_case() { # SERVER_STACK
+	if [[ $1 == dapl && $wire == scm ]]; then echo dtestcm-one; else echo dtestcm-wait; fi
+}
+
 # wire_cases SERVER_STACK CLIENT_STACK: the stock programs that can name an address of the wire.
 wire_cases() {
 	echo "== server: $1, client: $2"
-	stock_cases "$1" "$2" dtest-{default,write-immed,64k} dtestcm-wait dtestx-{atomics,query}
+	stock_cases "$1" "$2" dtest-{default,write-immed,64k} "$(dtestcm_case "$1")" dtestx-{atomics,query}
 	stock_table=datagram-cases stock_cases "$1" "$2" 'dtestx-*' 'dtestcm-*'
 	[ "$wire" = ucm ] || stock_table=datagram-cases stock_cases "$1" "$2" 'dtestsrq-*'
 }
 
 short_wire_cases() { # SERVER_STACK CLIENT_STACK
 	echo "== server: $1, client: $2"
-	stock_cases "$1" "$2" dtest-default dtestcm-wait
+	stock_cases "$1" "$2" dtest-default "$(dtestcm_case "$1")"
 	stock_table=datagram-cases stock_cases "$1" "$2" dtestx-ud-4 dtestcm-ud
 }
 
@@ -61,9 +67,10 @@ common_faults() {
 	check failing-calls failing_calls ours verbs
 }
 
-# The stock cases that DAPL's scm fails at that end, as it does against itself: NAME CAUSE.
+# The stock cases that DAPL's scm fails at that end, by faults of its own: NAME CAUSE.
 dapl_faults() { # SERVER_STACK CLIENT_STACK
 	[[ $* != *dapl* ]] || echo "dtestsrq-many DAPL raises an SRQ's EP_BROKEN events out of order"
+	[ "$1" != dapl ] || printf "%s dtestcm's server miscounts DAPL's events\n" dtestcm-{wait,many}
 	[ "$2" != dapl ] || cat <<-'END'
 		dapltest-limit-rpost DAPL takes one receive fewer than it was asked for
 		dapltest-fft-mem DAPL gives INSUFFICIENT_RESOURCES for an LMR of no length
