@@ -39,6 +39,7 @@ test_faults_driver_faults_SOURCES = \
 	test/faults/verbs/connections.c \
 	test/faults/verbs/fences.c test/faults/verbs/fork.c \
 	test/faults/verbs/imitate.c \
+	test/faults/verbs/late_rtu.c \
 	test/faults/verbs/imitate.h \
 	test/faults/verbs/queues.c \
 	test/faults/verbs/transfers.c \

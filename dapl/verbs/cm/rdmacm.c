@@ -26,6 +26,7 @@ enum {
 /* Ethernet has none: there only the host itself can fail to give its address. */
 #define NEIGHBOUR_TIME_LIMIT (15 * SECONDS)
 #define ACCEPT_PAUSE (20 * MILLISECONDS)
+#define RTU_PATIENCE (50 * MILLISECONDS)
 
 static DAT_RETURN start_listening(struct verbs_sp *vsp)
 {
@@ -184,15 +185,27 @@ static int prepare_reply(struct cm_id *cm)
 	return make_qp_ready(cm, reply);
 }
 
+static void give_up_on_rtu(struct timer *timer)
+{
+	struct cm_id *cm = container_of(timer, struct cm_id, rtu_timer);
+
+	if (cm->stage == STAGE_AHEAD_OF_RTU)
+		rdma_notify(cm->id, IBV_EVENT_COMM_EST);
+}
+
+/*
+ * If a disconnect comes between rdma_notify() and the event that it causes, the kernel resends
+ * its reply for a minute, and rdma_destroy_id() sleeps that long. So ours waits for the event,
+ * and only an RTU that seems lost is worth the risk of the peer's.
+ */
 static void confirm(struct connection *connection)
 {
 	struct cm_id *cm = cm_id_of(connection);
 
-	/* The kernel may not know either, and would then not pass on a disconnect. */
-	if (!connection->via->iwarp)
-		rdma_notify(cm->id, IBV_EVENT_COMM_EST);
-	if (cm->stage == STAGE_HANDSHAKE)
-		cm->stage = STAGE_ESTABLISHED;
+	if (cm->stage != STAGE_HANDSHAKE)
+		return;
+	cm->stage = connection->via->iwarp ? STAGE_ESTABLISHED : STAGE_AHEAD_OF_RTU;
+	timer_start(&connection->via->ia.timers, &cm->rtu_timer, RTU_PATIENCE, give_up_on_rtu);
 }
 
 static void start_accepting(struct connection *connection, struct private_data data)
@@ -405,7 +418,8 @@ static enum stage stage_after(enum stage stage, enum rdma_cm_event_type type)
 {
 	switch (type) {
 	case RDMA_CM_EVENT_ESTABLISHED:
-		return stage == STAGE_HANDSHAKE ? STAGE_ESTABLISHED : stage;
+		return stage == STAGE_HANDSHAKE || stage == STAGE_AHEAD_OF_RTU ? STAGE_ESTABLISHED
+									       : stage;
 	case RDMA_CM_EVENT_REJECTED:
 	case RDMA_CM_EVENT_UNREACHABLE:
 	case RDMA_CM_EVENT_CONNECT_ERROR:

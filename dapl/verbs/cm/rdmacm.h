@@ -8,8 +8,9 @@
 #include "dapl/verbs/cm/cm.h"
 
 enum stage {
-	STAGE_OPENING,	 /* we have sent nothing yet */
-	STAGE_HANDSHAKE, /* our request or reply awaits its answer */
+	STAGE_OPENING,	    /* we have sent nothing yet */
+	STAGE_HANDSHAKE,    /* our request or reply awaits its answer */
+	STAGE_AHEAD_OF_RTU, /* data shows that it is established, which the kernel has yet to say */
 	STAGE_ESTABLISHED,
 	STAGE_CLOSING, /* our disconnect awaits its answer */
 	STAGE_OVER,
@@ -27,6 +28,7 @@ struct cm_id {
 	uint8_t private_data[PRIVATE_DATA_MAX];
 	struct errand errand;
 	struct timer timer; /* the end of resolving, of an accept's pause, or of an orphan's wait */
+	struct timer rtu_timer;
 	struct list orphan;
 	struct qp *orphan_qp;
 };

@@ -35,6 +35,7 @@ void cm_id_free(struct cm_id *cm)
 	if (cm->orphan_qp)
 		qp_destroy(cm->orphan_qp);
 	timer_stop(&cm->connection.via->ia.timers, &cm->timer);
+	timer_stop(&cm->connection.via->ia.timers, &cm->rtu_timer);
 	list_remove(&cm->orphan);
 	free(cm);
 }
@@ -53,7 +54,8 @@ static bool must_wait(const struct cm_id *cm)
 		return true;
 	/* An iWARP handshake cannot be withdrawn. */
 	return !via->cause_of_death &&
-	       (cm->stage == STAGE_CLOSING || (cm->stage == STAGE_HANDSHAKE && via->iwarp));
+	       (cm->stage == STAGE_CLOSING || cm->stage == STAGE_AHEAD_OF_RTU ||
+		(cm->stage == STAGE_HANDSHAKE && via->iwarp));
 }
 
 void orphan_advance(struct cm_id *cm)
