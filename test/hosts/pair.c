@@ -169,6 +169,21 @@ static void no_receive(void)
 	hang_on(completions, 1);
 }
 
+/* Until the window is full. */
+static void flood(void)
+{
+	DAT_EVENT event;
+	DAT_COUNT more;
+
+	if (is_server)
+		hang_on(completions, 1);
+	announce();
+	for (;;) {
+		must(dat_ep_post_send(ep, 1, &segment, (DAT_DTO_COOKIE){ 0 }, 0));
+		must(dat_evd_wait(completions, DAT_TIMEOUT_INFINITE, 1, &event, &more));
+	}
+}
+
 static void wrong_evd(void)
 {
 	send_to_receives();
@@ -227,6 +242,7 @@ int main(int argc, char **argv)
 		{ "wrong-evd", wrong_evd }, { "high-threshold", high_threshold },
 		{ "busy", busy },	    { "finish", finish },
 		{ "ended", ended },	    { "daemon", daemon_logs },
+		{ "flood", flood },
 	};
 	void (*act)(void) = NULL;
 	int ends[2], status = 0;

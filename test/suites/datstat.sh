@@ -8,6 +8,12 @@ waiting_messages() {
 	play soft no-receive && shows "$server" '.eps[0].messages_waiting == 3'
 }
 
+# Over TCP the stopped process is only a guess.
+guess_hides_nothing() {
+	play soft flood && explains "$client" no-progress 'do not complete' && kill -STOP "$server" || return
+	shows "$client" '[.hints[].cause] == ["peer-stopped", "no-progress"]'
+}
+
 high_threshold() {
 	play soft high-threshold && explains "$server" below-threshold 'waits for 4 events, and has only 3'
 }
@@ -67,6 +73,7 @@ own_network
 use_soft dapple-tcp
 hangs tcp soft tcp
 check tcp-waiting-messages waiting_messages
+check guess-hides-nothing guess_hides_nothing
 use_soft dapple-local
 hangs local soft shm
 check local-waiting-messages waiting_messages
