@@ -249,6 +249,9 @@ enum null_handle {
 	X(lmr_create_null_address, PAGE(lmr_create), PARAMETER, RESOURCES, lmr_create(s->ia, s->pz, DAT_MEM_TYPE_VIRTUAL, NULL, 64, &out.handle)) \
 	X(lmr_create_wrapping_length, PAGE(lmr_create), PARAMETER, RESOURCES, lmr_create(s->ia, s->pz, DAT_MEM_TYPE_VIRTUAL, s->buffer->bytes, UINT64_MAX, &out.handle)) \
 	X(lmr_create_null_output, ADVICE, PARAMETER, PARAMETER, lmr_create(s->ia, s->pz, DAT_MEM_TYPE_VIRTUAL, s->buffer->bytes, 64, NULL)) \
+	X(lmr_create_null_cookie, ADVICE, PARAMETER, PARAMETER, dat_lmr_create(s->ia, DAT_MEM_TYPE_SHARED_VIRTUAL, (DAT_REGION_DESCRIPTION){ .for_shared_memory = { s->buffer->bytes, NULL } }, 64, s->pz, DAT_MEM_PRIV_ALL_FLAG, 0, &out.handle, &out.key, NULL, NULL, NULL)) \
+	X(ia_query_null_limits, ADVICE, PARAMETER, PARAMETER, dat_ia_query(s->ia, &out.handle, DAT_IA_FIELD_ALL, NULL, 0, NULL)) \
+	X(ia_query_null_provider, ADVICE, PARAMETER, PARAMETER, dat_ia_query(s->ia, &out.handle, 0, NULL, DAT_PROVIDER_FIELD_ALL, NULL)) \
 	X(lmr_query_null_output, ADVICE, PARAMETER, PARAMETER, dat_lmr_query(s->buffer->lmr, DAT_LMR_FIELD_ALL, NULL)) \
 	X(evd_create_negative_length, HEADER, PARAMETER, PARAMETER, dat_evd_create(s->ia, -1, NULL, DAT_EVD_DTO_FLAG, &out.handle)) \
 	X(evd_create_flags, HEADER, PARAMETER, MODEL, dat_evd_create(s->ia, 8, NULL, (DAT_EVD_FLAGS)0x4000, &out.handle)) \

@@ -39,6 +39,32 @@ CASE(counters, ia_connections, CONNECTED, HEADERS,
 	expect_eq(counter(s->ep, DCNT_EP_CONNECT, false), s->active);
 }
 
+CASE(counters, ia_timeouts, PAIR, HEADERS, "An IA counts a connect that times out as just that.",
+     .needs = COUNTERS)
+{
+	pair_listen(s);
+	if (!s->active)
+		return;
+	must(side_connect(s, s->ep, scaled(200 * MILLISECOND), 0, NULL));
+	expect_connection(s, DAT_CONNECTION_EVENT_TIMED_OUT);
+	expect_eq(counter(s->ia, DCNT_IA_CM_ERR_TIMEOUT, false), 1);
+	expect_eq(counter(s->ia, DCNT_IA_CM_ERR_REFUSED, false), 0);
+	expect_eq(counter(s->ia, DCNT_IA_CM_ACTIVE_EST, false), 0);
+}
+
+CASE(counters, ia_rejects, PAIR, HEADERS,
+     "An IA counts a connect that the peer's consumer rejects.", .needs = COUNTERS)
+{
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (s->active)
+		expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
+	else
+		must(dat_cr_reject(cr, 0, NULL));
+	expect_eq(counter(s->ia, DCNT_IA_CM_USER_REJ_RX, false), s->active);
+	expect_eq(counter(s->ia, DCNT_IA_CM_ERR_TIMEOUT, false), 0);
+}
+
 static const struct {
 	struct row row;
 	enum op op;

@@ -34,6 +34,22 @@ CASE(ep, query, SIDE, REQUIRED,
 	expect_ge(param.ep_attr.max_rdma_read_out, asked.max_rdma_read_out);
 }
 
+CASE(ep, query_named_attributes, SIDE, ADVISED,
+     "An EP reports no more named attributes than its lists hold, also after one that it does not know.")
+{
+	DAT_NAMED_ATTR unknown = { "DATCONFORM_UNKNOWN", "TRUE" };
+	DAT_EP_ATTR attr = ep_attributes(s);
+	DAT_EP_HANDLE ep;
+
+	attr.ep_transport_specific_count = attr.ep_provider_specific_count = 1;
+	attr.ep_transport_specific = attr.ep_provider_specific = &unknown;
+	if (!expect_status(ep_create(s, &attr, &ep), DAT_SUCCESS, DAT_INVALID_PARAMETER))
+		return;
+	attr = query(ep).ep_attr;
+	expect(!attr.ep_transport_specific_count || attr.ep_transport_specific);
+	expect(!attr.ep_provider_specific_count || attr.ep_provider_specific);
+}
+
 CASE(ep, query_connected, PAIR, REQUIRED,
      "A connected EP reports the addresses at both ends, and the qualifier it connected to.",
      .cites = "ep_query.remote")

@@ -204,6 +204,29 @@ CASE(ia, query_provider, SIDE, REQUIRED,
 		       attr->provider_specific_attr[i].value);
 }
 
+CASE(ia, query_address_limits, SIDE, REQUIRED,
+     "Memory that has been registered lies within the highest addresses that the IA reports.",
+     .cites = "ia_query.limits")
+{
+	const uintptr_t last = (uintptr_t)s->buffer->bytes + s->buffer->size - 1;
+
+	expect(s->ia_attr.max_lmr_virtual_address >= last);
+	expect(s->ia_attr.max_rmr_target_address >= last);
+}
+
+CASE(ia, open_without_length, NONE, ADVISED,
+     "An open that asks for an asynchronous EVD of no length gets a usable one.")
+{
+	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
+	DAT_IA_HANDLE ia;
+	DAT_EVD_PARAM param;
+
+	must(dat_ia_open(settings.ia_name, 0, &async_evd, &ia));
+	must(dat_evd_query(async_evd, DAT_EVD_FIELD_ALL, &param));
+	expect_ge(param.evd_qlen, 1);
+	must(dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG));
+}
+
 CASE(ia, query_null_outputs, SIDE, RELIED_ON, "Any output of a query may be null.",
      .cites = "any-program")
 {

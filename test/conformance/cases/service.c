@@ -277,6 +277,19 @@ CASE(csp, other_protocol, SIDE, HEADERS, "A CSP for an unknown kind of socket is
 	expect_status(csp_create(s, 99, &csp), DAT_COMM_NOT_SUPPORTED, DAT_INVALID_PARAMETER);
 }
 
+CASE(csp, foreign_address, SIDE, HEADERS, "A CSP on an address that is not the IA's is refused.",
+     .needs = IP_ADDRESSES)
+{
+	DAT_CSP_HANDLE csp;
+
+	free_qualifier(s);
+	if (s->contact.address.any.sa_family == AF_INET)
+		s->contact.address.ipv4.sin_addr.s_addr ^= htonl(0x00ff00ff);
+	else
+		s->contact.address.ipv6.sin6_addr.s6_addr[14] ^= 0xff;
+	expect_status(csp_create(s, SOCK_STREAM, &csp), DAT_INVALID_ADDRESS, DAT_INVALID_PARAMETER);
+}
+
 CASE(csp, common_connect, PAIR, HEADERS,
      "A common connect reaches the CSP at its address's port, with its private data.")
 {
