@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/futex.h>
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -40,11 +42,36 @@ int memory_populate(char *memory, uint64_t length, bool for_writing)
 		       : 0;
 }
 
+/* A futex call has the kernel touch a word and change nothing, and gives EFAULT for SIGBUS. */
+static bool word_is_backed(uintptr_t word, bool for_writing)
+{
+	uint32_t unused = 0;
+	const long result =
+		for_writing
+			? syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0L, word,
+				  FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0))
+			: syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, &unused, 0);
+
+	return result >= 0 || errno != EFAULT;
+}
+
+static bool each_page_is_backed(const char *memory, uint64_t length, bool for_writing)
+{
+	for (uintptr_t word = (uintptr_t)memory & ~(sizeof(uint32_t) - 1);
+	     word < (uintptr_t)memory + length; word = (word | (SMALLEST_PAGE - 1)) + 1)
+		if (!word_is_backed(word, for_writing))
+			return false;
+	return true;
+}
+
 bool memory_is_backed(char *memory, uint64_t length, bool for_writing)
 {
 	const int error = length ? memory_populate(memory, length, for_writing) : 0;
 
-	return !error || error == EINVAL;
+	if (error != EINVAL)
+		return !error;
+	/* Either this is a device's memory or, before Linux 5.14, the advice is unknown. */
+	return !memory_populate(NULL, 0, false) || each_page_is_backed(memory, length, for_writing);
 }
 
 unsigned file_risks(int fd)

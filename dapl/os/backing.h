@@ -69,7 +69,7 @@ static ALWAYS_INLINE bool backing_holds(struct backing *backing, struct run *run
 
 /* Faults the pages in. Returns 0, EFAULT where a touch would raise SIGBUS, or another errno. */
 int memory_populate(char *memory, uint64_t length, bool for_writing);
-/* The same, as a verdict. A kernel or a mapping that cannot tell is trusted. */
+/* The same, as a verdict. It works on any kernel, and trusts a device's memory. */
 bool memory_is_backed(char *memory, uint64_t length, bool for_writing);
 
 #endif
