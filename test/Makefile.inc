@@ -19,4 +19,6 @@ include test/faults/Makefile.inc
 include test/unit/Makefile.inc
 endif
 
-EXTRA_DIST += test/abi test/bench test/datconf test/fuzz/seeds test/libcs test/model test/mutants test/scripts test/stock test/suites test/vm
+# Only a directory in which nothing is built may be named whole.
+EXTRA_DIST += test/abi test/bench test/datconf test/fuzz/seeds test/libcs test/model test/mutants/choose.pl \
+	test/mutants/judge.sh test/scripts test/stock test/suites test/vm

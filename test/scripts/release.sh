@@ -40,6 +40,16 @@ from_tarball() {
 		installs_from "$tmp/tarball"
 }
 
+# As a distribution's builder would.
+check_as_nobody() {
+	local tree=/srv/nobody as=(setpriv --reuid nobody --regid nogroup --clear-groups)
+	mkdir $tree && tar -xf "$debs"/dapple-*.tar.gz -C $tree --strip-components=1 && chown -R nobody $tree || return
+	logged build "${as[@]}" env -C $tree sh -c "./configure && make -j$(nproc)" || return
+	local began=$SECONDS
+	logged make-check "${as[@]}" make -C $tree -j"$(nproc)" check && printed make-check '^# PASS: +[1-9][0-9]{3}' || return
+	echo "make check took $((SECONDS - began)) s:" "$(grep -E '^# (PASS|SKIP|FAIL):' "$tmp/make-check.log" | xargs)"
+}
+
 from_git() {
 	git clone --quiet "file://$PWD" "$tmp/clone" && installs_from "$tmp/clone"
 }
@@ -100,6 +110,7 @@ check readme-demo readme_command demo
 ! $WITH_TESTS || check readme-test readme_command test
 need_packages git libcunit1-dev libibverbs-dev librdmacm-dev "${dapl[@]}"
 check tarball from_tarball
+check tarball-make-check check_as_nobody
 check git from_git
 check packages-replace-dapl packages_replace_dapl
 check packages-beside-dapl-utils utils_beside_dapl
