@@ -70,3 +70,9 @@ join_far_network() {
 at_far_end() {
 	nsenter --net --target "$far_network" "$@"
 }
+
+# check, for a case that makes a mount namespace. A container or a chroot may allow none.
+check_with_mounts() { # NAME COMMAND...
+	local refusal
+	if refusal=$(unshare --mount true 2>&1); then check "$@"; else unavailable "$1" "$refusal"; fi
+}

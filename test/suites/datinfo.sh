@@ -112,10 +112,6 @@ check cross-memory confined
 check odd-bytes odd_bytes
 check exit-status exit_status
 check suggest suggests dapple-local dapple-tcp
-if [ -z "$no_namespace" ]; then
-	check no-address bare_interface
-	check without-proc without_proc
-else
-	unavailable "no-address and without-proc" "$no_namespace"
-fi
+if [ -z "$no_namespace" ]; then check no-address bare_interface; else unavailable no-address "$no_namespace"; fi
+check_with_mounts without-proc without_proc
 finish

@@ -63,8 +63,8 @@ check ours-wins says 2 DAPL_DBG_TYPE=0 DAPPLE_LOG=warn
 check timed timed
 check to-file to_file
 check to-no-file to_no_file
-check to-syslog to_syslog DAPPLE_LOG_TO=syslog
-check to-syslog-as-dapl to_syslog DAPL_DBG_DEST=2
+check_with_mounts to-syslog to_syslog DAPPLE_LOG_TO=syslog
+check_with_mounts to-syslog-as-dapl to_syslog DAPL_DBG_DEST=2
 check stays-one-line stays_one_line
 for link in dapple-tcp dapple-local; do
 	use_soft $link
