@@ -114,6 +114,7 @@ struct verbs_ia {
 			*anchor; /* bound to the address, to hear of the device's removal */
 		struct watch watch;
 		struct list orphans; /* connections that have outlived their EPs */
+		struct list paused;  /* accepts whose ESTABLISHED is held back */
 	} rdmacm;
 	struct fabric *fabric; /* for scm and ucm */
 	struct ucm *ucm;

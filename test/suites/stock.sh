@@ -8,4 +8,7 @@
 
 use_device ib
 stock_cases ours ours '*'
+use_device iwarp
+echo "== $device"
+stock_cases ours ours 'dtestcm-*'
 finish

@@ -356,6 +356,7 @@ static void end_accept_pause(struct timer *timer)
 	struct verbs_ep *vep = cm->connection.vep;
 
 	timer_stop(&cm->connection.via->ia.timers, timer);
+	list_remove(&cm->pause);
 	if (vep && vep->ep.state == DAT_EP_STATE_COMPLETION_PENDING)
 		ep_report(&vep->ep, EP_ESTABLISHED, NULL);
 }
@@ -369,10 +370,30 @@ static void on_established(struct cm_id *cm, const struct cm_event *event)
 	struct verbs_ia *via = cm->connection.via;
 	struct ep *ep = &cm->connection.vep->ep;
 
-	if (has_quirk(via, NO_RTR) && ep->state == DAT_EP_STATE_COMPLETION_PENDING)
+	if (has_quirk(via, NO_RTR) && ep->state == DAT_EP_STATE_COMPLETION_PENDING) {
 		timer_start(&via->ia.timers, &cm->timer, ACCEPT_PAUSE, end_accept_pause);
-	else
+		list_append(&via->rdmacm.paused, &cm->pause);
+	} else {
 		ep_report_with_data(ep, EP_ESTABLISHED, event->data);
+	}
+}
+
+static void report_disconnect(struct timer *timer)
+{
+	connection_report_disconnect(&container_of(timer, struct cm_id, timer)->connection);
+}
+
+/* It overtakes no accept that is paused: DAPL's dtestcm counts events without looking at them. */
+static void on_disconnected(struct cm_id *cm)
+{
+	struct verbs_ia *via = cm->connection.via;
+
+	if (list_linked(&cm->pause))
+		end_accept_pause(&cm->timer);
+	if (list_empty(&via->rdmacm.paused))
+		connection_report_disconnect(&cm->connection);
+	else
+		timer_start(&via->ia.timers, &cm->timer, ACCEPT_PAUSE, report_disconnect);
 }
 
 static void on_ep_event(struct cm_id *cm, const struct cm_event *event)
@@ -405,9 +426,7 @@ static void on_ep_event(struct cm_id *cm, const struct cm_event *event)
 					event->status < 0 ? -event->status : EPROTO);
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
-		if (timer_running(&cm->timer))
-			end_accept_pause(&cm->timer);
-		connection_report_disconnect(&cm->connection);
+		on_disconnected(cm);
 		break;
 	default:
 		break;
@@ -478,6 +497,7 @@ static DAT_RETURN open_manager(struct verbs_ia *via)
 	via->ia.features.private_data_max =
 		via->iwarp ? IWARP_PRIVATE_DATA : INFINIBAND_PRIVATE_DATA;
 	list_init(&via->rdmacm.orphans);
+	list_init(&via->rdmacm.paused);
 	*watch = (struct watch){ via->rdmacm.channel->fd, events_ready };
 
 	const int error =

@@ -27,8 +27,9 @@ struct cm_id {
 	struct rdma_conn_param offer;
 	uint8_t private_data[PRIVATE_DATA_MAX];
 	struct errand errand;
-	struct timer timer; /* the end of resolving, of an accept's pause, or of an orphan's wait */
+	struct timer timer; /* the end of resolving, of an event's pause, or of an orphan's wait */
 	struct timer rtu_timer;
+	struct list pause;
 	struct list orphan;
 	struct qp *orphan_qp;
 };

@@ -36,6 +36,7 @@ void cm_id_free(struct cm_id *cm)
 		qp_destroy(cm->orphan_qp);
 	timer_stop(&cm->connection.via->ia.timers, &cm->timer);
 	timer_stop(&cm->connection.via->ia.timers, &cm->rtu_timer);
+	list_remove(&cm->pause);
 	list_remove(&cm->orphan);
 	free(cm);
 }
@@ -120,6 +121,7 @@ void cm_id_disconnect(struct connection *connection, struct verbs_ep *vep)
 		qp_detach(vep, true);
 		return;
 	}
+	list_remove(&cm->pause);
 	/* An iWARP QP is tied to its stream, and destroying it waits for the end of that. */
 	cm->orphan_qp = qp_detach(vep, !cm->connection.via->iwarp);
 	list_append(&cm->connection.via->rdmacm.orphans, &cm->orphan);
