@@ -43,10 +43,10 @@ from_tarball() {
 # As a distribution's builder would.
 check_as_nobody() {
 	local tree=/srv/nobody as=(setpriv --reuid nobody --regid nogroup --clear-groups)
-	mkdir $tree && tar -xf "$debs"/dapple-*.tar.gz -C $tree --strip-components=1 && chown -R nobody $tree || return
-	logged build "${as[@]}" env -C $tree sh -c "./configure && make -j$(nproc)" || return
+	mkdir "$tree" && tar -xf "$debs"/dapple-*.tar.gz -C "$tree" --strip-components=1 && chown -R nobody "$tree" || return
+	logged build "${as[@]}" env -C "$tree" sh -c "./configure && make -j$(nproc)" || return
 	local began=$SECONDS
-	logged make-check "${as[@]}" make -C $tree -j"$(nproc)" check && printed make-check '^# PASS: +[1-9][0-9]{3}' || return
+	logged make-check "${as[@]}" make -C "$tree" -j"$(nproc)" check && printed make-check '^# PASS: +[1-9][0-9]{3}' || return
 	echo "make check took $((SECONDS - began)) s:" "$(grep -E '^# (PASS|SKIP|FAIL):' "$tmp/make-check.log" | xargs)"
 }
 
