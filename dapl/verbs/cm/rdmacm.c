@@ -204,7 +204,11 @@ static void confirm(struct connection *connection)
 
 	if (cm->stage != STAGE_HANDSHAKE)
 		return;
-	cm->stage = connection->via->iwarp ? STAGE_ESTABLISHED : STAGE_AHEAD_OF_RTU;
+	if (connection->via->iwarp) {
+		cm->stage = STAGE_ESTABLISHED;
+		return;
+	}
+	cm->stage = STAGE_AHEAD_OF_RTU;
 	timer_start(&connection->via->ia.timers, &cm->rtu_timer, RTU_PATIENCE, give_up_on_rtu);
 }
 
