@@ -7,12 +7,6 @@ enum {
 	HEAD_START_US = 150 /* the most that either end gets */
 };
 
-static void start_late(uint64_t microseconds)
-{
-	for (const uint64_t start = now(); now() < start + microseconds;)
-		;
-}
-
 CASE(carrier, racing_listener, PAIR, RELIED_ON,
      "A connect that races with the start of its listener gets the same carrier as any other.")
 {
@@ -26,7 +20,7 @@ CASE(carrier, racing_listener, PAIR, RELIED_ON,
 		if (!s->active)
 			must(dat_psp_free(s->psp));
 		peer_sync(s);
-		start_late(mix(2 * round + s->active) % HEAD_START_US);
+		spin_for(mix(2 * round + s->active) % HEAD_START_US);
 		if (s->active)
 			start_connect(s, s->ep);
 		else

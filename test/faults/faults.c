@@ -76,6 +76,12 @@ bool is_in_shared_memory(DAT_EP_HANDLE ep)
 	return !param.local_port_qual || !param.remote_port_qual;
 }
 
+void spin_for(uint64_t microseconds)
+{
+	for (const uint64_t end = now() + microseconds; now() < end;)
+		;
+}
+
 void stop_self(uint64_t microseconds, int signal_number)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = signal_number };

@@ -37,6 +37,9 @@ void set_loopback(bool up);
 /* For a connected EP of the software provider. */
 bool is_in_shared_memory(DAT_EP_HANDLE ep);
 
+/* For a delay that is shorter than a sleep can be. */
+void spin_for(uint64_t microseconds);
+
 /* Stops this whole process. After that time it gets the signal: SIGCONT or SIGKILL. */
 void stop_self(uint64_t microseconds, int signal_number);
 

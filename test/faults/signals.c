@@ -108,8 +108,7 @@ CASE(signal, after_first_wake_up, CONNECTED, RELIED_ON,
 			expect_done(s, WRITE, 0, BUFFER_SIZE);
 			continue;
 		}
-		for (const uint64_t end = now() + 5 * (uint64_t)round; now() < end;)
-			;
+		spin_for(5 * (uint64_t)round);
 		expect_eq(pthread_kill(waiter.thread, SIGINT), 0);
 		expect_status(waiter_join(&waiter), DAT_INTERRUPTED_CALL);
 	}
