@@ -35,6 +35,8 @@ libconform_la_SOURCES = \
 	test/conformance/fixture/cno.h \
 	test/conformance/fixture/datagram.c \
 	test/conformance/fixture/datagram.h \
+	test/conformance/fixture/draw.c \
+	test/conformance/fixture/draw.h \
 	test/conformance/fixture/dto.c \
 	test/conformance/fixture/dto.h \
 	test/conformance/fixture/expect.c \
@@ -71,14 +73,18 @@ datconform_SOURCES = \
 	test/conformance/cases/counters.c \
 	test/conformance/cases/datagram.c \
 	test/conformance/cases/departures.c \
+	test/conformance/cases/duplex.c \
 	test/conformance/cases/ending.c \
 	test/conformance/cases/ep.c \
 	test/conformance/cases/evd.c \
+	test/conformance/cases/failure.c \
 	test/conformance/cases/file.c \
 	test/conformance/cases/flags.c \
+	test/conformance/cases/host.c \
 	test/conformance/cases/ia.c \
 	test/conformance/cases/listen.c \
 	test/conformance/cases/many.c \
+	test/conformance/cases/mapping.c \
 	test/conformance/cases/memory.c \
 	test/conformance/cases/model.c \
 	test/conformance/cases/modify.c \
@@ -87,11 +93,14 @@ datconform_SOURCES = \
 	test/conformance/cases/process.c \
 	test/conformance/cases/protection.c \
 	test/conformance/cases/registry.c \
+	test/conformance/cases/regroup.c \
 	test/conformance/cases/release.c \
 	test/conformance/cases/rmr.c \
 	test/conformance/cases/service.c \
 	test/conformance/cases/srq.c \
 	test/conformance/cases/state.c \
+	test/conformance/cases/stream.c \
+	test/conformance/cases/subtypes.c \
 	test/conformance/cases/transfer.c \
 	test/conformance/cases/watermark.c \
 	test/conformance/fixture/late_calls.c

@@ -31,15 +31,25 @@ passes() {
 	DAT_OVERRIDE=$work/dat.conf "$1" -P mutant --jobs 12 --stop-on-failure "${@:3}" >"$work/log" 2>&1 </dev/null
 }
 
-# Only the forms of the provider that run the file.
-conforms() { # SOURCE
-	local conform=("$prefix/bin/datconform") options=(--filter '*,!*.64m' --unreachable 192.0.2.1)
+# The forms of the provider that run the file: its parameters, and after a bar an option for datconform.
+forms_for() { # SOURCE
 	case $1 in
-	*/tcp/*) passes "${conform[@]}" 'lo shm=off crc=on' "${options[@]}" ;;
-	*/shm/*) passes "${conform[@]}" lo "${options[@]}" && passes "${conform[@]}" lo "${options[@]}" --mapped ;;
-	*/strict.c) passes "${conform[@]}" 'lo strict=on' "${options[@]}" ;;
-	*) passes "${conform[@]}" lo "${options[@]}" && passes "${conform[@]}" 'lo shm=off strict=on' "${options[@]}" ;;
+	*/tcp/*) printf '%s\n' 'lo shm=off crc=on strict=on' 'lo shm=off' ;;
+	*/shm/*) printf '%s\n' lo 'lo|--mapped' 'lo shm=ring strict=on' ;;
+	*/strict.c) printf '%s\n' 'lo strict=on' lo ;;
+	*/address*.c | */interface.c | */route.c) printf '%s\n' lo '::1 shm=off' 127.0.0.1 '' ;;
+	*) printf '%s\n' lo 'lo shm=off strict=on' ;;
 	esac
+}
+
+conforms() { # SOURCE
+	local parameters option nowhere
+	while IFS='|' read -r parameters option; do
+		nowhere=192.0.2.1
+		[[ $parameters != ::* ]] || nowhere=2001:db8::1
+		passes "$prefix/bin/datconform" "$parameters" --filter '*,!*.64m' --unreachable "$nowhere" ${option:+"$option"} ||
+			return
+	done < <(forms_for "$1")
 }
 
 endures() { # SOURCE
@@ -54,14 +64,16 @@ first_failure() {
 }
 
 rm -rf "$work"
-mkdir -p "$work/objects"
+mkdir -p "$work"/{objects,survivors}
 for source in "${sources[@]}" dat/common/*.c; do
 	compile "$source" "$(object_of "$source")" || { echo "Cannot compile $source." >&2; exit 2; }
 done
-if ! link || ! conforms any; then
-	echo "The provider fails without a mutation: $(first_failure)" >&2
-	exit 2
-fi
+for source in dapl/soft/{tcp/send,shm/put,route,link}.c; do
+	if ! link || ! conforms "$source"; then
+		echo "The provider fails without a mutation: $(first_failure)" >&2
+		exit 2
+	fi
+done
 
 made=0 by_conformance=0 by_faults=0
 while ((made < count)) && IFS=$'\t' read -r source line text; do
@@ -80,6 +92,8 @@ while ((made < count)) && IFS=$'\t' read -r source line text; do
 		by_faults=$((by_faults + 1))
 	else
 		printf 'SURVIVED %s:%s\n  - %s\n  + %s\n' "$source" "$line" "$(sed -n "${line}s/^\s*//p" "$source")" "$text"
+		diff -u --label "a/$source" --label "b/$source" "$source" "$work/mutant.c" \
+			>"$work/survivors/$made-${source##*/}-$line.patch"
 	fi
 done < <(perl test/mutants/choose.pl "$seed" "${sources[@]}")
 echo "Of $made mutants, datconform caught $by_conformance${with_faults:+, and the faults $by_faults more}."

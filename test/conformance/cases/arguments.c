@@ -121,6 +121,35 @@ static DAT_RETURN srq_create(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, DAT_COUNT depth
 	return dat_srq_create(ia, pz, &(DAT_SRQ_ATTR){ depth, segments, 0 }, &out.handle);
 }
 
+static DAT_RETURN open_with(DAT_COUNT length, DAT_EVD_HANDLE async_evd)
+{
+	return open_with_length(settings.ia_name, length, &async_evd, &out.handle);
+}
+
+static uint32_t above(uint32_t limit)
+{
+	if (limit == UINT32_MAX)
+		role_skip("no value is above the provider's limit");
+	return limit + 1;
+}
+
+/* With that value in one field of the usual attributes. */
+static DAT_RETURN create_with(const struct side *s, size_t field, uint32_t value)
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+
+	memcpy((char *)&attr + field, &value, sizeof(value));
+	return ep_create(s, &attr, &out.handle);
+}
+
+static DAT_RETURN connect_by_two_paths(struct side *s)
+{
+	if (s->provider_attr.supports_multipath)
+		role_skip("the provider offers several paths");
+	return dat_ep_connect(s->ep, s->ia_attr.ia_address_ptr, free_qualifier(s), SECOND, 0, NULL,
+			      0, DAT_CONNECT_MULTIPATH_REQUIRED_FLAG);
+}
+
 /* Lets a row below name the feature that its call needs. */
 #define WITH(feature, call) (feature_require(s, feature), call)
 
@@ -317,6 +346,44 @@ enum null_handle {
 	X(ep_set_watermark_negative, PAGE(ep_set_watermark), PARAMETER, PARAMETER, WITH(HIGH_WATERMARKS, dat_ep_set_watermark(s->ep, -7, DAT_WATERMARK_INFINITE))) \
 	X(ep_dup_connect_null_data, PAGE(ep_dup_connect), PARAMETER, PARAMETER, dat_ep_dup_connect(ep_new(s), connected(s)->ep, SECOND, 8, NULL, 0)) \
 	X(ep_common_connect_null_address, HEADER, PARAMETER, ADDRESS, dat_ep_common_connect(s->ep, NULL, SECOND, 0, NULL)) \
+	X(lmr_create_zero_length, ADVICE, PARAMETER, LENGTH, lmr_create(s->ia, s->pz, DAT_MEM_TYPE_VIRTUAL, s->buffer->bytes, 0, &out.handle)) \
+	X(lmr_create_of_a_pz, CITES("lmr_create.handle"), HANDLE, PARAMETER, lmr_create(s->ia, s->pz, DAT_MEM_TYPE_LMR, s->pz, 64, &out.handle)) \
+	X(lmr_create_address_type, HEADER, PARAMETER, MODEL, dat_lmr_create(s->ia, DAT_MEM_TYPE_VIRTUAL, (DAT_REGION_DESCRIPTION){ s->buffer->bytes }, 64, s->pz, DAT_MEM_PRIV_ALL_FLAG, (DAT_VA_TYPE)7, &out.handle, &out.key, NULL, NULL, NULL)) \
+	X(lmr_sync_null_vector, ADVICE, PARAMETER, PARAMETER, dat_lmr_sync_rdma_read(s->ia, NULL, 1)) \
+	X(rmr_bind_address_type, HEADER, PARAMETER, MODEL, dat_rmr_bind(object_new(s, DAT_HANDLE_TYPE_RMR), s->buffer->lmr, (DAT_LMR_TRIPLET[]){ segment(s->buffer, 0, 8) }, 0, (DAT_VA_TYPE)7, connected(s)->ep, out.cookie, 0, &out.key)) \
+	X(rmr_bind_key_of_other_lmr, HEADER, PARAMETER, PARAMETER, dat_rmr_bind(object_new(s, DAT_HANDLE_TYPE_RMR), s->buffer->lmr, &(DAT_LMR_TRIPLET){ (uintptr_t)s->buffer->bytes, 8, ~s->buffer->lmr_context }, 0, 0, connected(s)->ep, out.cookie, 0, &out.key)) \
+	X(ia_open_negative_length, ADVICE, PARAMETER, PARAMETER, open_with(-1, DAT_HANDLE_NULL)) \
+	X(ia_open_other_evd, ADVICE, HANDLE, PARAMETER, open_with(8, s->pz)) \
+	X(ia_open_dto_evd, ADVICE, HANDLE, PARAMETER, open_with(8, s->recv_evd)) \
+	X(evd_create_zero_length, HEADER, PARAMETER, PARAMETER, dat_evd_create(s->ia, 0, NULL, DAT_EVD_DTO_FLAG, &out.handle)) \
+	X(evd_create_no_flags, HEADER, PARAMETER, PARAMETER, dat_evd_create(s->ia, 8, NULL, 0, &out.handle)) \
+	X(evd_wait_null_count, ADVICE, PARAMETER, PARAMETER, dat_evd_wait(s->recv_evd, 0, 1, &out.event, NULL)) \
+	X(evd_resize_zero_length, ADVICE, PARAMETER, PARAMETER, dat_evd_resize(s->recv_evd, 0)) \
+	X(evd_free_async, ADVICE, STATE, PARAMETER, dat_evd_free(s->async_evd)) \
+	X(cno_fd_create_null_output, HEADER, PARAMETER, PARAMETER, dat_cno_fd_create(s->ia, &out.fd, NULL)) \
+	X(srq_create_null_output, ADVICE, PARAMETER, PARAMETER, WITH(SRQS, dat_srq_create(s->ia, s->pz, &(DAT_SRQ_ATTR){ 1, 1, 0 }, NULL))) \
+	X(srq_create_zero_depth, ADVICE, PARAMETER, PARAMETER, WITH(SRQS, srq_create(s->ia, s->pz, 0, 1))) \
+	X(srq_create_negative_watermark, ADVICE, PARAMETER, PARAMETER, WITH(LOW_WATERMARK, dat_srq_create(s->ia, s->pz, &(DAT_SRQ_ATTR){ 1, 1, -7 }, &out.handle))) \
+	X(srq_create_watermark_above_depth, ADVICE, PARAMETER, PARAMETER, WITH(LOW_WATERMARK, dat_srq_create(s->ia, s->pz, &(DAT_SRQ_ATTR){ 1, 1, INT32_MAX }, &out.handle))) \
+	X(srq_resize_zero_depth, ADVICE, PARAMETER, PARAMETER, dat_srq_resize(object_new(s, DAT_HANDLE_TYPE_SRQ), 0)) \
+	X(srq_resize_excess_depth, ADVICE, PARAMETER, RESOURCES, dat_srq_resize(object_new(s, DAT_HANDLE_TYPE_SRQ), INT32_MAX)) \
+	X(ep_set_watermark_negative_hard, PAGE(ep_set_watermark), PARAMETER, PARAMETER, WITH(HIGH_WATERMARKS, dat_ep_set_watermark(s->ep, DAT_WATERMARK_INFINITE, -7))) \
+	X(ep_create_qos, ADVICE, PARAMETER, MODEL, create_with(s, offsetof(DAT_EP_ATTR, qos), 0x4000)) \
+	X(ep_create_recv_flags, ADVICE, PARAMETER, MODEL, create_with(s, offsetof(DAT_EP_ATTR, recv_completion_flags), 0x4000)) \
+	X(ep_create_request_flags, ADVICE, PARAMETER, MODEL, create_with(s, offsetof(DAT_EP_ATTR, request_completion_flags), 0x4000)) \
+	X(ep_create_message_size, ADVICE, PARAMETER, RESOURCES, create_with(s, offsetof(DAT_EP_ATTR, max_message_size), above(s->ia_attr.max_message_size))) \
+	X(ep_create_rdma_size, ADVICE, PARAMETER, RESOURCES, create_with(s, offsetof(DAT_EP_ATTR, max_rdma_size), above(s->ia_attr.max_rdma_size))) \
+	X(ep_create_read_segments, ADVICE, PARAMETER, RESOURCES, create_with(s, offsetof(DAT_EP_ATTR, max_rdma_read_iov), INT32_MAX)) \
+	X(ep_create_write_segments, ADVICE, PARAMETER, RESOURCES, create_with(s, offsetof(DAT_EP_ATTR, max_rdma_write_iov), INT32_MAX)) \
+	X(ep_modify_null_pz, ADVICE, PARAMETER, HANDLE, dat_ep_modify(s->ep, DAT_EP_FIELD_PZ_HANDLE, &out.ep)) \
+	X(ep_connect_flags, PAGE(ep_connect), PARAMETER, MODEL, dat_ep_connect(s->ep, s->ia_attr.ia_address_ptr, free_qualifier(s), SECOND, 0, NULL, 0, 0x4000)) \
+	X(ep_connect_two_paths, HEADER, MODEL, MODEL, connect_by_two_paths(s)) \
+	X(ep_connect_wildcard, ADVICE, ADDRESS, PARAMETER, WITH(IP_ADDRESSES, dat_ep_connect(s->ep, (void *)&(struct sockaddr_in6){ s->ia_attr.ia_address_ptr->sa_family }, free_qualifier(s), SECOND, 0, NULL, 0, 0))) \
+	X(ep_common_connect_null_data, HEADER, PARAMETER, PARAMETER, WITH(IP_ADDRESSES, dat_ep_common_connect(s->ep, s->ia_attr.ia_address_ptr, SECOND, 8, NULL))) \
+	X(ep_post_rdma_read_to_rmr_null_remote, HEADER, PARAMETER, PARAMETER, dat_ep_post_rdma_read_to_rmr(connected(s)->ep, &out.remote, out.cookie, NULL, 0)) \
+	X(query_counters_null_output, HEADER, PARAMETER, PARAMETER, WITH(COUNTERS, dat_ib_query_counters(s->ep, 0, NULL, false))) \
+	X(start_counter_of_ep, HEADER, HANDLE, HANDLE, WITH(COUNTERS, dat_ib_start_counter(s->ep, DCNT_IA_CM))) \
+	X(start_counter_unknown, HEADER, PARAMETER, MODEL, WITH(COUNTERS, dat_ib_start_counter(s->ia, (DAT_IA_COUNTER_TYPE)77))) \
 	X(ep_post_send_flags, PAGE(ep_post_send), PARAMETER, PARAMETER, dat_ep_post_send(connected(s)->ep, 0, NULL, out.cookie, 0x4000)) \
 	X(ep_post_rdma_read_to_rmr_null_local, HEADER, PARAMETER, PARAMETER, dat_ep_post_rdma_read_to_rmr(connected(s)->ep, NULL, out.cookie, &out.remote, 0))
 
@@ -327,6 +394,8 @@ enum {
 	BAD_PARAMETER = DAT_INVALID_PARAMETER,
 	BAD_HANDLE = DAT_INVALID_HANDLE,
 	BAD_ADDRESS = DAT_INVALID_ADDRESS,
+	BAD_STATE = DAT_INVALID_STATE,
+	BAD_LENGTH = DAT_LENGTH_ERROR,
 	BAD_MODEL = DAT_MODEL_NOT_SUPPORTED,
 	BAD_RESOURCES = DAT_INSUFFICIENT_RESOURCES,
 };

@@ -2,7 +2,6 @@
 /* Fetch-and-add and compare-and-swap. */
 #include "test/conformance/cases/cases.h"
 
-#define ATOMIC_RIGHTS (DAT_MEM_PRIV_ALL_FLAG | DAT_IB_MEM_PRIV_REMOTE_ATOMIC)
 #define START UINT64_C(0x01020304fffffff0)
 
 enum {
@@ -187,4 +186,33 @@ CASE(atomic, across_connections, CONNECTED, HEADERS,
 	}
 	/* Each former value was seen once. */
 	expect_eq(sum + peer_swap(s, sum), per_role * (2 * per_role - 1));
+}
+
+TABLE(atomic, behind_read, atomics, CONNECTED, HEADERS,
+      "An atomic behind a long read of its word completes, and with a fence the read has the former value.",
+      .needs = ATOMICS)
+{
+	const size_t size = 3 * MIB, last = size / WORD - 1;
+
+	s->buffer = region_new(s, size + WORD, s->pz, ATOMIC_RIGHTS);
+
+	uint64_t *words = (void *)s->buffer->bytes;
+
+	words[last] = START;
+	pair_expose(s, s->buffer);
+	s->remote.virtual_address += last * WORD;
+	for (uint64_t fenced = 0; s->active && fenced < 2; fenced++) {
+		DAT_RMR_TRIPLET all = { s->remote.virtual_address - last * WORD,
+					(DAT_SEG_LENGTH)size, s->remote.rmr_context };
+		const uint64_t former = START + fenced;
+
+		post(s, READ, .length = size, .remote = &all);
+		post(s, row->op, .offset = size, .length = WORD, .remote = &s->remote, .cookie = 1,
+		     .compare = former, .operand = row->op == FETCH_ADD ? 1 : former + 1,
+		     .flags = fenced ? DAT_COMPLETION_BARRIER_FENCE_FLAG : 0);
+		expect_done(s, READ, 0, size);
+		expect_done(s, row->op, 1, WORD);
+		expect_eq(words[last + 1], former);
+		expect(words[last] == former || (!fenced && words[last] == former + 1));
+	}
 }

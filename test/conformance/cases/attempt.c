@@ -164,3 +164,75 @@ CASE(disconnect, completions_first, PAIR, REQUIRED,
 	expect_many_done(s, s->active ? SEND : RECV, s->depth, 1000);
 	expect_disconnected(s);
 }
+
+CASE(connect, many_timeouts, PAIR, REQUIRED,
+     "Among dozens of connects, of which some are given up and some have long to go, each other one times out.",
+     .cites = "ep_connect.timeout")
+{
+	DAT_EP_HANDLE eps[30], due[ARRAY_SIZE(eps)] = { 0 };
+	size_t count = 0;
+
+	pair_listen(s);
+	if (!s->active)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(eps); i++) {
+		eps[i] = ep_new(s);
+		due[i] = i % 3 ? NULL : eps[i];
+		count += due[i] != NULL;
+		must(side_connect(
+			s, eps[i],
+			scaled((uint32_t)below(TIMEOUT) + (due[i] ? 2 * TIMEOUT : 20 * SECOND)), 0,
+			NULL));
+	}
+	for (size_t i = 1; count; i += 3, count--) {
+		DAT_EP_HANDLE ep = expect_event(s->conn_evd, DAT_CONNECTION_EVENT_TIMED_OUT)
+					   .event_data.connect_event_data.ep_handle;
+		size_t at = 0;
+
+		while (at < ARRAY_SIZE(due) - 1 && due[at] != ep)
+			at++;
+		expect_same(due[at], ep);
+		due[at] = NULL;
+		must(dat_ep_free(eps[i * 7 % ARRAY_SIZE(eps)]));
+	}
+}
+
+CASE(connect, refused_within_timeout, SIDE, ADVISED,
+     "A connect that nobody listens to is refused, not timed out, also if its timeout is short.",
+     .needs = IP_ADDRESSES)
+{
+	free_qualifier(s);
+	must(side_connect(s, s->ep, scaled(4 * TIMEOUT), 0, NULL));
+	expect_connection(s, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+}
+
+static void reset_after_disconnect(struct side *s)
+{
+	pair_connect(s);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	must(dat_ep_reset(s->ep));
+}
+
+static void reject_on_rsp(struct side *s)
+{
+	must(dat_rsp_create(s->ia, free_qualifier(s), s->ep, s->cr_evd, &(DAT_RSP_HANDLE){ NULL }));
+	start_connect(s, ep_new(s));
+	must(dat_cr_reject(next_request(s), 0, NULL));
+}
+
+static const struct {
+	struct row row;
+	void (*part)(struct side *s);
+} partings[] = { { ROW("reset"), reset_after_disconnect }, { ROW("reject"), reject_on_rsp } };
+
+TABLE(ep, forgets_peer, partings, PAIR, ADVISED,
+      "An EP that is unconnected again reports no qualifiers and no remote address.")
+{
+	DAT_EP_PARAM param;
+
+	row->part(s);
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	expect_eq(param.local_port_qual, 0);
+	expect_eq(param.remote_port_qual, 0);
+	expect(!param.remote_ia_address_ptr || !param.remote_ia_address_ptr->sa_family);
+}

@@ -9,6 +9,7 @@
 
 #include "test/conformance/fixture/cno.h"
 #include "test/conformance/fixture/datagram.h"
+#include "test/conformance/fixture/draw.h"
 #include "test/conformance/fixture/object.h"
 #include "test/conformance/fixture/process.h"
 #include "test/conformance/fixture/srq.h"

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Consumer notification objects. */
+#include <poll.h>
 #include <sys/epoll.h>
 
 #include "test/conformance/cases/cases.h"
@@ -358,4 +359,26 @@ TABLE(cno, descriptor, epoll_modes, CONNECTED, HEADERS,
 		expect_empty(s->recv_evd);
 	}
 	close(epoll);
+}
+
+CASE(cno, descriptor_of_two, SIDE, HEADERS,
+     "A CNO's descriptor is ready while any trigger is left, also if the program has read from it.")
+{
+	DAT_EVD_HANDLE triggered;
+	DAT_CNO_HANDLE cno;
+	struct pollfd ready = { .events = POLLIN };
+
+	must(dat_cno_fd_create(s->ia, &ready.fd, &cno));
+	for (int i = 0; i < 3; i++) {
+		triggered = attached_evd(s, cno);
+		must(post_number(triggered, 1));
+	}
+	expect_eq(poll(&ready, 1, (int)(patience() / MILLISECOND)), 1);
+	expect_ge(read(ready.fd, &(uint64_t){ 0 }, sizeof(uint64_t)), 1);
+	must(dat_evd_free(triggered));
+	for (int left = 2; left; left--) {
+		expect_eq(poll(&ready, 1, 0), 1);
+		must(dat_cno_trigger(cno, &triggered));
+	}
+	expect_eq(poll(&ready, 1, 0), 0);
 }

@@ -142,3 +142,151 @@ CASE(counters, groups, SIDE, HEADERS, "The connection counters can be started an
 	expect_eq(counter(s->ia, DCNT_IA_CM_REQ_TX, false), 1);
 	must(dat_ib_stop_counter(s->ia, DCNT_IA_CM));
 }
+
+CASE(counters, ia_listeners, SIDE, HEADERS,
+     "An IA counts its service points by their kind, and none of its own EVDs.", .needs = COUNTERS)
+{
+	DAT_HANDLE handle;
+
+	must(dat_ep_create(s->ia, s->pz, NULL, NULL, NULL, NULL, &handle));
+	expect_eq(counter(s->ia, DCNT_IA_EVD_CREATE, false), 4);
+	side_listen(s);
+	must(dat_psp_create_any(s->ia, &(DAT_CONN_QUAL){ 0 }, s->cr_evd, psp_flags(s), &handle));
+	must(dat_rsp_create(s->ia, free_qualifier(s), s->ep, s->cr_evd, &handle));
+	must(dat_rsp_free(handle));
+	expect_eq(counter(s->ia, DCNT_IA_PSP_CREATE, false), 2);
+	expect_eq(counter(s->ia, DCNT_IA_PSP_CREATE_ANY, false), 1);
+	expect_eq(counter(s->ia, DCNT_IA_PSP_FREE, false), 1);
+	expect_eq(counter(s->ia, DCNT_IA_RSP_CREATE, false), 1);
+	expect_eq(counter(s->ia, DCNT_IA_RSP_FREE, false), 1);
+	expect_eq(counter(s->ia, DCNT_IA_CM_LISTEN, false), 4);
+}
+
+static const struct {
+	struct row row;
+	DAT_HANDLE_TYPE type;
+	int made, freed;
+} lives[] = {
+	{ ROW("rmr", .needs = RMRS), DAT_HANDLE_TYPE_RMR, DCNT_IA_RMR_CREATE, DCNT_IA_RMR_FREE },
+	{ ROW("srq", .needs = SRQS), DAT_HANDLE_TYPE_SRQ, DCNT_IA_SRQ_CREATE, DCNT_IA_SRQ_FREE },
+};
+
+TABLE(counters, ia_lives, lives, SIDE, HEADERS, "An IA counts these objects too.",
+      .needs = COUNTERS)
+{
+	object_new(s, row->type);
+	must(object_free(object_new(s, row->type), row->type));
+	expect_eq(counter(s->ia, row->made, false), 2);
+	expect_eq(counter(s->ia, row->freed, false), 1);
+}
+
+CASE(counters, ia_async, SIDE, HEADERS, "An IA counts its asynchronous events.",
+     .needs = COUNTERS | LOW_WATERMARK)
+{
+	must(dat_srq_set_lw(srq_new(s, 1), 1));
+	expect_eventually(counter(s->ia, DCNT_IA_ASYNC_ERROR, false) == 1);
+	expect_eq(counter(s->async_evd, DCNT_EVD_CONN_CALLBACK, false), 0);
+}
+
+CASE(counters, ia_handshakes, PAIR, HEADERS,
+     "Each step of a reject, a connection and a disconnect is counted once, at its own end.",
+     .needs = COUNTERS | CONSUMER_EPS)
+{
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (s->active) {
+		expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
+		must(dat_ep_reset(s->ep));
+	} else {
+		must(dat_cr_reject(cr, 0, NULL));
+	}
+	pair_connect(s);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	expect_eq(counter(s->ep, DCNT_EP_DISCONNECT, false), s->active);
+	must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect_eq(counter(s->ia, DCNT_IA_CM_REQ_TX, false), s->active ? 2 : 0);
+	expect_eq(counter(s->ia, DCNT_IA_CM_REQ_RX, false), s->active ? 0 : 2);
+	expect_eq(counter(s->ia, DCNT_IA_SP_CR_REJECTED, false), !s->active);
+	expect_eq(counter(s->ia, DCNT_IA_CM_USER_REJ_TX, false), !s->active);
+	expect_eq(counter(s->ia, DCNT_IA_CM_REP_TX, false), !s->active);
+	expect_eq(counter(s->ia, DCNT_IA_CM_DREQ_TX, false), s->active);
+	expect_eq(counter(s->ia, DCNT_IA_CM_ERR, false), 0);
+	expect_eq(counter(s->conn_evd, DCNT_EVD_CONN_CALLBACK, false), s->active ? 3 : 2);
+}
+
+CASE(counters, ia_full_backlog, SIDE, HEADERS,
+     "A request that finds its EVD full is counted as that, and its connect as refused.",
+     .needs = COUNTERS)
+{
+	DAT_EVD_PARAM param;
+
+	s->cr_evd = evd_new(s, 1, DAT_EVD_CR_FLAG);
+	must(dat_evd_query(s->cr_evd, DAT_EVD_FIELD_ALL, &param));
+	need_at_least(EVD_LENGTH, (size_t)param.evd_qlen + 1, "requests");
+	side_listen(s);
+	for (DAT_COUNT i = 0; i <= param.evd_qlen; i++)
+		start_connect(s, ep_new(s));
+	expect_event(s->conn_evd, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+	expect_eq(counter(s->ia, DCNT_IA_CM_ERR_REFUSED, false), 1);
+	expect_ge(counter(s->ia, DCNT_IA_CM_ERR_REQ_FULLQ, false), 1);
+	expect_eq(counter(s->ia, DCNT_IA_CM_REQ_RX, false),
+		  counter(s->ia, DCNT_IA_CM_ERR_REQ_FULLQ, false) + (uint64_t)param.evd_qlen);
+}
+
+CASE(counters, ia_broken, CONNECTED, HEADERS, "An IA counts a connection that breaks.",
+     .needs = COUNTERS)
+{
+	if (!s->active)
+		return;
+	s->remote.virtual_address += 2 * MIB;
+	post(s, READ, .length = 8);
+
+	const DAT_EVENT end = expect_event(s->conn_evd, DAT_CONNECTION_EVENT_DISCONNECTED,
+					   DAT_CONNECTION_EVENT_BROKEN);
+
+	expect_eq(counter(s->ia, DCNT_IA_CM_ERR, false),
+		  end.event_number == DAT_CONNECTION_EVENT_BROKEN);
+}
+
+CASE(counters, atomics, SIDE, HEADERS, "An EP counts each kind of atomic apart.",
+     .needs = COUNTERS | ATOMICS)
+{
+	connect_to_self(s);
+	s->buffer = region_new(s, 64, s->pz, ATOMIC_RIGHTS);
+	s->remote = (DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes + 8, 8, s->buffer->rmr_context };
+	post_many(s, FETCH_ADD, 2, 8);
+	post(s, CMP_SWAP, .length = 8);
+	expect_eq(counter(s->ep, DCNT_EP_POST_FETCH_ADD, false), 2);
+	expect_eq(counter(s->ep, DCNT_EP_POST_CMP_SWAP, false), 1);
+}
+
+CASE(counters, evd_sleeps, SIDE, HEADERS,
+     "An EVD counts the waits that had to sleep, and those of them that an event ended.",
+     .needs = COUNTERS | THREAD_SAFETY)
+{
+	struct waiter waiter = { .evd = evd_new(s, 8, DAT_EVD_SOFTWARE_FLAG) };
+
+	expect_status(dat_evd_wait(waiter.evd, MILLISECOND, 1, &waiter.event, &waiter.more),
+		      DAT_TIMEOUT_EXPIRED);
+	waiter_start(&waiter);
+	must(post_number(waiter.evd, 1));
+	must(waiter_join(&waiter));
+	must(post_number(waiter.evd, 2));
+	expect_number(waiter.evd, 2);
+	expect_eq(counter(waiter.evd, DCNT_EVD_WAIT_BLOCKED, false), 2);
+	expect_eq(counter(waiter.evd, DCNT_EVD_WAIT_NOTIFY, false), 1);
+}
+
+CASE(counters, reset_again, SIDE, HEADERS,
+     "Each reset counts from the one before, for an IA and an EVD too.", .needs = COUNTERS)
+{
+	counter(s->ia, DCNT_IA_PZ_CREATE, true);
+	for (int round = 1; round <= 3; round++) {
+		for (int i = 0; i < round; i++) {
+			pz_new(s);
+			expect_empty(s->recv_evd);
+		}
+		expect_eq(counter(s->ia, DCNT_IA_PZ_CREATE, true), round);
+		expect_eq(counter(s->recv_evd, DCNT_EVD_DEQUEUE_NOT_FOUND, true), round);
+	}
+}

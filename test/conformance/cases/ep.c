@@ -359,3 +359,35 @@ CASE(ep, without_evds, PAIR, REQUIRED,
 	pair_connect(s);
 	pair_transfer(s, READ, .length = 100);
 }
+
+static const struct {
+	struct row row;
+	enum op wide;
+} unequal[] = { { ROW("receives"), RECV }, { ROW("requests"), SEND } };
+
+TABLE(ep, unequal_queues, unequal, SIDE, REQUIRED,
+      "Each queue of an EP has its own depth and its own number of segments.",
+      .cites = "ep_create.unconnected")
+{
+	DAT_LMR_TRIPLET iov[SEGMENTS];
+	DAT_EP_ATTR attr = ep_attributes(s);
+
+	if (row->wide == RECV)
+		attr.max_request_dtos = attr.max_request_iov = attr.max_rdma_read_iov =
+			attr.max_rdma_write_iov = 1;
+	else
+		attr.max_recv_dtos = attr.max_recv_iov = 1;
+	side_replace_ep(s, &attr);
+
+	DAT_EP_HANDLE other = connect_to_self(s);
+
+	for (size_t i = 0; i < s->segments; i++)
+		iov[i] = segment(s->buffer, 100 + 8 * i, 8);
+	for (size_t i = 0; i < s->depth; i++) {
+		if (row->wide == SEND)
+			post(s, RECV, .ep = other, .length = 100);
+		must(try_post(s, row->wide, .iov = iov, .segments = s->segments, .cookie = i));
+	}
+	if (row->wide == SEND)
+		expect_many_done(s, SEND, s->depth, 8 * (size_t)s->segments);
+}

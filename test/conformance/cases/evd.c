@@ -445,3 +445,16 @@ CASE(evd, no_stray_events, CONNECTED, RELIED_ON, "A provider's own messages rais
 	for (size_t i = 0; i < ARRAY_SIZE(evds); i++)
 		expect_empty(evds[i]);
 }
+
+CASE(evd, resize_under_waiter, SIDE, ADVISED,
+     "An EVD is not made shorter than its waiter's threshold, which could then never be met.",
+     .needs = THREAD_SAFETY)
+{
+	struct waiter waiter = { .evd = evd_new(s, 8, DAT_EVD_SOFTWARE_FLAG), .threshold = 4 };
+
+	waiter_start(&waiter);
+	expect_status(dat_evd_resize(waiter.evd, 3), DAT_INVALID_STATE, DAT_SUCCESS);
+	for (uintptr_t i = 0; i < 4; i++)
+		must(post_number(waiter.evd, i));
+	must(waiter_join(&waiter));
+}

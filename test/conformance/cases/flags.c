@@ -328,3 +328,35 @@ CASE(flags, flush_wakes_solicited, PAIR, ADVISED,
 	must(waiter_join(&waiter));
 	check_dto_status(&waiter.event, ANY_OF(DAT_DTO_ERR_FLUSHED));
 }
+
+static const struct {
+	struct row row;
+	DAT_COMPLETION_FLAGS flag;
+	DAT_EVD_STATE state;
+} configurations[] = {
+	{ ROW("solicited"), DAT_COMPLETION_SOLICITED_WAIT_FLAG, DAT_EVD_STATE_CONFIG_SOLICITED },
+	{ ROW("unsignalled"), DAT_COMPLETION_UNSIGNALLED_FLAG, DAT_EVD_STATE_CONFIG_NOTIFY },
+};
+
+static unsigned int configuration_of(DAT_EVD_HANDLE evd)
+{
+	DAT_EVD_PARAM param;
+
+	must(dat_evd_query(evd, DAT_EVD_FIELD_ALL, &param));
+	return param.evd_state & (DAT_EVD_STATE_CONFIG_SOLICITED | DAT_EVD_STATE_CONFIG_NOTIFY);
+}
+
+TABLE(evd, configuration, configurations, SIDE, HEADERS,
+      "An EVD's state shows that an EP chooses which completions wake it, for as long as that EP lives.")
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+
+	if (!(s->provider_attr.completion_flags_supported & row->flag))
+		role_skip("the provider does not offer that flag");
+	attr.recv_completion_flags = row->flag;
+	side_replace_ep(s, &attr);
+	expect_eq(configuration_of(s->recv_evd), row->state);
+	expect_eq(configuration_of(s->request_evd), 0);
+	must(dat_ep_free(s->ep));
+	expect_eq(configuration_of(s->recv_evd), 0);
+}

@@ -53,8 +53,7 @@ CASE(lmr, many, CONNECTED, REQUIRED,
      .cites = "lmr_create.remote_key")
 {
 	static struct region pieces[MANY];
-	const size_t own = share_of(s->ia_attr.max_lmrs), theirs = peer_swap(s, own),
-		     count = MIN(own, theirs);
+	const size_t count = pair_least(s, share_of(s->ia_attr.max_lmrs));
 
 	for (size_t stride = 1; stride <= 2; stride++) {
 		for (size_t i = 0; i < count; i += stride) {
@@ -120,4 +119,33 @@ CASE(evd, each_event_once, SIDE, REQUIRED,
 	in_threads(s, dequeue_all);
 	for (DAT_COUNT i = 0; i < count; i++)
 		expect_eq(deliveries[i], 1);
+}
+
+CASE(lmr, many_in_use, CONNECTED, REQUIRED,
+     "Each of a hundred keys that are used in turn, again and again, opens its own memory.",
+     .cites = "lmr_create.remote_key")
+{
+	static struct region pieces[100];
+	DAT_RMR_TRIPLET remotes[ARRAY_SIZE(pieces)];
+	const size_t count = pair_least(s, MIN(ARRAY_SIZE(pieces), share_of(s->ia_attr.max_lmrs)));
+
+	for (size_t i = 0; i < count; i++) {
+		pieces[i] = (struct region){ .bytes = s->buffer->bytes + i * PIECE, .size = PIECE };
+		region_register(s, &pieces[i], s->pz, DAT_MEM_PRIV_ALL_FLAG);
+		pair_expose(s, &pieces[i]);
+		remotes[i] = s->remote;
+	}
+	for (uint64_t round = 0; round < 4; round++) {
+		const enum op op = round % 2 ? READ : WRITE;
+
+		if (is_source(s, op))
+			pattern_fill(s->buffer->bytes, count * PIECE, round);
+		peer_sync(s);
+		for (size_t i = 0; s->active && i < count; i++) {
+			post(s, op, .offset = i * PIECE, .length = PIECE, .remote = &remotes[i]);
+			expect_done(s, op, 0, PIECE);
+		}
+		pair_run(s, SEND);
+		expect_pattern(s->buffer->bytes, count * PIECE, round);
+	}
 }

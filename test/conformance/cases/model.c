@@ -2,16 +2,6 @@
 /* Long random sequences of calls, checked against small models. --seed chooses the sequence. */
 #include "test/conformance/cases/cases.h"
 
-static uint64_t draws;
-
-static size_t below(size_t limit)
-{
-	uint32_t value;
-
-	pattern_fill(&value, sizeof(value), settings.seed << 32 | draws++);
-	return value % limit;
-}
-
 /* Objects: what can be freed, and what each EVD holds. */
 
 enum {

@@ -149,7 +149,7 @@ CASE(transfer, most_segments, PAIR, REQUIRED,
 	DAT_LMR_TRIPLET iov[256];
 	enum op op = s->active ? SEND : RECV;
 
-	count = at_most(count, (DAT_COUNT)peer_swap(s, (uint64_t)count));
+	count = (DAT_COUNT)pair_least(s, (size_t)count);
 	attr.max_recv_iov = attr.max_request_iov = count;
 	side_replace_ep(s, &attr);
 	pair_connect(s);

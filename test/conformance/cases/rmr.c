@@ -471,3 +471,65 @@ TABLE(rmr, read_into, scopes, CONNECTED, HEADERS,
 	expect_blank(s->buffer->bytes, START + 1);
 	expect_blank(s->buffer->bytes + START + SIZE, SIZE);
 }
+
+CASE(rmr, bind_for_unreadable, CONNECTED, OPTIONAL,
+     "A bind for remote reads of an LMR with no read right gives PRIVILEGES_VIOLATION.",
+     .needs = PZ_SCOPED_RMRS, .cites = "rmr_bind.lmr_rights")
+{
+	s->buffer = region_new(s, BUFFER_SIZE, s->pz, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
+	expect_status(try_bind(s, &(struct binding){ rmr_new(s),
+						     .rights = DAT_MEM_PRIV_REMOTE_READ_FLAG }),
+		      DAT_PRIVILEGES_VIOLATION);
+}
+
+CASE(rmr, bind_by_key, CONNECTED, ADVISED,
+     "A bind that has no LMR handle, as in DAT 1.2, finds the LMR by the key of its range.",
+     .needs = PZ_SCOPED_RMRS)
+{
+	pair_ping(s);
+	s->buffer->lmr = DAT_HANDLE_NULL;
+	use_window(s, WRITE, bind_now(s, (struct binding){ .rmr = rmr_new(s) }), 0);
+}
+
+CASE(rmr, ends_with_connection, CONNECTED, HEADERS,
+     "An RMR that is scoped to an EP is unbound when that is disconnected.",
+     .needs = EP_SCOPED_RMRS)
+{
+	const struct binding binding = open_window(s, &scopes[1], 0);
+
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	if (s->active)
+		return;
+	expect_eq(query(binding.rmr).lmr_triplet.segment_length, 0);
+	must(dat_lmr_free(s->buffer->lmr));
+}
+
+static const struct {
+	struct row row;
+	DAT_MEM_PRIV_FLAGS rights;
+	bool by_other_ep;
+} bad_sinks[] = { { ROW("no_right"), DAT_MEM_PRIV_REMOTE_READ_FLAG, false },
+		  { ROW("other_ep"), REMOTE_RIGHTS, true } };
+
+TABLE(rmr, read_into_refused, bad_sinks, CONNECTED, HEADERS,
+      "A read does not land in a local RMR that has no write right, or is scoped to another EP.",
+      .needs = EP_SCOPED_RMRS)
+{
+	pair_ping(s);
+
+	const DAT_RMR_TRIPLET sink = { (uintptr_t)s->buffer->bytes + START, 8,
+				       bind_now(s, (struct binding){ scoped_rmr_new(s),
+								     .rights = row->rights }) };
+
+	if (row->by_other_ep) {
+		s->ep = ep_new(s);
+		pair_connect(s);
+	}
+	s->remote.segment_length = 8;
+	if (s->active &&
+	    expect_status(dat_ep_post_rdma_read_to_rmr(s->ep, &sink, (DAT_DTO_COOKIE){ 0 },
+						       &s->remote, 0),
+			  DAT_SUCCESS, DAT_PRIVILEGES_VIOLATION, DAT_PROTECTION_VIOLATION))
+		expect_end(s, READ, 0, DAT_DTO_ERR_LOCAL_PROTECTION, CONNECTION_ERRORS);
+	expect_blank(s->buffer->bytes + START, 8);
+}

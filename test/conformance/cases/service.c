@@ -390,3 +390,37 @@ CASE(connect, duplicate_of_nothing, SIDE, REQUIRED,
 		DAT_INVALID_STATE);
 	expect_state(s->ep, DAT_EP_STATE_UNCONNECTED);
 }
+
+CASE(rsp, accept_with_other_ep, SIDE, ADVISED,
+     "An RSP's request is refused any EP but its own, and is then accepted with that.")
+{
+	DAT_EP_HANDLE other = ep_new(s);
+
+	must(dat_rsp_create(s->ia, free_qualifier(s), s->ep, s->cr_evd, &(DAT_RSP_HANDLE){ NULL }));
+	start_connect(s, ep_new(s));
+
+	DAT_CR_HANDLE cr = next_request(s);
+
+	expect_status(dat_cr_accept(cr, other, 0, NULL), DAT_INVALID_PARAMETER, DAT_INVALID_HANDLE);
+	expect_state(other, DAT_EP_STATE_UNCONNECTED);
+	must(dat_cr_accept(cr, s->ep, 0, NULL));
+}
+
+CASE(psp, provider_ep_needs_pz, SIDE, ADVISED,
+     "An EP that the provider made is not accepted until it has a PZ, and is no reason to refuse a graceful close.",
+     .needs = PROVIDER_EPS)
+{
+	struct side listener = { 0 };
+
+	side_open_ia(&listener);
+	listener.cr_evd = evd_new(&listener, 1, DAT_EVD_CR_FLAG);
+	must(dat_psp_create(listener.ia, free_qualifier(&listener), listener.cr_evd,
+			    DAT_PSP_PROVIDER_FLAG, &listener.psp));
+	s->contact = listener.contact;
+	start_connect(s, s->ep);
+	expect_status(dat_cr_accept(next_request(&listener), DAT_HANDLE_NULL, 0, NULL),
+		      DAT_INVALID_STATE, DAT_INVALID_PARAMETER);
+	must(dat_psp_free(listener.psp));
+	must(dat_evd_free(listener.cr_evd));
+	must(dat_ia_close(listener.ia, DAT_CLOSE_GRACEFUL_FLAG));
+}

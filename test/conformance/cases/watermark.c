@@ -187,3 +187,103 @@ CASE(srq, recv_query, PAIR, OPTIONAL, "An idle EP holds none of its SRQ's buffer
 	pass_messages(s, 2);
 	expect_receives(s, 0);
 }
+
+CASE(watermark, low_boundaries, SIDE, OPTIONAL,
+     "A low watermark at the count of buffers does not fire, and one may be as high as the SRQ is deep.",
+     .needs = LOW_WATERMARK, .cites = "srq_set_lw.at_once")
+{
+	DAT_SRQ_HANDLE srq = filled_srq(s, 2);
+
+	must(dat_srq_set_lw(srq, 2));
+	expect_quiet(s->async_evd);
+	must(dat_srq_set_lw(srq, srq_buffers(s)));
+	expect_async(s, srq, DAT_SRQ_LOW_WATERMARK_EVENT);
+	must(dat_srq_create(s->ia, s->pz, &(DAT_SRQ_ATTR){ 2, 1, 2 }, &srq));
+}
+
+static void mark_at_creation(struct side *s, DAT_SRQ_HANDLE srq)
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+
+	attr.srq_soft_hw = 1;
+	must(dat_ep_create_with_srq(s->ia, s->pz, s->recv_evd, s->request_evd, s->conn_evd, srq,
+				    &attr, &s->ep));
+}
+
+static void mark_by_modify(struct side *s, DAT_SRQ_HANDLE srq)
+{
+	s->ep = ep_on_srq(s, srq);
+	must(dat_ep_modify(s->ep, DAT_EP_FIELD_EP_ATTR_SRQ_SOFT_HW,
+			   &(DAT_EP_PARAM){ .ep_attr.srq_soft_hw = 1 }));
+}
+
+static void mark_and_relink(struct side *s, DAT_SRQ_HANDLE srq)
+{
+	s->ep = ep_on_srq(s, srq);
+	must(dat_ep_set_watermark(s->ep, 1, DAT_WATERMARK_INFINITE));
+	s->recv_evd = evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG);
+	must(ep_relink(s));
+}
+
+static void mark_own_receives(struct side *s, DAT_SRQ_HANDLE srq)
+{
+	(void)srq;
+	must(dat_ep_set_watermark(s->ep, 1, DAT_WATERMARK_INFINITE));
+	post_many(s, RECV, 4, SLOT);
+}
+
+static const struct {
+	struct row row;
+	void (*mark)(struct side *s, DAT_SRQ_HANDLE srq);
+} markings[] = {
+	{ ROW("attribute"), mark_at_creation },
+	{ ROW("modify"), mark_by_modify },
+	{ ROW("before_modify"), mark_and_relink },
+	{ ROW("own_receives"), mark_own_receives },
+};
+
+TABLE(watermark, set_by, markings, PAIR, HEADERS,
+      "However an EP got its soft watermark, a query shows it, and messages that pass it raise the event.",
+      .needs = SRQS | HIGH_WATERMARKS)
+{
+	DAT_EP_PARAM param;
+
+	if (!s->active)
+		row->mark(s, filled_srq(s, 2));
+	pair_connect(s);
+	pair_send(s, 2);
+	if (s->active)
+		return;
+	expect_async(s, s->ep, DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	expect_eq(param.ep_attr.srq_soft_hw, 1);
+}
+
+CASE(watermark, counts_collected, PAIR, OPTIONAL,
+     "Buffers whose completions were dequeued do not count against a watermark.",
+     .needs = SRQS | HIGH_WATERMARKS, .cites = "ep_set_watermark.soft")
+{
+	connect_to_srq(s, filled_srq(s, 4));
+	must(dat_ep_set_watermark(s->ep, 1, 1));
+	for (int round = 0; round < 4; round++)
+		pass_messages(s, 1);
+	expect_quiet(s->async_evd);
+	expect_state(s->ep, DAT_EP_STATE_CONNECTED);
+	peer_sync(s);
+}
+
+CASE(srq, counts_after_ep_free, PAIR, ADVISED,
+     "The buffers of a freed EP leave its SRQ's count once, whenever their completions are dequeued.",
+     .needs = SRQ_COUNTS)
+{
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 3));
+
+	pair_send(s, 2);
+	if (s->active)
+		return;
+	expect_eventually(srq_query(srq).available_dto_count == 1);
+	must(dat_ep_free(s->ep));
+	while (dat_evd_dequeue(s->recv_evd, &(DAT_EVENT){ 0 }) == DAT_SUCCESS)
+		;
+	expect_eq(srq_query(srq).outstanding_dto_count, 1);
+}

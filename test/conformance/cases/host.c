@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What a provider must leave as it found it in the program that it is part of. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "test/conformance/cases/cases.h"
+
+static void expect_only_blocked(int number)
+{
+	sigset_t mask;
+
+	expect_eq(pthread_sigmask(SIG_BLOCK, NULL, &mask), 0);
+	for (int other = 1; other <= SIGSYS; other++)
+		expect_eq(sigismember(&mask, other), other == number);
+}
+
+static sigset_t block_only(int number)
+{
+	sigset_t mask;
+
+	sigemptyset(&mask);
+	sigaddset(&mask, number);
+	expect_eq(pthread_sigmask(SIG_SETMASK, &mask, NULL), 0);
+	return mask;
+}
+
+/* The calls that start threads, take locks and sleep. */
+static void call_and_sleep(struct side *s)
+{
+	static struct agent_calls calls;
+	DAT_CNO_HANDLE cno;
+	DAT_EVENT event;
+
+	use_everything(s);
+	must(dat_cno_create(s->ia, (DAT_OS_WAIT_PROXY_AGENT){ &calls, count_call }, &cno));
+	expect_status(dat_evd_wait(s->request_evd, 5 * MILLISECOND, 1, &event, &(DAT_COUNT){ 0 }),
+		      DAT_TIMEOUT_EXPIRED);
+	expect_no_trigger(cno);
+
+	DAT_EVD_HANDLE evd = attached_evd(s, cno);
+
+	must(post_number(evd, 1));
+	expect_trigger(cno, evd);
+	must(dat_cno_free(cno_new(s)));
+}
+
+CASE(process, signal_mask, NONE, ADVISED, "No call changes its thread's signal mask.")
+{
+	block_only(SIGUSR2);
+	call_and_sleep(s);
+	side_close(s);
+	expect_only_blocked(SIGUSR2);
+}
+
+CASE(process, signals_are_the_programs, NONE, ADVISED,
+     "A signal that the program has blocked stays pending, as no thread of the provider takes it.")
+{
+	block_only(SIGUSR2);
+	call_and_sleep(s);
+
+	const sigset_t mask = block_only(SIGUSR1);
+
+	expect_eq(kill(getpid(), SIGUSR1), 0);
+	usleep(QUIET_TIME);
+	expect_eq(sigtimedwait(&mask, NULL, &(struct timespec){ 0 }), SIGUSR1);
+}
+
+static const struct {
+	struct row row;
+	int state;
+} cancel_states[] = { { ROW("enabled"), PTHREAD_CANCEL_ENABLE },
+		      { ROW("disabled"), PTHREAD_CANCEL_DISABLE } };
+
+TABLE(process, cancel_state, cancel_states, NONE, ADVISED,
+      "No call changes whether its thread can be cancelled.")
+{
+	int state;
+
+	pthread_setcancelstate(row->state, &state);
+	call_and_sleep(s);
+	side_close(s);
+	pthread_setcancelstate(row->state, &state);
+	expect_eq(state, row->state);
+}
+
+CASE(process, descriptors_are_the_programs, NONE, ADVISED,
+     "Neither a close nor a fork closes a descriptor of the program, also one with a number that the provider once had.")
+{
+	int own[40], status = -1;
+
+	use_everything(s);
+	side_close(s);
+	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
+		own[i] = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	use_everything(s);
+
+	const pid_t child = fork();
+	bool all_are_open = true;
+
+	if (child)
+		side_close(s);
+	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
+		all_are_open &= fcntl(own[i], F_GETFD) >= 0;
+	if (!child)
+		_exit(!all_are_open);
+	expect(all_are_open && fcntl(STDIN_FILENO, F_GETFD) >= 0);
+	expect_eq(waitpid(child, &status, 0), child);
+	expect_eq(status, 0);
+}
+
+CASE(process, child_holds_nothing, CONNECTED, ADVISED,
+     "A forked child that lives on does not keep its dead parent's connection open.")
+{
+	allow_for_silent_death(s);
+	pair_ping(s);
+	if (s->active) {
+		expect_closed(s);
+		return;
+	}
+	/* It lives until the other role is done. */
+	if (!fork())
+		_exit(read(s->link, &(char){ 0 }, 1) < 0);
+	role_kill_self();
+}

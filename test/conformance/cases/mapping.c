@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Every kind of memory that a process can map, used again and again through one key. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+#include "test/conformance/cases/cases.h"
+
+/* Each kind is two halves, so that a transfer can cross from one mapping to another. */
+#define HALF (640 * KIB)
+#define SIZE (2 * HALF)
+
+static void map_at(uint8_t *at, size_t size, int flags, int fd, size_t offset)
+{
+	expect(mmap(at, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED, fd, (off_t)offset) == at);
+}
+
+static int with_size(int fd, size_t size)
+{
+	if (fd < 0)
+		role_skip("this host makes no such file: %s", strerror(errno));
+	expect_eq(ftruncate(fd, (off_t)size), 0);
+	return fd;
+}
+
+static int memory_file(size_t size)
+{
+	return with_size(memfd_create("mapped", MFD_CLOEXEC | MFD_ALLOW_SEALING), size);
+}
+
+static void map_anonymous(uint8_t *at)
+{
+	map_at(at, SIZE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+}
+
+static void map_sealed(uint8_t *at)
+{
+	const int fd = memory_file(SIZE);
+
+	expect_eq(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK), 0);
+	map_at(at, SIZE, MAP_SHARED, fd, 0);
+}
+
+static void map_closed(uint8_t *at)
+{
+	const int fd = memory_file(SIZE);
+
+	map_at(at, SIZE, MAP_SHARED, fd, 0);
+	close(fd);
+}
+
+static void map_at_offset(uint8_t *at)
+{
+	map_at(at, SIZE, MAP_SHARED, memory_file(2 * SIZE), HALF);
+}
+
+static void map_private(uint8_t *at)
+{
+	map_at(at, SIZE, MAP_PRIVATE, memory_file(SIZE), 0);
+}
+
+static void map_swapped(uint8_t *at)
+{
+	const int fd = memory_file(2 * SIZE);
+
+	map_at(at, HALF, MAP_SHARED, fd, HALF);
+	map_at(at + HALF, HALF, MAP_SHARED, fd, 0);
+}
+
+/* The offsets run on, as if it were one file. */
+static void map_two_files(uint8_t *at)
+{
+	map_at(at, HALF, MAP_SHARED, memory_file(SIZE), 0);
+	map_at(at + HALF, HALF, MAP_SHARED, memory_file(SIZE), HALF);
+}
+
+static void map_half(uint8_t *at)
+{
+	map_at(at, HALF, MAP_SHARED, memory_file(SIZE), 0);
+}
+
+static void map_sparse(uint8_t *at)
+{
+	map_at(at, SIZE, MAP_SHARED,
+	       with_size(open("/dev/shm", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600), SIZE), 0);
+}
+
+static void attach_segment(uint8_t *at)
+{
+	const int id = shmget(IPC_PRIVATE, SIZE, 0600);
+
+	if (id < 0)
+		role_skip("this host makes no System V segment: %s", strerror(errno));
+
+	const void *attached = shmat(id, at, SHM_REMAP);
+
+	shmctl(id, IPC_RMID, NULL);
+	expect_same(attached, at);
+}
+
+static const struct {
+	struct row row;
+	void (*map)(uint8_t *at);
+} kinds[] = {
+	{ ROW("shared_anonymous"), map_anonymous }, { ROW("sealed_file"), map_sealed },
+	{ ROW("closed_file"), map_closed },	    { ROW("file_at_offset"), map_at_offset },
+	{ ROW("private_file"), map_private },	    { ROW("swapped_halves"), map_swapped },
+	{ ROW("two_files"), map_two_files },	    { ROW("half_a_file"), map_half },
+	{ ROW("sparse_file"), map_sparse },	    { ROW("system_v"), attach_segment },
+};
+
+/* Both roles register a part of such memory, which begins and ends within a page, as their buffer.
+ */
+static void use_kind(struct side *s, void (*map)(uint8_t *at), DAT_MEM_PRIV_FLAGS rights)
+{
+	const size_t margin = 1000;
+	uint8_t *memory =
+		mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	static struct region region;
+
+	expect(memory != MAP_FAILED);
+	map(memory);
+	region = (struct region){ .bytes = memory + margin, .size = SIZE - 2 * margin };
+	region_register(s, &region, s->pz, rights);
+	s->buffer = &region;
+	pair_expose(s, &region);
+}
+
+TABLE(lmr, mapped, kinds, CONNECTED, RELIED_ON,
+      "Transfers reach the very memory that was registered, whatever is mapped there.",
+      .cites = "any-program")
+{
+	use_kind(s, row->map, DAT_MEM_PRIV_ALL_FLAG);
+
+	const size_t size = s->buffer->size;
+	const struct work places[] = {
+		{ .offset = 0, .length = 8 },
+		{ .offset = size - 5, .length = 5 },
+		{ .offset = HALF - 3001, .length = 4000 },
+		{ .offset = HALF - 30001, .length = 60000 },
+		{ .offset = 0, .length = size },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		for (enum op op = SEND; op <= READ; op++)
+			pair_transfer(s, op, .offset = places[i].offset,
+				      .length = places[i].length);
+	must(dat_lmr_free(s->buffer->lmr));
+}
+
+TABLE(atomic, mapped, kinds, CONNECTED, HEADERS,
+      "Each of a series of atomics acts on the very word that was registered, whatever is mapped there.",
+      .needs = ATOMICS)
+{
+	use_kind(s, row->map, ATOMIC_RIGHTS);
+
+	const uint64_t *word = (void *)(s->buffer->bytes + HALF);
+
+	for (uint64_t value = 0; s->active && value < 30; value += 10) {
+		post(s, FETCH_ADD, .offset = HALF, .length = 8, .operand = 3);
+		expect_done(s, FETCH_ADD, 0, 8);
+		expect_eq(*word, value);
+		for (uint64_t guess = value + 2; guess <= value + 3; guess++) {
+			post(s, CMP_SWAP, .offset = HALF, .length = 8, .compare = guess,
+			     .operand = value + 10);
+			expect_done(s, CMP_SWAP, 0, 8);
+			expect_eq(*word, value + 3);
+		}
+	}
+	pair_run(s, SEND);
+	expect_eq(*word, s->active ? 23 : 30);
+}

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Objects that have been working apart come to share something, while they are in use. */
+#include "test/conformance/cases/cases.h"
+
+/* A side with EVDs and a connection of its own. */
+static struct side connect_apart(const struct side *s, bool with_srq)
+{
+	struct side apart = *s;
+
+	apart.recv_evd = evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG);
+	apart.request_evd = evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG);
+	apart.ep = with_srq ? ep_on_srq(&apart, filled_srq(s, 1)) : ep_new(&apart);
+	pair_connect(&apart);
+	return apart;
+}
+
+static void join_by_ep(const struct side *first, const struct side *second)
+{
+	struct side both = *first;
+
+	both.recv_evd = second->recv_evd;
+	ep_new(&both);
+}
+
+static void join_by_modify(const struct side *first, const struct side *second)
+{
+	struct side both = *second;
+
+	both.ep = ep_new(second);
+	both.recv_evd = first->recv_evd;
+	must(ep_relink(&both));
+}
+
+static void join_by_cno(const struct side *first, const struct side *second)
+{
+	DAT_CNO_HANDLE cno = cno_new(first);
+
+	must(dat_evd_modify_cno(first->request_evd, cno));
+	must(dat_evd_modify_cno(second->request_evd, cno));
+}
+
+static void join_by_srq(const struct side *first, const struct side *second)
+{
+	DAT_SRQ_HANDLE srq = srq_new(first, 1);
+
+	ep_on_srq(first, srq);
+	ep_on_srq(second, srq);
+}
+
+static const struct {
+	struct row row;
+	void (*join)(const struct side *first, const struct side *second);
+} joins[] = {
+	{ ROW("ep", .cites = "ep_create.evds"), join_by_ep },
+	{ ROW("modify", .cites = "ep_modify.evds"), join_by_modify },
+	{ ROW("cno", .cites = "evd_modify_cno.moves"), join_by_cno },
+	{ ROW("srq", .needs = SRQS, .level = OPTIONAL, .cites = "srq_post_recv.any_ep"),
+	  join_by_srq },
+};
+
+TABLE(evd, joined, joins, CONNECTED, REQUIRED,
+      "Two connections and the threads that wait on them go on when their EVDs get a common user.",
+      .needs = THREAD_SAFETY)
+{
+	struct side sides[] = { connect_apart(s, false), connect_apart(s, false) };
+	struct waiter waiters[] = { { .evd = sides[0].recv_evd }, { .evd = sides[1].recv_evd } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
+		pair_ping(&sides[i]);
+		post(&sides[i], RECV, .length = 8, .cookie = i);
+		waiter_start(&waiters[i]);
+	}
+	row->join(&sides[0], &sides[1]);
+	peer_sync(s);
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
+		post(&sides[i], SEND, .offset = 8, .length = 8);
+		must(waiter_join(&waiters[i]));
+		expect_eq(waiters[i].event.event_data.dto_completion_event_data.user_cookie.as_64,
+			  i);
+		expect_done(&sides[i], SEND, 0, 8);
+		peer_sync(s);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
+		for (enum op op = SEND; op <= READ; op++)
+			pair_transfer(&sides[i], op, .length = BUFFER_SIZE);
+		pair_disconnect(&sides[i], DAT_CLOSE_GRACEFUL_FLAG);
+	}
+}
+
+static const struct {
+	struct row row;
+	bool comes_first;
+} orders[] = { { ROW("first"), true }, { ROW("second"), false } };
+
+TABLE(srq, joined, orders, CONNECTED, OPTIONAL,
+      "An SRQ, and a CNO's waiter, go on when an EVD of theirs gets a user in common with another connection.",
+      .needs = SRQS | THREAD_SAFETY, .cites = "srq_post_recv.any_ep cno_wait.wakes")
+{
+	struct side shared = connect_apart(s, true);
+	struct waiter waiter = { .cno = cno_new(s) };
+	DAT_EP_PARAM param;
+
+	must(dat_ep_query(shared.ep, DAT_EP_FIELD_ALL, &param));
+	must(dat_evd_modify_cno(shared.recv_evd, waiter.cno));
+	waiter_start(&waiter);
+	join_by_ep(row->comes_first ? &shared : s, row->comes_first ? s : &shared);
+	for (size_t slot = 0; slot < 2; slot++) {
+		peer_sync(s);
+		post(&shared, SEND, .offset = 1000, .length = 8);
+		if (!slot)
+			must(waiter_join(&waiter));
+		expect_done(&shared, SEND, 0, 8);
+		expect_eq(expect_message(&shared, 8), slot);
+		must(post_slot(s, param.srq_handle, slot + 1));
+	}
+	expect_same(waiter.triggered, shared.recv_evd);
+	pair_ping(s);
+}
+
+CASE(connect, many_apart, CONNECTED, REQUIRED,
+     "Dozens of connections with EVDs of their own share one LMR, until its key is freed.",
+     .cites = "ep_create.evds lmr_free.remote_key")
+{
+	static struct side sides[36];
+
+	need_at_least(at_most(s->ia_attr.max_eps, s->ia_attr.max_evds / 2), 4 * ARRAY_SIZE(sides),
+		      "EPs with two EVDs");
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
+		const struct side apart = connect_apart(s, false);
+
+		memcpy(&sides[i], &apart, sizeof(apart)); /* a const member forbids assignment */
+		for (size_t round = 0; round < 2; round++)
+			pair_transfer(&sides[i], WRITE, .length = 100 + i + round);
+	}
+	if (!s->active)
+		must(dat_lmr_free(s->buffer->lmr));
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i += 5)
+		pair_expect_refusal(&sides[i], WRITE, 8, s->buffer->bytes, 8);
+}

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The subtype of an error. A provider need give none, but one that it gives must be true. */
+#include "test/conformance/cases/cases.h"
+
+static void check_subtype(DAT_RETURN status, DAT_RETURN_SUBTYPE due)
+{
+	expect(status != DAT_SUCCESS);
+	if (DAT_GET_SUBTYPE(status) != DAT_NO_SUBTYPE)
+		expect_eq(DAT_GET_SUBTYPE(status), due);
+}
+
+CASE(subtype, private_data, SIDE, HEADERS,
+     "An error about private data names the size or the pointer, whichever is wrong.")
+{
+	side_listen(s);
+	check_subtype(side_connect(s, s->ep, patience(), -1, s), DAT_INVALID_ARG5);
+	check_subtype(side_connect(s, s->ep, patience(), 8, NULL), DAT_INVALID_ARG6);
+
+	DAT_CR_HANDLE cr = object_new(s, DAT_HANDLE_TYPE_CR);
+
+	check_subtype(dat_cr_reject(cr, -1, s), DAT_INVALID_ARG2);
+	check_subtype(dat_cr_reject(cr, 8, NULL), DAT_INVALID_ARG3);
+}
+
+static const struct post_kind {
+	struct row row;
+	enum op op;
+	DAT_RETURN_SUBTYPE flags, zones[2], rights[2];
+} posts[] = {
+	{ ROW("recv"),
+	  RECV,
+	  DAT_INVALID_ARG5,
+	  { DAT_PROTECTION_WRITE, DAT_PROTECTION_WRITE },
+	  { DAT_PRIVILEGES_WRITE, DAT_PRIVILEGES_WRITE } },
+	{ ROW("send"),
+	  SEND,
+	  DAT_INVALID_ARG5,
+	  { DAT_PROTECTION_READ, DAT_PROTECTION_READ },
+	  { DAT_PRIVILEGES_READ, DAT_PRIVILEGES_READ } },
+	{ ROW("write"),
+	  WRITE,
+	  DAT_INVALID_ARG6,
+	  { DAT_PROTECTION_READ, DAT_PROTECTION_RDMA_WRITE },
+	  { DAT_PRIVILEGES_READ, DAT_PRIVILEGES_RDMA_WRITE } },
+	{ ROW("read"),
+	  READ,
+	  DAT_INVALID_ARG6,
+	  { DAT_PROTECTION_WRITE, DAT_PROTECTION_RDMA_READ },
+	  { DAT_PRIVILEGES_WRITE, DAT_PRIVILEGES_RDMA_READ } },
+};
+
+TABLE(subtype, post, posts, SIDE, HEADERS, "A post that is refused names the argument at fault.")
+{
+	connect_to_self(s);
+	check_subtype(try_post(s, row->op, .length = 8, .flags = 0x4000), row->flags);
+	check_subtype(try_post(s, row->op, .no_iov = true, .segments = 1), DAT_INVALID_ARG3);
+	check_subtype(try_post(s, row->op, .iov = &(DAT_LMR_TRIPLET){ 0 }, .segments = -1),
+		      DAT_INVALID_ARG2);
+}
+
+/* The subtype may name what is done to the local memory, or the operation. */
+static void check_violation(struct side *s, enum op op, struct region *region, DAT_RETURN_TYPE type,
+			    const DAT_RETURN_SUBTYPE subtypes[2])
+{
+	s->buffer = region;
+
+	const DAT_RETURN status = try_post(s, op, .length = 8192);
+
+	if (!expect_status(status, DAT_SUCCESS, type))
+		check_subtype(status, subtypes[DAT_GET_SUBTYPE(status) == subtypes[1]]);
+}
+
+TABLE(subtype, zone, posts, SIDE, HEADERS,
+      "A post that is refused for a segment of another PZ says so, and names the access.")
+{
+	connect_to_self(s);
+	check_violation(s, row->op, region_new(s, 8192, pz_new(s), DAT_MEM_PRIV_ALL_FLAG),
+			DAT_PROTECTION_VIOLATION, row->zones);
+}
+
+TABLE(subtype, key, posts, SIDE, HEADERS,
+      "A post that is refused for a segment of a freed LMR says so, and names the access.")
+{
+	connect_to_self(s);
+	must(dat_lmr_free(s->buffer->lmr));
+	check_violation(s, row->op, s->buffer, DAT_PRIVILEGES_VIOLATION, row->rights);
+}
+
+CASE(subtype, state, SIDE, HEADERS, "A call that an EP's state forbids names that state.")
+{
+	check_subtype(try_post(s, SEND, .length = 8), DAT_INVALID_STATE_EP_UNCONNECTED);
+	connect_to_self(s);
+	check_subtype(dat_ep_reset(s->ep), DAT_INVALID_STATE_EP_CONNECTED);
+}
