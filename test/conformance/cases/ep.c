@@ -365,9 +365,9 @@ static const struct {
 	enum op wide;
 } unequal[] = { { ROW("receives"), RECV }, { ROW("requests"), SEND } };
 
-TABLE(ep, unequal_queues, unequal, SIDE, REQUIRED,
+TABLE(ep, unequal_queues, unequal, SIDE, RELIED_ON,
       "Each queue of an EP has its own depth and its own number of segments.",
-      .cites = "ep_create.unconnected")
+      .cites = "any-program")
 {
 	DAT_LMR_TRIPLET iov[SEGMENTS];
 	DAT_EP_ATTR attr = ep_attributes(s);

@@ -99,12 +99,9 @@ static const struct {
 	enum op op;
 	bool at_initiator;
 } withdrawals[] = {
-	{ ROW("send_source", .cites = "lmr_free.local_key"), SEND, true },
-	{ ROW("receive", .cites = "lmr_free.local_key"), SEND, false },
-	{ ROW("write_source", .cites = "lmr_free.local_key"), WRITE, true },
-	{ ROW("write_target", .cites = "lmr_free.remote_key"), WRITE, false },
-	{ ROW("read_sink", .cites = "lmr_free.local_key"), READ, true },
-	{ ROW("read_target", .cites = "lmr_free.remote_key"), READ, false },
+	{ ROW("send_source"), SEND, true },   { ROW("receive"), SEND, false },
+	{ ROW("write_source"), WRITE, true }, { ROW("write_target"), WRITE, false },
+	{ ROW("read_sink"), READ, true },     { ROW("read_target"), READ, false },
 };
 
 static bool has_zeros(const struct side *s)
@@ -114,8 +111,9 @@ static bool has_zeros(const struct side *s)
 	return memmem(s->buffer->bytes, LONG, zeros, sizeof(zeros));
 }
 
-TABLE(failure, lmr_freed, withdrawals, CONNECTED, REQUIRED,
-      "Once an LMR is freed, a transfer that was under way neither changes its memory nor shows it to the peer.")
+TABLE(failure, lmr_freed, withdrawals, CONNECTED, RELIED_ON,
+      "Once an LMR is freed, a transfer that was under way neither changes its memory nor shows it to the peer.",
+      .cites = "any-program")
 {
 	const bool frees = s->active == row->at_initiator;
 	bool is_freed = false;
@@ -146,9 +144,9 @@ TABLE(failure, lmr_freed, withdrawals, CONNECTED, REQUIRED,
 		expect(!has_zeros(s));
 }
 
-CASE(failure, bind_flushed, CONNECTED, OPTIONAL,
+CASE(failure, bind_flushed, CONNECTED, ADVISED,
      "A bind that is flushed leaves its RMR unbound, so that the LMR can be freed.",
-     .needs = PZ_SCOPED_RMRS | LATE_RECEIVE, .cites = "rmr_bind.failure")
+     .needs = PZ_SCOPED_RMRS | LATE_RECEIVE)
 {
 	const struct region *region = region_new(s, 64, s->pz, DAT_MEM_PRIV_ALL_FLAG);
 	DAT_LMR_TRIPLET range = segment(region, 0, 64);
