@@ -37,7 +37,8 @@ forms_for() { # SOURCE
 	*/tcp/*) printf '%s\n' 'lo shm=off crc=on strict=on' 'lo shm=off' ;;
 	*/shm/*) printf '%s\n' lo 'lo|--mapped' 'lo shm=ring strict=on' ;;
 	*/strict.c) printf '%s\n' 'lo strict=on' lo ;;
-	*/address*.c | */interface.c | */route.c) printf '%s\n' lo '::1 shm=off' 127.0.0.1 '' ;;
+	*/parameters.c) printf '%s\n' 'lo 1 spin_us=0x10 peer_timeout=30 listen=ALL' '' ;;
+	*/address*.c | */interface.c | */route.c) printf '%s\n' lo '::1 shm=off' localhost '' ;;
 	*) printf '%s\n' lo 'lo shm=off strict=on' ;;
 	esac
 }

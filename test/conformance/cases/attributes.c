@@ -64,3 +64,20 @@ CASE(evd, merged_streams, SIDE, REQUIRED,
 			if (i == j || s->provider_attr.evd_stream_merging_supported[i][j])
 				must(dat_evd_free(evd_new(s, 8, streams[i] | streams[j])));
 }
+
+static const struct {
+	struct row row;
+	DAT_IA_ATTR_MASK ia;
+	DAT_PROVIDER_ATTR_MASK provider;
+} stray_masks[] = { { ROW("ia"), ~DAT_IA_FIELD_ALL, 0 },
+		    { ROW("provider"), 0, ~DAT_PROVIDER_FIELD_ALL } };
+
+TABLE(ia, query_mask, stray_masks, SIDE, ADVISED,
+      "A provider that is strict refuses a mask with bits that name no attribute.")
+{
+	if (feature_is_offered(s, LENIENCY))
+		role_skip("the provider lets such masks pass, as DAPL does");
+	expect_status(
+		dat_ia_query(s->ia, NULL, row->ia, &s->ia_attr, row->provider, &s->provider_attr),
+		DAT_INVALID_PARAMETER);
+}

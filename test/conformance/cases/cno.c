@@ -382,3 +382,32 @@ CASE(cno, descriptor_of_two, SIDE, HEADERS,
 	}
 	expect_eq(poll(&ready, 1, 0), 0);
 }
+
+struct closer {
+	DAT_IA_HANDLE ia;
+	_Atomic DAT_RETURN status;
+	atomic_int calls;
+};
+
+static void close_from_agent(DAT_PVOID instance, DAT_EVD_HANDLE evd)
+{
+	struct closer *closer = instance;
+
+	(void)evd;
+	closer->status = dat_ia_close(closer->ia, DAT_CLOSE_ABRUPT_FLAG);
+	closer->calls++;
+}
+
+CASE(cno, agent_closes_ia, SIDE, ADVISED,
+     "A close of the IA by its own proxy agent gives INVALID_STATE, and leaves the IA working.")
+{
+	static struct closer closer;
+	DAT_CNO_HANDLE cno;
+
+	closer.ia = s->ia;
+	must(dat_cno_create(s->ia, (DAT_OS_WAIT_PROXY_AGENT){ &closer, close_from_agent }, &cno));
+	must(post_number(attached_evd(s, cno), 1));
+	expect_eventually(closer.calls);
+	expect_status(closer.status, DAT_INVALID_STATE);
+	must(dat_pz_free(pz_new(s)));
+}

@@ -241,11 +241,9 @@ CASE(counters, ia_broken, CONNECTED, HEADERS, "An IA counts a connection that br
 	s->remote.virtual_address += 2 * MIB;
 	post(s, READ, .length = 8);
 
-	const DAT_EVENT end = expect_event(s->conn_evd, DAT_CONNECTION_EVENT_DISCONNECTED,
-					   DAT_CONNECTION_EVENT_BROKEN);
+	const bool is_broken = ends_broken(s);
 
-	expect_eq(counter(s->ia, DCNT_IA_CM_ERR, false),
-		  end.event_number == DAT_CONNECTION_EVENT_BROKEN);
+	expect_eq(counter(s->ia, DCNT_IA_CM_ERR, false), is_broken);
 }
 
 CASE(counters, atomics, SIDE, HEADERS, "An EP counts each kind of atomic apart.",

@@ -62,11 +62,7 @@ CASE(outcome, receiver_dies, CONNECTED, RELIED_ON,
 		role_kill_self();
 	}
 
-	const DAT_EVENT end = expect_event(s->conn_evd, DAT_CONNECTION_EVENT_DISCONNECTED,
-					   DAT_CONNECTION_EVENT_BROKEN);
-	const size_t sent = count_successes(s, SEND, messages(s));
-
-	expect(!sent || end.event_number == DAT_CONNECTION_EVENT_BROKEN);
+	expect(ends_broken(s) || !count_successes(s, SEND, messages(s)));
 }
 
 CASE(outcome, crossed_disconnects, CONNECTED, RELIED_ON,
@@ -156,4 +152,141 @@ CASE(outcome, write_passes_waiting_sends, CONNECTED, RELIED_ON,
 		expect_done(s, WRITE, 0, 8);
 	}
 	peer_sync(s);
+}
+
+static void leave_by_death(struct side *s)
+{
+	(void)s;
+	role_kill_self();
+}
+
+static const struct {
+	struct row row;
+	void (*leave)(struct side *s);
+} exits[] = {
+	{ ROW("disconnect"), leave_abruptly },
+	{ ROW("ep_free"), leave_by_free },
+	{ ROW("ia_close"), side_close },
+	{ ROW("exit"), leave_by_exit },
+	{ ROW("killed", .needs = IP_ADDRESSES), leave_by_death },
+};
+
+TABLE(outcome, receiver_leaves, exits, CONNECTED, RELIED_ON,
+      "If the receiver leaves with nothing received, its peer's sends fail or it gets BROKEN.",
+      .needs = LATE_RECEIVE, .cites = "any-program")
+{
+	if (s->active)
+		post_messages(s);
+	peer_sync(s);
+	if (!s->active) {
+		usleep(QUIET_TIME);
+		row->leave(s);
+		return;
+	}
+	expect(ends_broken(s) || !count_successes(s, SEND, messages(s)));
+}
+
+static const struct request_kind last_requests[] = { { SEND_ROW }, { WRITE_ROW }, { READ_ROW } };
+
+MATRIX(outcome, nothing_lost, last_requests, exits, CONNECTED, ADVISED,
+       "A peer that leaves when every request has been carried out gives DISCONNECTED, not BROKEN.")
+{
+	pair_transfer(s, row->op, .length = LENGTH);
+	if (s->active) {
+		expect_disconnected(s);
+		return;
+	}
+	usleep(QUIET_TIME); /* for acknowledgements */
+	column->leave(s);
+}
+
+static const struct {
+	struct row row;
+	size_t receives;
+} receivers[] = { { ROW("absent"), 0 }, { ROW("slow"), 3 } };
+
+TABLE(outcome, outlasts_sender, receivers, CONNECTED, RELIED_ON,
+      "Once the sender has left, a slow receiver gets each send that succeeded, and one that posts nothing still gets its closing event.",
+      .needs = LATE_RECEIVE | WRITE_PLACED, .cites = "any-program")
+{
+	const size_t count = 3;
+
+	role_allow_time(2);
+	if (s->active) {
+		post_many(s, SEND, count, LENGTH);
+		usleep(QUIET_TIME);
+		leave_abruptly(s);
+	}
+
+	const size_t sent = peer_swap(s, s->active ? count_successes(s, SEND, count) : 0);
+
+	if (s->active)
+		return;
+	for (size_t i = 0; i < MIN(sent, row->receives); i++) {
+		usleep(1100 * MILLISECOND);
+		post(s, RECV, .length = LENGTH, .cookie = i);
+		expect_done(s, RECV, i, LENGTH);
+	}
+	expect(ends_broken(s) || sent <= row->receives);
+}
+
+static const struct {
+	struct row row;
+	bool by_initiator;
+	DAT_CLOSE_FLAGS how;
+} interruptions[] = {
+	{ ROW("initiator"), true, DAT_CLOSE_ABRUPT_FLAG },
+	{ ROW("target"), false, DAT_CLOSE_ABRUPT_FLAG },
+	{ ROW("target_gracefully"), false, DAT_CLOSE_GRACEFUL_FLAG },
+};
+
+/* Of `total` bytes, the first are the pattern's, and each other one is that or untouched. */
+static void expect_landed(const struct side *s, size_t first, size_t total)
+{
+	const uint8_t *bytes = s->buffer->bytes;
+	uint8_t *pattern = malloc(total);
+	size_t at = first;
+
+	expect(pattern != NULL);
+	pattern_fill(pattern, total, 1);
+	expect_bytes(bytes, pattern, first);
+	while (at < total && (bytes[at] == BLANK || bytes[at] == pattern[at]))
+		at++;
+	expect_eq(at, total);
+	free(pattern);
+}
+
+MATRIX(outcome, interrupted, last_requests, interruptions, PAIR, RELIED_ON,
+       "A disconnect in the middle of a stream puts no wrong byte anywhere, and unless the connection breaks, each success has landed.",
+       .cites = "any-program")
+{
+	const size_t length = 50001;
+
+	pair_deepen(s, 100);
+	side_grow_buffer(s, s->depth * length);
+	if (is_source(s, row->op))
+		pattern_fill(s->buffer->bytes, s->depth * length, 1);
+	pair_connect(s);
+	if (!s->active && row->op == SEND)
+		post_many(s, RECV, s->depth, length);
+	peer_sync(s);
+	if (s->active)
+		post_many(s, row->op, s->depth, length);
+	else if (row->op != READ && !column->by_initiator)
+		await_byte(s->buffer->bytes, pattern_byte(1, 0));
+	if (s->active == column->by_initiator)
+		must(dat_ep_disconnect(s->ep, column->how));
+
+	const bool is_whole = pair_least(s, !ends_broken(s)) || column->how;
+	const size_t own = s->active || row->op == SEND
+				   ? count_successes(s, s->active ? row->op : RECV, s->depth)
+				   : 0;
+	const size_t peers = peer_swap(s, own);
+	const bool trusts_peer = pair_least(s, feature_is_offered(s, WRITE_PLACED)) && is_whole;
+
+	if (is_source(s, row->op))
+		return;
+	if (row->op == SEND && trusts_peer)
+		expect_le(peers, own);
+	expect_landed(s, MAX(own, trusts_peer ? peers : 0) * length, s->depth * length);
 }

@@ -391,3 +391,22 @@ TABLE(ep, unequal_queues, unequal, SIDE, RELIED_ON,
 	if (row->wide == SEND)
 		expect_many_done(s, SEND, s->depth, 8 * (size_t)s->segments);
 }
+
+CASE(ep, zeros_are_settled, SIDE, ADVISED,
+     "For an attribute that was left at zero, a query reports the default that took its place.")
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+	DAT_EP_PARAM param;
+
+	attr.max_message_size = attr.max_rdma_size = 0;
+	attr.max_rdma_read_iov = attr.max_rdma_write_iov = 0;
+	side_replace_ep(s, &attr);
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	expect_ge(param.ep_attr.max_message_size, 1);
+	expect_ge(param.ep_attr.max_rdma_size, 1);
+	expect_ge(param.ep_attr.max_rdma_read_iov, 1);
+	expect_ge(param.ep_attr.max_rdma_write_iov, 1);
+	expect_le(param.ep_attr.max_rdma_read_iov, attr.max_request_iov);
+	expect_le(param.ep_attr.max_rdma_write_iov, attr.max_request_iov);
+	expect_eq(param.ep_attr.srq_soft_hw, DAT_WATERMARK_INFINITE);
+}

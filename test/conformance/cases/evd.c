@@ -458,3 +458,24 @@ CASE(evd, resize_under_waiter, SIDE, ADVISED,
 		must(post_number(waiter.evd, i));
 	must(waiter_join(&waiter));
 }
+
+CASE(evd, overflow_once, SIDE, ADVISED,
+     "An EVD that is just full raises nothing, and one that overflows says so once.")
+{
+	DAT_EVD_PARAM param;
+
+	s->recv_evd = evd_new(s, 2, DAT_EVD_DTO_FLAG);
+	must(dat_evd_query(s->recv_evd, DAT_EVD_FIELD_ALL, &param));
+	s->ep = ep_new(s);
+	side_listen(s);
+	start_connect(s, s->ep);
+	must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect_disconnected(s);
+	for (DAT_COUNT i = 0; i < param.evd_qlen; i++)
+		post(s, RECV, .length = 8);
+	expect_quiet(s->async_evd);
+	for (int i = 0; i < 5; i++)
+		try_post(s, RECV, .length = 8);
+	expect_event(s->async_evd, DAT_ASYNC_ERROR_EVD_OVERFLOW);
+	expect_quiet(s->async_evd);
+}

@@ -112,15 +112,17 @@ CASE(flags, unsignalled_queues, PAIR, REQUIRED,
 	if (!s->active)
 		return;
 
-	struct waiter waiter = { .evd = s->request_evd };
+	for (int round = 0; round < 2; round++) {
+		struct waiter waiter = { .evd = s->request_evd };
 
-	waiter_start(&waiter);
-	post(s, WRITE, .length = 8, .cookie = 1, .flags = UNSIGNALLED);
-	expect_still_waiting(&waiter);
-	post(s, WRITE, .length = 8, .cookie = 2);
-	must(waiter_join(&waiter));
-	expect_eq(waiter.event.event_data.dto_completion_event_data.user_cookie.as_64, 1);
-	expect_done(s, WRITE, 2, 8);
+		waiter_start(&waiter);
+		post(s, WRITE, .length = 8, .cookie = 1, .flags = UNSIGNALLED);
+		expect_still_waiting(&waiter);
+		post(s, WRITE, .length = 8, .cookie = 2);
+		must(waiter_join(&waiter));
+		expect_eq(waiter.event.event_data.dto_completion_event_data.user_cookie.as_64, 1);
+		expect_done(s, WRITE, 2, 8);
+	}
 }
 
 static const struct request_kind other_posts[] = {
@@ -183,33 +185,86 @@ CASE(flags, unsignalled_and_suppress, PAIR, RELIED_ON,
 	expect_empty(s->request_evd);
 }
 
-CASE(flags, solicited_wait, PAIR, REQUIRED,
-     "On an EP set up for SOLICITED_WAIT, only a solicited message wakes the receiver.",
-     .cites = "ep_post_send.solicited")
+/* The first of two messages is plain, and the second solicited. With a key, each also invalidates.
+ */
+static void check_solicitation(struct side *s, enum op op, size_t length,
+			       DAT_RMR_CONTEXT (*new_key)(const struct side *s))
 {
-	connect_with_flags(s, SOLICITED, 0);
-
 	struct waiter waiter = { .evd = s->recv_evd };
+	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, length);
 
-	if (!s->active) {
-		post_many(s, RECV, 2, 8);
+	for (uint64_t i = 0; !s->active && i < 2; i++)
+		post(s, RECV, .length = length, .cookie = i);
+	if (!s->active)
 		waiter_start(&waiter);
-	}
 	for (uint64_t i = 0; i < 2; i++) {
-		peer_sync(s);
-		if (s->active) {
-			post(s, SEND, .length = 8, .cookie = i, .flags = i ? SOLICITED : 0);
-			expect_done(s, SEND, i, 8);
-		}
+		const DAT_COMPLETION_FLAGS flags = i ? SOLICITED : 0;
+		const uint64_t key = peer_swap(s, new_key ? new_key(s) : 0);
+
+		if (s->active && new_key)
+			must(dat_ep_post_send_with_invalidate(s->ep, 1, &iov,
+							      (DAT_DTO_COOKIE){ .as_64 = i }, flags,
+							      DAT_TRUE, (DAT_RMR_CONTEXT)key));
+		else if (s->active)
+			post(s, op, .length = length, .cookie = i, .flags = flags);
+		if (s->active)
+			expect_done(s, op, i, length);
 		peer_sync(s);
 		if (!s->active && i == 0)
 			expect_still_waiting(&waiter);
 	}
-	if (!s->active) {
-		must(waiter_join(&waiter));
-		expect_eq(waiter.event.event_data.dto_completion_event_data.user_cookie.as_64, 0);
-		expect_done(s, RECV, 1, 8);
-	}
+	if (s->active)
+		return;
+	must(waiter_join(&waiter));
+	expect_eq(waiter.event.event_data.dto_completion_event_data.user_cookie.as_64, 0);
+	if (op == WRITE_IMMED)
+		expect_immediate(s, 1, length, 0);
+	else
+		expect_eq(expect_done(s, RECV, 1, length)
+					  .event_data.dto_completion_event_data.operation ==
+				  DAT_DTO_RECEIVE_WITH_INVALIDATE,
+			  new_key != NULL);
+}
+
+#define SOLICITED_RULE \
+	"On an EP set up for SOLICITED_WAIT, only a solicited message wakes the receiver."
+
+CASE(flags, solicited_wait, PAIR, REQUIRED, SOLICITED_RULE, .cites = "ep_post_send.solicited")
+{
+	connect_with_flags(s, SOLICITED, 0);
+	check_solicitation(s, SEND, 8, NULL);
+}
+
+static DAT_RMR_CONTEXT bind_scoped_rmr(const struct side *s)
+{
+	DAT_LMR_TRIPLET range = segment(s->buffer, 0, 8);
+	DAT_RMR_HANDLE rmr;
+	DAT_RMR_CONTEXT key;
+
+	must(dat_rmr_create_for_ep(s->pz, &rmr));
+	must(dat_rmr_bind(rmr, s->buffer->lmr, &range, DAT_MEM_PRIV_REMOTE_READ_FLAG,
+			  DAT_VA_TYPE_VA, s->ep, (DAT_RMR_COOKIE){ 0 }, 0, &key));
+	expect_event(s->request_evd, DAT_RMR_BIND_COMPLETION_EVENT);
+	return key;
+}
+
+static const struct {
+	struct row row;
+	enum op op;
+	size_t length;
+	DAT_RMR_CONTEXT (*new_key)(const struct side *s);
+} solicitations[] = {
+	{ ROW("long", .level = REQUIRED, .cites = "ep_post_send.solicited"), SEND, 300 * KIB,
+	  NULL },
+	{ WRITE_IMMED_ROW, 8, NULL },
+	{ ROW("invalidate", .needs = EP_SCOPED_RMRS), SEND, 8, bind_scoped_rmr },
+};
+
+TABLE(flags, solicited_kind, solicitations, PAIR, HEADERS, SOLICITED_RULE)
+{
+	side_grow_buffer(s, row->length);
+	connect_with_flags(s, SOLICITED, 0);
+	check_solicitation(s, row->op, row->length, row->new_key);
 }
 
 static const struct {

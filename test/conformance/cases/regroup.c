@@ -81,8 +81,11 @@ TABLE(evd, joined, joins, CONNECTED, REQUIRED,
 		peer_sync(s);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
-		for (enum op op = SEND; op <= READ; op++)
-			pair_transfer(&sides[i], op, .length = BUFFER_SIZE);
+		for (size_t round = 0; round < 30; round++) {
+			collect_by_polling(round % 2);
+			pair_transfer(&sides[i], SEND + round % 3,
+				      .length = BUFFER_SIZE >> round % 5);
+		}
 		pair_disconnect(&sides[i], DAT_CLOSE_GRACEFUL_FLAG);
 	}
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The counts of receive buffers, and the watermarks on them. */
+#include <sched.h>
+
 #include "test/conformance/cases/cases.h"
 
 CASE(watermark, limits_resize, SIDE, OPTIONAL,
@@ -277,13 +279,43 @@ CASE(srq, counts_after_ep_free, PAIR, ADVISED,
      .needs = SRQ_COUNTS)
 {
 	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 3));
+	DAT_EP_HANDLE first = s->ep;
 
-	pair_send(s, 2);
+	pair_send(s, 1);
+	connect_to_srq(s, srq);
+	pair_send(s, 1);
 	if (s->active)
 		return;
 	expect_eventually(srq_query(srq).available_dto_count == 1);
-	must(dat_ep_free(s->ep));
+	must(dat_ep_free(first));
 	while (dat_evd_dequeue(s->recv_evd, &(DAT_EVENT){ 0 }) == DAT_SUCCESS)
 		;
 	expect_eq(srq_query(srq).outstanding_dto_count, 1);
+}
+
+CASE(srq, counts_during_message, PAIR, OPTIONAL,
+     "A buffer is outstanding all the while that a long message fills it.", .needs = SRQ_COUNTS,
+     .cites = "srq_query.counts")
+{
+	const size_t length = 3 * MIB;
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, srq_new(s, 1));
+
+	side_grow_buffer(s, length);
+
+	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, length);
+	const uint8_t *last = s->buffer->bytes + length - 1;
+
+	must(dat_srq_post_recv(srq, 1, &iov, (DAT_DTO_COOKIE){ 0 }));
+	if (s->active)
+		memset(s->buffer->bytes, 0, length);
+	peer_sync(s);
+	if (s->active) {
+		post(s, SEND, .length = length);
+		expect_done(s, SEND, 0, length);
+		return;
+	}
+	for (const uint64_t deadline = now() + patience();
+	     __atomic_load_n(last, __ATOMIC_ACQUIRE) && now() < deadline; sched_yield())
+		expect_eq(srq_query(srq).outstanding_dto_count, 1);
+	expect_message(s, length);
 }
