@@ -21,4 +21,5 @@ endif
 
 # Only a directory in which nothing is built may be named whole.
 EXTRA_DIST += test/abi test/bench test/datconf test/fuzz/seeds test/libcs test/model test/mutants/choose.pl \
-	test/mutants/judge.sh test/scripts test/stock test/suites test/vm
+	test/mutants/judge.sh test/mutants/on_verbs.sh test/mutants/survivors.sh \
+	test/scripts test/stock test/suites test/vm

@@ -1,12 +1,11 @@
 # shellcheck shell=bash
-# Usage: judge.sh SEED COUNT [--faults]. Builds that many mutants of the software provider, and prints each one's fate.
-# shellcheck source=test/scripts/faults.sh
-. test/scripts/faults.sh
+# Usage: judge.sh SEED COUNT WITH_FAULTS SOURCE... Builds that many mutants of those files, and prints each one's fate.
+# shellcheck source=test/mutants/survivors.sh
+. test/mutants/survivors.sh
 
 own_network "$@"
-seed=$1 count=$2 with_faults=${3:-}
+seed=$1 count=$2 with_faults=$3
 work=$BUILD/mutants
-mapfile -t sources < <(find dapl/core dapl/ip dapl/os dapl/soft -name '*.c' | sort)
 
 # compile SOURCE OBJECT. By hand, as libtool would take longer than the tests do.
 compile() {
@@ -18,17 +17,12 @@ object_of() {
 	echo "$work/objects/${1//\//-}.o"
 }
 
-# link [SOURCE]: with the mutant in place of that file.
+# link soft|verbs FOLDER [SOURCE]: with the mutant in place of that file.
 link() {
-	local objects=("$work"/objects/*.o)
-	[ $# = 0 ] || objects=("${objects[@]/#$(object_of "$1")/$work/mutant.o}")
-	gcc -shared -pthread -Wl,-z,nodelete,-z,defs "${objects[@]}" -L"$prefix/lib" -ldat2 -o "$work/mutant.so"
-}
-
-# passes PROGRAM PARAMETERS OPTION...
-passes() {
-	echo "mutant u2.0 threadsafe default $work/mutant.so dapple.2.0 \"$2\" \"\"" >"$work/dat.conf"
-	DAT_OVERRIDE=$work/dat.conf "$1" -P mutant --jobs 12 --stop-on-failure "${@:3}" >"$work/log" 2>&1 </dev/null
+	local objects=("$work"/objects/{dat,dapl-{core,ip,os,"$1"}}-*.o) libraries=(-ldat2)
+	[ $# = 2 ] || objects=("${objects[@]/#$(object_of "$3")/$work/mutant.o}")
+	[ "$1" = soft ] || libraries+=(-libverbs -lrdmacm -lmlx5)
+	gcc -shared -pthread -Wl,-z,nodelete,-z,defs "${objects[@]}" -L"$prefix/lib" "${libraries[@]}" -o "$2/$1.so"
 }
 
 # The forms of the provider that run the file: its parameters, and after a bar an option for datconform.
@@ -43,58 +37,71 @@ forms_for() { # SOURCE
 	esac
 }
 
-conforms() { # SOURCE
+conforms() { # FOLDER SOURCE
 	local parameters option nowhere
 	while IFS='|' read -r parameters option; do
 		nowhere=192.0.2.1
 		[[ $parameters != ::* ]] || nowhere=2001:db8::1
-		passes "$prefix/bin/datconform" "$parameters" --filter '*,!*.64m' --unreachable "$nowhere" ${option:+"$option"} ||
-			return
-	done < <(forms_for "$1")
+		passes "$1/soft.so" "$parameters" "$prefix/bin/datconform" --jobs 12 --filter '*,!*.64m' \
+			--unreachable "$nowhere" ${option:+"$option"} || return
+	done < <(forms_for "$2")
 }
 
-endures() { # SOURCE
-	local filter=$local_faults,'child.*,engine.*,flag.*,held.*,limit.*,ending.*'
-	local faults=("$BUILD/test/faults/faults") options=(--timeout-scale 4 --filter)
-	[[ $1 == */shm/* ]] || passes "${faults[@]}" "lo shm=off $short_timeout" "${options[@]}" "$filter" || return
-	[[ $1 == */tcp/* ]] || passes "${faults[@]}" "lo $short_timeout" "${options[@]}" "$filter,sharing.*,mapped.*"
+endures() { # FOLDER
+	local filter=$local_faults,'child.*,engine.*,flag.*,held.*,limit.*,ending.*' place
+	local faults=("$BUILD/test/faults/faults" --jobs 12 --timeout-scale 4 --filter)
+	place=$(<"$1/place")
+	[[ $place == */shm/* ]] || passes "$1/soft.so" "lo shm=off $short_timeout" "${faults[@]}" "$filter" || return
+	[[ $place == */tcp/* ]] || passes "$1/soft.so" "lo $short_timeout" "${faults[@]}" "$filter,sharing.*,mapped.*"
 }
 
-first_failure() {
-	grep -am1 '^FAIL\|cannot open' "$work/log" | cut -c1-80
+# mutate FOLDER SOURCE LINE TEXT. One that the compiler refuses, or that gives the same code, is no mutant.
+mutate() {
+	TEXT=$4 awk -v line="$3" '{print NR == line ? ENVIRON["TEXT"] : $0}' "$2" >"$work/mutant.c"
+	compile "$work/mutant.c" "$work/mutant.o" && ! cmp -s "$work/mutant.o" "$(object_of "$2")" || return
+	mkdir "$1"
+	echo "$2:$3" >"$1/place"
+	diff -u --label "a/$2" --label "b/$2" "$2" "$work/mutant.c" >"$1/patch"
+	link soft "$1" "$2" && { [[ $2 != dapl/core/* ]] || link verbs "$1" "$2"; } && return
+	rm -r "$1"
+	return 1
+}
+
+count_survivors() {
+	local survivors=("$work"/survivors/*)
+	echo ${#survivors[@]}
 }
 
 rm -rf "$work"
 mkdir -p "$work"/{objects,survivors}
-for source in "${sources[@]}" dat/common/*.c; do
+for source in dapl/*/*.c dapl/*/*/*.c dat/common/*.c; do
 	compile "$source" "$(object_of "$source")" || { echo "Cannot compile $source." >&2; exit 2; }
 done
-for source in dapl/soft/{tcp/send,shm/put,route,link}.c; do
-	if ! link || ! conforms "$source"; then
-		echo "The provider fails without a mutation: $(first_failure)" >&2
-		exit 2
-	fi
+link soft "$work" && link verbs "$work" || exit 2
+for source in dapl/{core/parameters,soft/{tcp/send,shm/put,route,link}}.c; do
+	conforms "$work" "$source" || fails_unmutated
 done
 
-made=0 by_conformance=0 by_faults=0
+made=0
 while ((made < count)) && IFS=$'\t' read -r source line text; do
-	TEXT=$text awk -v line="$line" '{print NR == line ? ENVIRON["TEXT"] : $0}' "$source" >"$work/mutant.c"
-	# One that the compiler refuses, or that gives the same code, is no mutant.
-	if ! compile "$work/mutant.c" "$work/mutant.o" || cmp -s "$work/mutant.o" "$(object_of "$source")" ||
-		! link "$source"; then
-		continue
-	fi
+	printf -v mutant '%s/survivors/%04d' "$work" $((made + 1))
+	mutate "$mutant" "$source" "$line" "$text" || continue
 	made=$((made + 1))
-	if ! conforms "$source"; then
-		echo "CAUGHT $source:$line: $(first_failure)"
-		by_conformance=$((by_conformance + 1))
-	elif [ -n "$with_faults" ] && ! endures "$source"; then
-		echo "CAUGHT by the faults $source:$line: $(first_failure)"
-		by_faults=$((by_faults + 1))
+	conforms "$mutant" "$source" || convict "$mutant" datconform
+done < <(perl test/mutants/choose.pl "$seed" "${@:4}")
+
+if compgen -G "$work/survivors/*/verbs.so" >/dev/null; then
+	GUEST_OUT=$work GUEST_TIMEOUT=$((100 + 60 * $(count_survivors))) \
+		test/vm/run "BUILD=${BUILD@Q} bash test/mutants/on_verbs.sh" || exit
+fi
+left=$(count_survivors)
+
+for mutant in "$work"/survivors/*; do
+	if [ -n "$with_faults" ] && ! endures "$mutant"; then
+		convict "$mutant" 'the faults'
 	else
-		printf 'SURVIVED %s:%s\n  - %s\n  + %s\n' "$source" "$line" "$(sed -n "${line}s/^\s*//p" "$source")" "$text"
-		diff -u --label "a/$source" --label "b/$source" "$source" "$work/mutant.c" \
-			>"$work/survivors/$made-${source##*/}-$line.patch"
+		echo "SURVIVED $(<"$mutant/place"), as ${mutant##*/}"
+		sed -En '3,$s/^([-+])\s*/  \1 /p' "$mutant/patch"
 	fi
-done < <(perl test/mutants/choose.pl "$seed" "${sources[@]}")
-echo "Of $made mutants, datconform caught $by_conformance${with_faults:+, and the faults $by_faults more}."
+done
+echo "Of $made mutants, datconform caught $((made - left))${with_faults:+, and the faults $((left - $(count_survivors))) more}."

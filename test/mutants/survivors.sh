@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# What the judges of mutants share. A survivor is a folder: its place, its patch, and a provider of each kind that has it.
+# shellcheck source=test/scripts/wires.sh
+. test/scripts/wires.sh
+
+shopt -s nullglob
+log=$tmp/mutant.log
+
+# passes LIBRARY PARAMETERS PROGRAM OPTION...
+passes() {
+	echo "mutant u2.0 threadsafe default $1 dapple.2.0 \"$2\" \"\"" >"$tmp/mutant.conf"
+	DAT_OVERRIDE=$tmp/mutant.conf "$3" -P mutant --stop-on-failure "${@:4}" >"$log" 2>&1 </dev/null
+}
+
+first_failure() {
+	grep -am1 '^FAIL\|cannot open' "$log" | cut -c1-80
+}
+
+# convict SURVIVOR JUDGE: after a run that failed.
+convict() {
+	echo "CAUGHT by $2 $(<"$1/place"): $(first_failure)"
+	rm -r "$1"
+}
+
+fails_unmutated() {
+	echo "The provider fails without a mutation: $(first_failure)" >&2
+	exit 2
+}
