@@ -83,6 +83,7 @@ datconform_SOURCES = \
 	test/conformance/cases/host.c \
 	test/conformance/cases/ia.c \
 	test/conformance/cases/listen.c \
+	test/conformance/cases/lookup.c \
 	test/conformance/cases/many.c \
 	test/conformance/cases/mapping.c \
 	test/conformance/cases/memory.c \

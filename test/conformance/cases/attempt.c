@@ -236,3 +236,13 @@ TABLE(ep, forgets_peer, partings, PAIR, ADVISED,
 	expect_eq(param.remote_port_qual, 0);
 	expect(!param.remote_ia_address_ptr || !param.remote_ia_address_ptr->sa_family);
 }
+
+CASE(connect, zero_timeout, PAIR, RELIED_ON,
+     "A timeout of 0, which no connect could meet, means none.", .cites = "any-program")
+{
+	pair_listen(s);
+	if (s->active)
+		must(side_connect(s, s->ep, 0, 0, NULL));
+	expect_quiet(s->conn_evd);
+	pair_accept(s, s->active ? DAT_HANDLE_NULL : next_request(s));
+}

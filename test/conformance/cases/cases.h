@@ -15,6 +15,8 @@
 #include "test/conformance/fixture/srq.h"
 #include "test/conformance/fixture/waiter.h"
 
+#define UD .needs = DATAGRAMS
+
 #define KIB ((size_t)1024)
 #define MIB (KIB * KIB)
 

@@ -4,10 +4,11 @@
 
 static uint64_t counter(DAT_HANDLE handle, int which, bool reset)
 {
-	DAT_UINT64 value = UINT64_MAX;
+	DAT_UINT64 values[] = { UINT64_MAX, UINT64_MAX };
 
-	must(dat_ib_query_counters(handle, which, &value, reset));
-	return value;
+	must(dat_ib_query_counters(handle, which, values, reset));
+	expect_eq(values[1], UINT64_MAX);
+	return values[0];
 }
 
 CASE(counters, ia_objects, SIDE, HEADERS, "An IA counts the objects that are made and freed.",
@@ -287,4 +288,17 @@ CASE(counters, reset_again, SIDE, HEADERS,
 		expect_eq(counter(s->ia, DCNT_IA_PZ_CREATE, true), round);
 		expect_eq(counter(s->recv_evd, DCNT_EVD_DEQUEUE_NOT_FOUND, true), round);
 	}
+}
+
+CASE(counters, datagrams, PAIR, HEADERS, "Lookups and datagrams have counters of their own.",
+     .needs = COUNTERS | DATAGRAMS)
+{
+	side_use_datagrams(s);
+	pair_datagram(s, s->active, pair_look_up(s).remote_ah, 100);
+	expect_eq(counter(s->ia, DCNT_IA_CM_AH_RESOLVED, false), 1);
+	expect_eq(counter(s->ep, s->active ? DCNT_EP_POST_SEND_UD : DCNT_EP_RECV_UD, false), 1);
+	expect_ge(
+		counter(s->ep, s->active ? DCNT_EP_POST_SEND_UD_DATA : DCNT_EP_RECV_UD_DATA, false),
+		100);
+	expect_eq(counter(s->conn_evd, DCNT_EVD_CONN_CALLBACK, false), 1);
 }

@@ -2,8 +2,6 @@
 /* The IB extension for unreliable datagrams. A quiet fabric is taken to lose none. */
 #include "test/conformance/cases/cases.h"
 
-#define UD .needs = DATAGRAMS
-
 static size_t mtu_of(const struct side *s)
 {
 	const char *text = provider_attribute(&s->provider_attr, "DAT_IB_TRANSPORT_MTU");

@@ -410,3 +410,36 @@ CASE(ep, zeros_are_settled, SIDE, ADVISED,
 	expect_le(param.ep_attr.max_rdma_write_iov, attr.max_request_iov);
 	expect_eq(param.ep_attr.srq_soft_hw, DAT_WATERMARK_INFINITE);
 }
+
+static const struct request_kind rdma_kinds[] = { { WRITE_ROW }, { READ_ROW } };
+
+TABLE(ep, rdma_segments, rdma_kinds, PAIR, HEADERS,
+      "A write or a read has as many segments as its own attribute says, though the others say 1.")
+{
+	const DAT_EP_ATTR usual = ep_attributes(s);
+	const DAT_COUNT count =
+		row->op == READ ? usual.max_rdma_read_iov : usual.max_rdma_write_iov;
+	DAT_EP_ATTR attr = usual;
+	DAT_LMR_TRIPLET iov[SEGMENTS];
+
+	attr.max_request_iov = attr.max_rdma_read_iov = attr.max_rdma_write_iov = 1;
+	*(row->op == READ ? &attr.max_rdma_read_iov : &attr.max_rdma_write_iov) = count;
+	side_replace_ep(s, &attr);
+	pair_connect(s);
+	for (size_t i = 0; i < (size_t)count; i++)
+		iov[i] = segment(s->buffer, i * 120 / (size_t)count, 120 / (size_t)count);
+	pair_transfer(s, row->op, .iov = iov, .segments = count, .length = 120);
+}
+
+CASE(ep, no_segments, SIDE, ADVISED, "An EP that asks for no segments has one each way.")
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+
+	attr.max_recv_iov = attr.max_request_iov = attr.max_rdma_read_iov =
+		attr.max_rdma_write_iov = 0;
+	side_replace_ep(s, &attr);
+	post(s, RECV, .length = 8);
+	post(s, RECV, .ep = connect_to_self(s), .length = 8);
+	post(s, SEND, .length = 8);
+	expect_done(s, SEND, 0, 8);
+}

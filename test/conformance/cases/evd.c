@@ -460,7 +460,7 @@ CASE(evd, resize_under_waiter, SIDE, ADVISED,
 }
 
 CASE(evd, overflow_once, SIDE, ADVISED,
-     "An EVD that is just full raises nothing, and one that overflows says so once.")
+     "An EVD that is just full raises nothing, and one that overflows says so once and keeps what it had.")
 {
 	DAT_EVD_PARAM param;
 
@@ -471,11 +471,16 @@ CASE(evd, overflow_once, SIDE, ADVISED,
 	start_connect(s, s->ep);
 	must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
 	expect_disconnected(s);
-	for (DAT_COUNT i = 0; i < param.evd_qlen; i++)
-		post(s, RECV, .length = 8);
-	expect_quiet(s->async_evd);
-	for (int i = 0; i < 5; i++)
-		try_post(s, RECV, .length = 8);
+
+	const uint64_t length = (uint64_t)param.evd_qlen;
+
+	for (uint64_t i = 0; i < length + 20; i++) {
+		if (i == length)
+			expect_quiet(s->async_evd);
+		post(s, RECV, .length = 8, .cookie = i);
+	}
 	expect_event(s->async_evd, DAT_ASYNC_ERROR_EVD_OVERFLOW);
 	expect_quiet(s->async_evd);
+	for (uint64_t i = 0; i < length; i++)
+		expect_flushed(s, RECV, i);
 }

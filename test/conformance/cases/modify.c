@@ -279,3 +279,18 @@ CASE(modify, zone_under_receive, PAIR, REQUIRED,
 		post(s, SEND, .length = 8);
 	}
 }
+
+CASE(modify, below_posted_segments, SIDE, ADVISED,
+     "A queue is not given fewer segments than a receive in it has, at the cost of any.")
+{
+	DAT_LMR_TRIPLET iov[] = { segment(s->buffer, 0, 8), segment(s->buffer, 16, 8) };
+
+	need_at_least(s->segments, 2, "segments");
+	post(s, RECV, .iov = iov, .segments = 2);
+	for (DAT_COUNT count = 2; count; count--)
+		expect_status(dat_ep_modify(s->ep, DAT_EP_FIELD_EP_ATTR_MAX_RECV_IOV,
+					    &(DAT_EP_PARAM){ .ep_attr.max_recv_iov = count }),
+			      count == 2 ? DAT_SUCCESS : DAT_INVALID_STATE);
+	post(s, SEND, .ep = connect_to_self(s), .offset = 100, .length = 16);
+	expect_done(s, RECV, 0, 16);
+}

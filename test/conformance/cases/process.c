@@ -254,3 +254,34 @@ CASE(process, connections_leak_nothing, PAIR, RELIED_ON,
 		cycle_connection(s);
 	expect_eventually(count_entries(DESCRIPTORS, NULL) <= before);
 }
+
+static void close_under_waiters(struct side *s)
+{
+	struct waiter waiters[10] = { 0 };
+
+	side_open(s);
+	for (size_t i = 0; i < ARRAY_SIZE(waiters); i++) {
+		waiters[i].evd = evd_new(s, 1, DAT_EVD_SOFTWARE_FLAG | DAT_EVD_DTO_FLAG);
+		waiter_start(&waiters[i]);
+	}
+	/* Most end by an event, and the rest by the close. */
+	for (size_t i = 2; i < ARRAY_SIZE(waiters); i++) {
+		must(post_number(waiters[i].evd, i));
+		must(waiter_join(&waiters[i]));
+	}
+	side_close(s);
+	waiter_join(&waiters[0]);
+	waiter_join(&waiters[1]);
+}
+
+CASE(process, waiters_leak_nothing, NONE, REQUIRED,
+     "Waits leave no descriptor behind the close of their IA, however they ended.",
+     .cites = "ia_close.no_leak")
+{
+	close_under_waiters(s);
+
+	const int before = count_entries(DESCRIPTORS, NULL);
+
+	close_under_waiters(s);
+	expect_eventually(count_entries(DESCRIPTORS, NULL) <= before);
+}

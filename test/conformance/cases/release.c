@@ -160,3 +160,29 @@ TABLE(connect, long_timeout, long_times, PAIR, REQUIRED,
 	peer_sync(s);
 	pair_accept(s, s->active ? DAT_HANDLE_NULL : next_request(s));
 }
+
+static const struct request_kind silent_requests[] = { { WRITE_ROW }, { READ_ROW } };
+
+TABLE(evd, waits_through_traffic, silent_requests, CONNECTED, REQUIRED,
+      "A wait goes on however many of the peer's requests are served meanwhile.",
+      .cites = "evd_wait.timeout")
+{
+	struct waiter waiter = { .evd = s->recv_evd };
+
+	if (!s->active) {
+		post(s, RECV, .length = 8);
+		waiter_start(&waiter);
+	}
+	peer_sync(s);
+	if (!s->active) {
+		must(waiter_join(&waiter));
+		return;
+	}
+	for (int i = 0; i < 50; i++) {
+		post(s, row->op, .offset = 8, .length = 8);
+		expect_done(s, row->op, 0, 8);
+		usleep(MILLISECOND / 2);
+	}
+	post(s, SEND, .length = 8);
+	expect_done(s, SEND, 0, 8);
+}

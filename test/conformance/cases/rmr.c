@@ -402,6 +402,19 @@ CASE(invalidate, kills_key, CONNECTED, HEADERS,
 	expect_closed_window(s, WRITE, binding.key, START);
 }
 
+CASE(invalidate, counted, CONNECTED, HEADERS, "A message that invalidates counts as any other.",
+     .needs = EP_SCOPED_RMRS | COUNTERS)
+{
+	DAT_UINT64 counts[DCNT_EP_ALL_COUNTERS];
+
+	expose(s, open_window(s, &scopes[1], 0).key, 0);
+	must(dat_ib_query_counters(s->ep, DCNT_EP_ALL_COUNTERS, counts, true));
+	send_invalidating(s, DAT_TRUE);
+	must(dat_ib_query_counters(s->ep, DCNT_EP_ALL_COUNTERS, counts, false));
+	expect_eq(counts[s->active ? DCNT_EP_POST_SEND : DCNT_EP_RECV], 1);
+	expect_eq(counts[s->active ? DCNT_EP_POST_SEND_DATA : DCNT_EP_RECV_DATA], 8);
+}
+
 CASE(invalidate, unbinds, CONNECTED, HEADERS,
      "An invalidated RMR can be bound again, and no longer holds its LMR.", .needs = EP_SCOPED_RMRS)
 {
@@ -532,4 +545,27 @@ TABLE(rmr, read_into_refused, bad_sinks, CONNECTED, HEADERS,
 			  DAT_SUCCESS, DAT_PRIVILEGES_VIOLATION, DAT_PROTECTION_VIOLATION))
 		expect_end(s, READ, 0, DAT_DTO_ERR_LOCAL_PROTECTION, CONNECTION_ERRORS);
 	expect_blank(s->buffer->bytes + START, 8);
+}
+
+CASE(rmr, changes_ep, CONNECTED, HEADERS,
+     "A scoped RMR that is bound anew through another EP works on when the first is disconnected.",
+     .needs = EP_SCOPED_RMRS)
+{
+	struct binding binding = open_window(s, &scopes[1], 0);
+	struct side first = *s;
+
+	s->ep = ep_new(s);
+	pair_connect(s);
+	pair_ping(s);
+	if (!s->active) {
+		DAT_RMR_HANDLE freed = scoped_rmr_new(s);
+
+		bind_now(&first, (struct binding){ .rmr = freed });
+		must(dat_rmr_free(freed));
+		bind_now(&first, (struct binding){ binding.rmr, .unbinds = true });
+		binding.key = bind_now(s, binding);
+	}
+	peer_sync(s);
+	pair_disconnect(&first, DAT_CLOSE_GRACEFUL_FLAG);
+	use_window(s, WRITE, binding.key, 0);
 }

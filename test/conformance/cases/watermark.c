@@ -319,3 +319,66 @@ CASE(srq, counts_during_message, PAIR, OPTIONAL,
 		expect_eq(srq_query(srq).outstanding_dto_count, 1);
 	expect_message(s, length);
 }
+
+CASE(watermark, hard_on_own_receives, PAIR, OPTIONAL,
+     "A hard watermark that was set before the connection breaks it at the first message.",
+     .needs = HIGH_WATERMARKS, .cites = "ep_set_watermark.hard")
+{
+	if (!s->active) {
+		must(dat_ep_set_watermark(s->ep, DAT_WATERMARK_INFINITE, 1));
+		post_many(s, RECV, 4, 8);
+	}
+	pair_connect(s);
+	if (s->active)
+		post(s, SEND, .length = 8);
+	expect(ends_broken(s) || s->active);
+}
+
+CASE(watermark, not_by_other_fields, PAIR, HEADERS,
+     "A modify does not arm a watermark again that has fired, and an EP with no SRQ has none by its attributes.",
+     .needs = SRQS | HIGH_WATERMARKS)
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+
+	attr.srq_soft_hw = 1;
+	side_replace_ep(s, &attr);
+	post_many(s, RECV, 2, 8);
+	must(dat_ep_modify(s->ep, DAT_EP_FIELD_EP_ATTR_SRQ_SOFT_HW,
+			   &(DAT_EP_PARAM){ .ep_attr.srq_soft_hw = 0 }));
+	must(dat_ep_modify(s->ep, DAT_EP_FIELD_EP_ATTR_SRQ_SOFT_HW,
+			   &(DAT_EP_PARAM){ .ep_attr = attr }));
+	expect_quiet(s->async_evd);
+	if (!s->active)
+		mark_at_creation(s, filled_srq(s, 4));
+	for (int round = 0; round < 2; round++) {
+		pair_connect(s);
+		pair_send(s, 2);
+		if (!s->active && !round)
+			expect_async(s, s->ep, DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
+		expect_quiet(s->async_evd);
+		peer_sync(s);
+		pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+		if (!s->active)
+			expect_async(s, s->ep, DAT_EP_TRANSFER_TO_ERROR);
+		must(dat_ep_reset(s->ep));
+		must(ep_relink(s));
+	}
+}
+
+CASE(srq, counts_after_modify, PAIR, ADVISED,
+     "The buffers of an EP that gets another EVD leave its SRQ's count once.", .needs = SRQ_COUNTS)
+{
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 3));
+	struct side moved = *s;
+
+	pair_send(s, 2);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	if (s->active)
+		return;
+	must(dat_ep_reset(s->ep));
+	moved.recv_evd = evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG);
+	must(ep_relink(&moved));
+	expect_message(s, 8);
+	expect_message(s, 8);
+	expect_eq(srq_query(srq).outstanding_dto_count, 1);
+}
