@@ -244,5 +244,6 @@ CASE(connect, zero_timeout, PAIR, RELIED_ON,
 	if (s->active)
 		must(side_connect(s, s->ep, 0, 0, NULL));
 	expect_quiet(s->conn_evd);
+	peer_sync(s);
 	pair_accept(s, s->active ? DAT_HANDLE_NULL : next_request(s));
 }
