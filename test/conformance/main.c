@@ -2,6 +2,7 @@
 /* datconform: judges a DAT 2.0 provider through the public API. */
 #include <err.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "test/conformance/harness/compare.h"
 #include "test/conformance/harness/ends.h"
@@ -44,11 +45,23 @@ static void run_rounds(bool (*run)(const struct test_case *const *, size_t, resu
 			return;
 }
 
+/* Some cases hold dozens of connections, and the provider is not to blame if it cannot. */
+static void check_descriptor_limit(void)
+{
+	const rlim_t enough = 512;
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur < enough)
+		warnx("cases may fail for lack of descriptors; raise ulimit -n from %llu to %llu",
+		      (unsigned long long)limit.rlim_cur, (unsigned long long)enough);
+}
+
 int main(int argc, char **argv)
 {
 	settings_parse(argc, argv);
 	if (settings.list_only || settings.old_report || !settings.ia_name)
 		return print_only();
+	check_descriptor_limit();
 	identity_probe();
 	report_begin(settings.is_server ? 0 : settings.rounds * settings.chosen_count);
 	if (settings.is_server) {

@@ -139,6 +139,16 @@ own_network
 for name in straight pz_query_omits_ia "pz_query_omits_ia $awkward" lmr_output_must_not_be_null \
 	evd_wait_never_times_out cr_accept_refused; do
 	name=${name//\\/\\\\}
+
+spares_known_failures() {
+	echo 'pz.query  kept' >"$tmp/spared"
+	cannot_run 'is also another report or a list' straight --known-failures "$tmp/spared" --json "$tmp/spared" &&
+		grep -q kept "$tmp/spared"
+}
+
+warns_of_few_descriptors() {
+	(ulimit -n 100 && conform 0 straight --filter pz.query) && printed datconform 'raise ulimit -n from 100'
+}
 	echo "\"${name//\"/\\\"}\" u2.0 threadsafe default $BUILD/.libs/libtest-mutant.so mutant.2.0 \"lo shm=off\""
 done >"$tmp/dat.conf"
 
@@ -160,6 +170,9 @@ check unknown-case cannot_run "no case matches 'x'" straight --filter x
 check all-taken-out cannot_run 'the filter leaves no case' straight --filter 'pz.*,!p*'
 check unknown-level cannot_run "there is no level 'x'" straight --level required,x
 check bad-number cannot_run 'needs a whole number' straight --repeat 0
+check one-file-for-two-reports cannot_run 'is also another report' straight --json "$tmp/both" --junit "$tmp/./both"
+check report-spares-known-failures spares_known_failures
+check few-descriptors warns_of_few_descriptors
 check bad-report cannot_run 'cannot write /absent/report' straight --json /absent/report
 check no-server cannot_run 'connecting to 127.0.0.1' straight --client 127.0.0.1
 finish

@@ -261,7 +261,7 @@ CASE(counters, atomics, SIDE, HEADERS, "An EP counts each kind of atomic apart."
 
 CASE(counters, evd_sleeps, SIDE, HEADERS,
      "An EVD counts the waits that had to sleep, and those of them that an event ended.",
-     .needs = COUNTERS | THREAD_SAFETY)
+     .needs = COUNTERS)
 {
 	struct waiter waiter = { .evd = evd_new(s, 8, DAT_EVD_SOFTWARE_FLAG) };
 

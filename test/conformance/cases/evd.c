@@ -447,8 +447,7 @@ CASE(evd, no_stray_events, CONNECTED, RELIED_ON, "A provider's own messages rais
 }
 
 CASE(evd, resize_under_waiter, SIDE, ADVISED,
-     "An EVD is not made shorter than its waiter's threshold, which could then never be met.",
-     .needs = THREAD_SAFETY)
+     "An EVD is not made shorter than its waiter's threshold, which could then never be met.")
 {
 	struct waiter waiter = { .evd = evd_new(s, 8, DAT_EVD_SOFTWARE_FLAG), .threshold = 4 };
 

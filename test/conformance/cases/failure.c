@@ -19,9 +19,9 @@ static DAT_RMR_TRIPLET outside(const struct side *s)
 	return (DAT_RMR_TRIPLET){ s->remote.virtual_address + 2 * LONG, 8, s->remote.rmr_context };
 }
 
-MATRIX(failure, behind, accesses, accesses, CONNECTED, REQUIRED,
+MATRIX(failure, behind, accesses, accesses, CONNECTED, RELIED_ON,
        "A long transfer ahead of a refused access moves all its bytes or fails, and the connection ends.",
-       .cites = "ep_post_rdma_read.remote_range ep_post_rdma_write.remote_range")
+       .cites = "any-program")
 {
 	bool has_moved = false;
 

@@ -51,16 +51,15 @@ static const struct {
 	struct row row;
 	void (*join)(const struct side *first, const struct side *second);
 } joins[] = {
-	{ ROW("ep", .cites = "ep_create.evds"), join_by_ep },
-	{ ROW("modify", .cites = "ep_modify.evds"), join_by_modify },
-	{ ROW("cno", .cites = "evd_modify_cno.moves"), join_by_cno },
-	{ ROW("srq", .needs = SRQS, .level = OPTIONAL, .cites = "srq_post_recv.any_ep"),
-	  join_by_srq },
+	{ ROW("ep"), join_by_ep },
+	{ ROW("modify"), join_by_modify },
+	{ ROW("cno"), join_by_cno },
+	{ ROW("srq", .needs = SRQS), join_by_srq },
 };
 
-TABLE(evd, joined, joins, CONNECTED, REQUIRED,
+TABLE(evd, joined, joins, CONNECTED, RELIED_ON,
       "Two connections and the threads that wait on them go on when their EVDs get a common user.",
-      .needs = THREAD_SAFETY)
+      .cites = "any-program")
 {
 	struct side sides[] = { connect_apart(s, false), connect_apart(s, false) };
 	struct waiter waiters[] = { { .evd = sides[0].recv_evd }, { .evd = sides[1].recv_evd } };
@@ -95,9 +94,9 @@ static const struct {
 	bool comes_first;
 } orders[] = { { ROW("first"), true }, { ROW("second"), false } };
 
-TABLE(srq, joined, orders, CONNECTED, OPTIONAL,
+TABLE(srq, joined, orders, CONNECTED, RELIED_ON,
       "An SRQ, and a CNO's waiter, go on when an EVD of theirs gets a user in common with another connection.",
-      .needs = SRQS | THREAD_SAFETY, .cites = "srq_post_recv.any_ep cno_wait.wakes")
+      .needs = SRQS, .cites = "any-program")
 {
 	struct side shared = connect_apart(s, true);
 	struct waiter waiter = { .cno = cno_new(s) };

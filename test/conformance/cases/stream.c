@@ -47,9 +47,9 @@ static void finish_run(const struct side *s, enum op op, size_t length, uint64_t
 	expect_pattern(s->buffer->bytes, s->depth * length, seed);
 }
 
-MATRIX(stream, collected, kinds, runs, PAIR, REQUIRED,
+MATRIX(stream, collected, kinds, runs, PAIR, RELIED_ON,
        "Hundreds of requests in a row complete in order, and each moves its own bytes.",
-       .cites = "@.data")
+       .cites = "any-program")
 {
 	connect_for(s, column);
 	for (uint64_t round = 0; round < 2; round++) {

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "dat/common/compat.h"
 #include "test/conformance/harness/causes.h"
@@ -29,6 +30,35 @@ void report_add(const struct report_format *format, const char *path)
 	*report = (struct report){ .format = format, .path = path };
 }
 
+/* The files that a report must not overwrite. */
+static struct stat *spared;
+static size_t spared_count;
+
+void report_spare(const char *path)
+{
+	spared = reallocarray(spared, spared_count + 1, sizeof(*spared));
+	if (!spared)
+		err(EXIT_CANNOT_RUN, "cannot note %s", path);
+	spared_count += !stat(path, &spared[spared_count]) && S_ISREG(spared[spared_count].st_mode);
+}
+
+static FILE *create(const char *path)
+{
+	struct stat file;
+
+	for (size_t i = 0; i < spared_count && !stat(path, &file); i++)
+		if (file.st_dev == spared[i].st_dev && file.st_ino == spared[i].st_ino)
+			errx(EXIT_CANNOT_RUN,
+			     "%s is also another report or a list of known failures", path);
+
+	FILE *out = fopen(path, "we");
+
+	if (!out)
+		err(EXIT_CANNOT_RUN, "cannot write %s", path);
+	report_spare(path);
+	return out;
+}
+
 #define for_each_report(report)                  \
 	for (struct report * (report) = reports; \
 	     (report) < reports + ARRAY_SIZE(reports) && (report)->format; (report)++)
@@ -41,15 +71,13 @@ void report_begin(size_t planned)
 		if (report->out)
 			continue;
 		if (strcmp(report->path, "-") != 0) {
-			report->out = fopen(report->path, "we");
+			report->out = create(report->path);
 		} else if (reports[0].out == stdout) {
 			report->out = stdout;
 			reports[0].out = stderr;
 		} else {
 			errx(EXIT_CANNOT_RUN, "only one report can go to stdout");
 		}
-		if (!report->out)
-			err(EXIT_CANNOT_RUN, "cannot write %s", report->path);
 	}
 }
 

@@ -31,6 +31,8 @@ extern const struct report_format text_report, junit_report, tap_report, json_re
 
 /* A path of "-" is stdout. */
 void report_add(const struct report_format *format, const char *path);
+/* No report may then go to that file. */
+void report_spare(const char *path);
 /* Opens the files, so that a bad path is found before any case runs. */
 void report_begin(size_t planned);
 /* A result_handler. */

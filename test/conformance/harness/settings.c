@@ -220,6 +220,7 @@ static void apply_option(int option)
 		break;
 	case KNOWN_FAILURES:
 		known_failures_load(optarg);
+		report_spare(optarg);
 		settings.known_failures = optarg;
 		break;
 	case KNOWN_MUST_FAIL:
