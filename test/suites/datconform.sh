@@ -147,7 +147,7 @@ spares_known_failures() {
 }
 
 warns_of_few_descriptors() {
-	(ulimit -n 100 && conform 0 straight --filter pz.query) && printed datconform 'raise ulimit -n from 100'
+	(ulimit -n 100 && conform 0 straight --filter pz.query) && printed err 'raise ulimit -n from 100'
 }
 	echo "\"${name//\"/\\\"}\" u2.0 threadsafe default $BUILD/.libs/libtest-mutant.so mutant.2.0 \"lo shm=off\""
 done >"$tmp/dat.conf"
