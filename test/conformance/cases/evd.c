@@ -452,6 +452,7 @@ CASE(evd, resize_under_waiter, SIDE, ADVISED,
 	struct waiter waiter = { .evd = evd_new(s, 8, DAT_EVD_SOFTWARE_FLAG), .threshold = 4 };
 
 	waiter_start(&waiter);
+	must(dat_evd_resize(waiter.evd, 4));
 	expect_status(dat_evd_resize(waiter.evd, 3), DAT_INVALID_STATE, DAT_SUCCESS);
 	for (uintptr_t i = 0; i < 4; i++)
 		must(post_number(waiter.evd, i));

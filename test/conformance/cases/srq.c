@@ -373,3 +373,24 @@ CASE(srq, solicited, PAIR, OPTIONAL,
 	else
 		must(waiter_join(&waiter));
 }
+
+CASE(srq, waiting_ep_freed, PAIR, RELIED_ON,
+     "An EP that is freed while its message waits for a buffer leaves the next buffer to the others.",
+     .needs = SRQS | LATE_RECEIVE, .cites = "any-program")
+{
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 0));
+
+	if (s->active)
+		post(s, SEND, .length = 8);
+	peer_sync(s);
+	if (s->active) {
+		expect_closed(s);
+		expect_end(s, SEND, 0, DAT_DTO_SUCCESS, CONNECTION_ERRORS);
+	} else {
+		expect_quiet(s->recv_evd);
+		must(dat_ep_free(s->ep));
+	}
+	must(post_slot(s, srq, 0));
+	connect_to_srq(s, srq);
+	pass_messages(s, 1);
+}
