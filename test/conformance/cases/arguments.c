@@ -378,7 +378,7 @@ enum null_handle {
 	X(ep_modify_null_pz, ADVICE, PARAMETER, HANDLE, dat_ep_modify(s->ep, DAT_EP_FIELD_PZ_HANDLE, &out.ep)) \
 	X(ep_connect_flags, PAGE(ep_connect), PARAMETER, MODEL, dat_ep_connect(s->ep, s->ia_attr.ia_address_ptr, free_qualifier(s), SECOND, 0, NULL, 0, 0x4000)) \
 	X(ep_connect_two_paths, HEADER, MODEL, MODEL, connect_by_two_paths(s)) \
-	X(ep_connect_wildcard, ADVICE, ADDRESS, PARAMETER, WITH(IP_ADDRESSES, dat_ep_connect(s->ep, (void *)&(struct sockaddr_in6){ s->ia_attr.ia_address_ptr->sa_family }, free_qualifier(s), SECOND, 0, NULL, 0, 0))) \
+	X(ep_connect_wildcard, ADVICE, ADDRESS, PARAMETER, WITH(IP_ADDRESSES, dat_ep_connect(s->ep, (void *)&(struct sockaddr_in6){ .sin6_family = s->ia_attr.ia_address_ptr->sa_family }, free_qualifier(s), SECOND, 0, NULL, 0, 0))) \
 	X(ep_common_connect_null_data, HEADER, PARAMETER, PARAMETER, WITH(IP_ADDRESSES, dat_ep_common_connect(s->ep, s->ia_attr.ia_address_ptr, SECOND, 8, NULL))) \
 	X(ep_post_rdma_read_to_rmr_null_remote, HEADER, PARAMETER, PARAMETER, dat_ep_post_rdma_read_to_rmr(connected(s)->ep, &out.remote, out.cookie, NULL, 0)) \
 	X(query_counters_null_output, HEADER, PARAMETER, PARAMETER, WITH(COUNTERS, dat_ib_query_counters(s->ep, 0, NULL, false))) \

@@ -2,8 +2,7 @@
 /* Lookups for datagrams: how they fail, what they leave, and what may be freed. */
 #include "test/conformance/cases/cases.h"
 
-static void expect_failed_lookup(const struct side *s, DAT_EVENT_NUMBER number,
-				 DAT_IB_EXT_TYPE type)
+static void expect_failed_lookup(const struct side *s, uint32_t number, DAT_IB_EXT_TYPE type)
 {
 	const DAT_EVENT event = expect_event(s->conn_evd, number);
 
