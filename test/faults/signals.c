@@ -121,7 +121,9 @@ static bool lets_signals_in(int thread_id)
 	uint64_t blocked = 0;
 	char line[256];
 
-	expect(status != NULL);
+	/* A thread may have ended since it was listed. */
+	if (!status)
+		return false;
 	while (fgets(line, sizeof(line), status))
 		if (!strncmp(line, "SigBlk:", 7))
 			blocked = strtoull(line + 7, NULL, 16);

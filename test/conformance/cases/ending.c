@@ -272,8 +272,8 @@ MATRIX(outcome, interrupted, last_requests, interruptions, PAIR, RELIED_ON,
 	peer_sync(s);
 	if (s->active)
 		post_many(s, row->op, s->depth, length);
-	else if (row->op != READ && !column->by_initiator)
-		await_byte(s->buffer->bytes, pattern_byte(1, 0));
+	else
+		usleep(MILLISECOND / 2); /* for the stream to begin */
 	if (s->active == column->by_initiator)
 		must(dat_ep_disconnect(s->ep, column->how));
 

@@ -137,6 +137,9 @@ TABLE(failure, lmr_freed, withdrawals, CONNECTED, RELIED_ON,
 			   DAT_DTO_ERR_REMOTE_ACCESS, CONNECTION_ERRORS);
 	peer_sync(s);
 	usleep(QUIET_TIME);
+	/* The other end's memory may still be its provider's. */
+	if (!frees)
+		expect_status(dat_lmr_free(s->buffer->lmr), DAT_SUCCESS, DAT_INVALID_STATE);
 	if (is_freed)
 		expect(!s->buffer->bytes[0] &&
 		       !memcmp(s->buffer->bytes, s->buffer->bytes + 1, LONG - 1));

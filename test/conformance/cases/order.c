@@ -67,6 +67,15 @@ CASE(send, both_ways, CONNECTED, REQUIRED, "Large messages cross without blockin
 	expect_pattern(s->buffer->bytes + MIB, MIB, !s->active);
 }
 
+/* The device, or a thread of the provider, stores here at any moment. */
+static void await_byte(const uint8_t *flag, uint8_t value)
+{
+	for (uint64_t deadline = now() + patience();
+	     __atomic_load_n(flag, __ATOMIC_ACQUIRE) != value;)
+		if (now() > deadline)
+			role_fail("the last byte", "to land", "it did not");
+}
+
 static const struct request_kind pushes[] = { { SEND_ROW }, { WRITE_ROW } };
 
 TABLE(transfer, last_byte_last, pushes, CONNECTED, RELIED_ON,
