@@ -113,7 +113,7 @@ comparison() {
 }
 
 repeats_with_seeds() {
-	conform 0 straight --filter 'model.*' --repeat 3 --seed 7 --json - &&
+	conform 0 straight --filter model.objects,model.transfers --repeat 3 --seed 7 --json - &&
 		jq -e '[.cases[].seed] == [7, 7, 8, 8, 9, 9]' "$tmp/out.log" >/dev/null
 }
 
