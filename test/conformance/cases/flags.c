@@ -238,10 +238,9 @@ CASE(flags, solicited_wait, PAIR, REQUIRED, SOLICITED_RULE, .cites = "ep_post_se
 static DAT_RMR_CONTEXT bind_scoped_rmr(const struct side *s)
 {
 	DAT_LMR_TRIPLET range = segment(s->buffer, 0, 8);
-	DAT_RMR_HANDLE rmr;
+	DAT_RMR_HANDLE rmr = scoped_rmr_new(s);
 	DAT_RMR_CONTEXT key;
 
-	must(dat_rmr_create_for_ep(s->pz, &rmr));
 	must(dat_rmr_bind(rmr, s->buffer->lmr, &range, DAT_MEM_PRIV_REMOTE_READ_FLAG,
 			  DAT_VA_TYPE_VA, s->ep, (DAT_RMR_COOKIE){ 0 }, 0, &key));
 	expect_event(s->request_evd, DAT_RMR_BIND_COMPLETION_EVENT);

@@ -52,14 +52,6 @@ static DAT_RMR_CONTEXT bind_now(const struct side *s, struct binding binding)
 	return binding.key;
 }
 
-static DAT_RMR_HANDLE scoped_rmr_new(const struct side *s)
-{
-	DAT_RMR_HANDLE rmr;
-
-	must(dat_rmr_create_for_ep(s->pz, &rmr));
-	return rmr;
-}
-
 static const struct scope {
 	struct row row;
 	DAT_RMR_HANDLE (*create)(const struct side *s);

@@ -45,8 +45,9 @@ void report_spare(const char *path)
 static FILE *create(const char *path)
 {
 	struct stat file;
+	const bool exists = !stat(path, &file);
 
-	for (size_t i = 0; i < spared_count && !stat(path, &file); i++)
+	for (size_t i = 0; exists && i < spared_count; i++)
 		if (file.st_dev == spared[i].st_dev && file.st_ino == spared[i].st_ino)
 			errx(EXIT_CANNOT_RUN,
 			     "%s is also another report or a list of known failures", path);
