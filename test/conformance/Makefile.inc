@@ -39,12 +39,16 @@ libconform_la_SOURCES = \
 	test/conformance/fixture/draw.h \
 	test/conformance/fixture/dto.c \
 	test/conformance/fixture/dto.h \
+	test/conformance/fixture/exits.c \
+	test/conformance/fixture/exits.h \
 	test/conformance/fixture/expect.c \
 	test/conformance/fixture/expect.h \
 	test/conformance/fixture/feature.c \
 	test/conformance/fixture/feature.h \
 	test/conformance/fixture/object.c \
 	test/conformance/fixture/object.h \
+	test/conformance/fixture/pause.c \
+	test/conformance/fixture/pause.h \
 	test/conformance/fixture/peer.c \
 	test/conformance/fixture/peer.h \
 	test/conformance/fixture/process.c \
@@ -62,6 +66,7 @@ bin_PROGRAMS += datconform
 datconform_CFLAGS = $(STRICT_CFLAGS)
 datconform_LDADD = libconform.la libsupport.la libdat2.la $(CUNIT_LIBS) -ldl
 datconform_SOURCES = \
+	test/conformance/cases/answers.c \
 	test/conformance/cases/arguments.c \
 	test/conformance/cases/async.c \
 	test/conformance/cases/atomics.c \
@@ -71,13 +76,16 @@ datconform_SOURCES = \
 	test/conformance/cases/cno.c \
 	test/conformance/cases/connection.c \
 	test/conformance/cases/counters.c \
+	test/conformance/cases/crowd.c \
 	test/conformance/cases/datagram.c \
 	test/conformance/cases/departures.c \
 	test/conformance/cases/duplex.c \
 	test/conformance/cases/ending.c \
+	test/conformance/cases/entry.c \
 	test/conformance/cases/ep.c \
 	test/conformance/cases/evd.c \
 	test/conformance/cases/failure.c \
+	test/conformance/cases/fates.c \
 	test/conformance/cases/file.c \
 	test/conformance/cases/flags.c \
 	test/conformance/cases/host.c \
@@ -91,6 +99,7 @@ datconform_SOURCES = \
 	test/conformance/cases/modify.c \
 	test/conformance/cases/offers.c \
 	test/conformance/cases/order.c \
+	test/conformance/cases/pause.c \
 	test/conformance/cases/process.c \
 	test/conformance/cases/protection.c \
 	test/conformance/cases/registry.c \
@@ -98,6 +107,7 @@ datconform_SOURCES = \
 	test/conformance/cases/release.c \
 	test/conformance/cases/rmr.c \
 	test/conformance/cases/service.c \
+	test/conformance/cases/signals.c \
 	test/conformance/cases/srq.c \
 	test/conformance/cases/state.c \
 	test/conformance/cases/stream.c \

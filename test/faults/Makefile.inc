@@ -23,7 +23,6 @@ test_faults_faults_SOURCES = \
 	test/faults/mapped.c \
 	test/faults/messages.c \
 	test/faults/network.c \
-	test/faults/peer.c \
 	test/faults/process.c \
 	test/faults/signals.c \
 	test/faults/soak.c

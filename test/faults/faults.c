@@ -82,20 +82,6 @@ void spin_for(uint64_t microseconds)
 		;
 }
 
-void stop_self(uint64_t microseconds, int signal_number)
-{
-	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = signal_number };
-	const struct timespec time = { (time_t)(microseconds / SECOND),
-				       (long)(microseconds % SECOND * 1000) };
-	timer_t timer;
-
-	expect_eq(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
-	/* It repeats, in case it expires before the stop. */
-	expect_eq(timer_settime(timer, 0, &(struct itimerspec){ time, time }, NULL), 0);
-	raise(SIGSTOP);
-	timer_delete(timer);
-}
-
 int child_status(pid_t child)
 {
 	int status = -1;
@@ -103,25 +89,6 @@ int child_status(pid_t child)
 	expect(child > 0);
 	expect_eventually(waitpid(child, &status, WNOHANG) == child);
 	return status;
-}
-
-void expect_clean_end(struct side *s)
-{
-	expect_quiet(s->conn_evd);
-	expect_empty(s->recv_evd);
-	expect_empty(s->request_evd);
-	must(dat_ep_free(s->ep));
-	if (s->psp)
-		must(dat_psp_free(s->psp));
-	for (const struct region *region = s->regions; region; region = region->next)
-		must(dat_lmr_free(region->lmr));
-	must(dat_evd_free(s->cr_evd));
-	must(dat_evd_free(s->conn_evd));
-	must(dat_evd_free(s->recv_evd));
-	must(dat_evd_free(s->request_evd));
-	must(dat_pz_free(s->pz));
-	must(dat_ia_close(s->ia, DAT_CLOSE_GRACEFUL_FLAG));
-	s->ia = DAT_HANDLE_NULL;
 }
 
 static int64_t resident_kib(void)

@@ -40,14 +40,8 @@ bool is_in_shared_memory(DAT_EP_HANDLE ep);
 /* For a delay that is shorter than a sleep can be. */
 void spin_for(uint64_t microseconds);
 
-/* Stops this whole process. After that time it gets the signal: SIGCONT or SIGKILL. */
-void stop_self(uint64_t microseconds, int signal_number);
-
 /* Waits for a child to end, and gives its status. */
 int child_status(pid_t child);
-
-/* The side's connection has had its closing event: there is no other, and all can be freed. */
-void expect_clean_end(struct side *s);
 
 /* From the first on, stderr goes to where the others look. */
 void begin_capture(void);

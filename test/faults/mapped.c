@@ -90,22 +90,6 @@ static void expose(struct side *s, enum kind kind, DAT_MEM_PRIV_FLAGS rights)
 	warm_up(s, rights & DAT_MEM_PRIV_REMOTE_WRITE_FLAG ? WRITE : READ);
 }
 
-static bool is_stopped(pid_t pid)
-{
-	FILE *stat = fopen(text_format("/proc/%d/stat", pid).text, "re");
-	char line[512];
-	const bool stopped = fgets(line, sizeof(line), stat) && strstr(line, ") T ");
-
-	fclose(stat);
-	return stopped;
-}
-
-static void await_stop(pid_t pid)
-{
-	expect_eventually(is_stopped(pid));
-	usleep(10 * MILLISECOND);
-}
-
 static bool is_mapped_here(void)
 {
 	FILE *maps = fopen("/proc/self/maps", "re");

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # Usage: judge.sh SEED COUNT WITH_FAULTS SOURCE... Builds that many mutants of those files, and prints each one's fate.
-# shellcheck source=test/mutants/survivors.sh
-. test/mutants/survivors.sh
+# shellcheck source=test/mutants/forms.sh
+. test/mutants/forms.sh
 
-own_network "$@"
+prepare_forms "$@"
 seed=$1 count=$2 with_faults=$3
 work=$BUILD/mutants
 
@@ -23,28 +23,6 @@ link() {
 	[ $# = 2 ] || objects=("${objects[@]/#$(object_of "$3")/$work/mutant.o}")
 	[ "$1" = soft ] || libraries+=(-libverbs -lrdmacm -lmlx5)
 	gcc -shared -pthread -Wl,-z,nodelete,-z,defs "${objects[@]}" -L"$prefix/lib" "${libraries[@]}" -o "$2/$1.so"
-}
-
-# The forms of the provider that run the file: its parameters, and after a bar an option for datconform.
-forms_for() { # SOURCE
-	case $1 in
-	*/tcp/*) printf '%s\n' 'lo shm=off crc=on strict=on' 'lo shm=off' ;;
-	*/shm/*) printf '%s\n' lo 'lo|--mapped' 'lo shm=ring strict=on' ;;
-	*/strict.c) printf '%s\n' 'lo strict=on' lo ;;
-	*/parameters.c) printf '%s\n' 'lo 1 spin_us=0x10 peer_timeout=30 listen=ALL' '' ;;
-	*/address*.c | */interface.c | */route.c) printf '%s\n' lo '::1 shm=off' localhost '' ;;
-	*) printf '%s\n' lo 'lo shm=off strict=on' ;;
-	esac
-}
-
-conforms() { # FOLDER SOURCE
-	local parameters option nowhere
-	while IFS='|' read -r parameters option; do
-		nowhere=192.0.2.1
-		[[ $parameters != ::* ]] || nowhere=2001:db8::1
-		passes "$1/soft.so" "$parameters" "$prefix/bin/datconform" --jobs 12 --filter '*,!*.64m' \
-			--unreachable "$nowhere" ${option:+"$option"} || return
-	done < <(forms_for "$2")
 }
 
 endures() { # FOLDER
@@ -78,9 +56,7 @@ for source in dapl/*/*.c dapl/*/*/*.c dat/common/*.c; do
 	compile "$source" "$(object_of "$source")" || { echo "Cannot compile $source." >&2; exit 2; }
 done
 link soft "$work" && link verbs "$work" || exit 2
-for source in dapl/{core/parameters,soft/{tcp/send,shm/put,route,link}}.c; do
-	conforms "$work" "$source" || fails_unmutated
-done
+conforms "$work" || fails_unmutated
 
 made=0
 while ((made < count)) && IFS=$'\t' read -r source line text; do

@@ -5,7 +5,7 @@
 
 conforms() { # LIBRARY
 	passes "$1" "$device $port cm=scm" "$prefix/bin/datconform" --jobs 8 --timeout-scale 4 \
-		--filter 'datagram.*,counters.*,flags.*,ia.offers*,watermark.*'
+		--filter 'datagram.*,counters.*,flags.*,ia.offers*,watermark.*,cno.*,evd.[dorstuw]*,srq.*,modify.*,ia.close_[gr]*'
 }
 
 use_device ib

@@ -6,10 +6,10 @@
 shopt -s nullglob
 log=$tmp/mutant.log
 
-# passes LIBRARY PARAMETERS PROGRAM OPTION...
+# passes LIBRARY PARAMETERS COMMAND...: dat.conf also has the lines of $others.
 passes() {
-	echo "mutant u2.0 threadsafe default $1 dapple.2.0 \"$2\" \"\"" >"$tmp/mutant.conf"
-	DAT_OVERRIDE=$tmp/mutant.conf "$3" -P mutant --stop-on-failure "${@:4}" >"$log" 2>&1 </dev/null
+	printf '%s\n' "mutant u2.0 threadsafe default $1 dapple.2.0 \"$2\" \"\"" "${others:-}" >"$tmp/mutant.conf"
+	DAT_OVERRIDE=$tmp/mutant.conf "${@:3}" -P mutant --stop-on-failure >"$log" 2>&1 </dev/null
 }
 
 first_failure() {

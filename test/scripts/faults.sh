@@ -18,7 +18,7 @@ faults() {
 }
 
 # Those that need no network of their own, and no device to delete.
-local_faults='peer.*,early.*,crowd.*,signal.*,exit.*,fork.*,cycles.*,threads.*,message.*,patience.*'
+local_faults='early.*,crowd.*,signal.*,fork.*,cycles.*,threads.*,message.*,patience.*'
 
 use_impatient() { # IA
 	use_soft "$1"

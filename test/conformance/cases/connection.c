@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Making and ending connections, with their private data and the flush that follows. */
-#include <arpa/inet.h>
-
 #include "test/conformance/cases/cases.h"
 
 enum {
@@ -199,13 +197,9 @@ static bool connect_to_nowhere(struct side *s, DAT_TIMEOUT timeout)
 {
 	if (!settings.unreachable)
 		role_skip("name an address that no host has with --unreachable");
-	free_qualifier(s);
-
-	sa_family_t family = s->contact.address.any.sa_family;
-
-	if (inet_pton(family, settings.unreachable,
-		      family == AF_INET ? (void *)&s->contact.address.ipv4.sin_addr
-					: (void *)&s->contact.address.ipv6.sin6_addr) != 1)
+	/* The same qualifier on this host must not get the request. */
+	side_listen(s);
+	if (!contact_set_host(&s->contact, settings.unreachable))
 		role_skip("%s is not an address of the IA's family", settings.unreachable);
 	post(s, RECV, .length = 8);
 	return expect_status(side_connect(s, s->ep, timeout, 0, NULL), DAT_SUCCESS,
@@ -223,6 +217,7 @@ CASE(connect, unreachable, SIDE, REQUIRED,
 		usleep(QUIET_TIME);
 	expect_connection(s, DAT_CONNECTION_EVENT_UNREACHABLE);
 	expect_flushed(s, RECV, 0);
+	expect_empty(s->cr_evd);
 }
 
 CASE(connect, silent_host, SIDE, REQUIRED,

@@ -12,16 +12,6 @@ static size_t messages(const struct side *s)
 	return MIN((size_t)s->depth, (size_t)MESSAGES_MAX);
 }
 
-/* Collects the completions of post_many(), and gives the number of successes. */
-static size_t count_successes(const struct side *s, enum op op, size_t count)
-{
-	size_t successes = 0;
-
-	for (size_t i = 0; i < count; i++)
-		successes += expect_end(s, op, i, DAT_DTO_SUCCESS, CONNECTION_ERRORS);
-	return successes;
-}
-
 static void post_messages(const struct side *s)
 {
 	pattern_fill(s->buffer->bytes, messages(s) * LENGTH, 1);
@@ -69,12 +59,14 @@ CASE(outcome, crossed_disconnects, CONNECTED, RELIED_ON,
      "When both ends disconnect gracefully, each send that succeeds reaches a late receive.",
      .needs = LATE_RECEIVE | WRITE_PLACED, .cites = "any-program")
 {
+	role_allow_time(2);
 	if (s->active)
 		post_messages(s);
 	peer_sync(s);
 	must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
 	if (!s->active) {
-		usleep(1500 * MILLISECOND);
+		usleep(4200 *
+		       MILLISECOND); /* longer than one would wait for a sender that has left */
 		post_many(s, RECV, messages(s), LENGTH);
 	}
 	expect_closed(s);
@@ -87,40 +79,14 @@ CASE(outcome, crossed_disconnects, CONNECTED, RELIED_ON,
 	expect_pattern(s->buffer->bytes, own * LENGTH, 1);
 }
 
-static void leave_abruptly(struct side *s)
-{
-	must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
-}
-
-static void leave_by_free(struct side *s)
-{
-	must(dat_ep_free(s->ep));
-}
-
-static void leave_by_exit(struct side *s)
-{
-	(void)s;
-	role_exit();
-}
-
-static const struct {
-	struct row row;
-	void (*leave)(struct side *s);
-} departures[] = {
-	{ ROW("disconnect"), leave_abruptly },
-	{ ROW("ep_free"), leave_by_free },
-	{ ROW("ia_close"), side_close },
-	{ ROW("exit"), leave_by_exit },
-};
-
-TABLE(outcome, sender_leaves, departures, CONNECTED, RELIED_ON,
+TABLE(outcome, sender_leaves, exits, CONNECTED, RELIED_ON,
       "Sends that have completed reach a receiver that keeps posting, also if the sender then leaves.",
       .needs = LATE_RECEIVE | WRITE_PLACED, .cites = "any-program")
 {
 	if (s->active) {
 		post_messages(s);
 		expect_many_done(s, SEND, messages(s), LENGTH);
-		row->leave(s);
+		side_leave(s, row->kind);
 		return;
 	}
 	for (size_t i = 0; i < messages(s); i++) {
@@ -154,23 +120,6 @@ CASE(outcome, write_passes_waiting_sends, CONNECTED, RELIED_ON,
 	peer_sync(s);
 }
 
-static void leave_by_death(struct side *s)
-{
-	(void)s;
-	role_kill_self();
-}
-
-static const struct {
-	struct row row;
-	void (*leave)(struct side *s);
-} exits[] = {
-	{ ROW("disconnect"), leave_abruptly },
-	{ ROW("ep_free"), leave_by_free },
-	{ ROW("ia_close"), side_close },
-	{ ROW("exit"), leave_by_exit },
-	{ ROW("killed", .needs = IP_ADDRESSES), leave_by_death },
-};
-
 TABLE(outcome, receiver_leaves, exits, CONNECTED, RELIED_ON,
       "If the receiver leaves with nothing received, its peer's sends fail or it gets BROKEN.",
       .needs = LATE_RECEIVE, .cites = "any-program")
@@ -180,7 +129,7 @@ TABLE(outcome, receiver_leaves, exits, CONNECTED, RELIED_ON,
 	peer_sync(s);
 	if (!s->active) {
 		usleep(QUIET_TIME);
-		row->leave(s);
+		side_leave(s, row->kind);
 		return;
 	}
 	expect(ends_broken(s) || !count_successes(s, SEND, messages(s)));
@@ -197,7 +146,7 @@ MATRIX(outcome, nothing_lost, last_requests, exits, CONNECTED, ADVISED,
 		return;
 	}
 	usleep(QUIET_TIME); /* for acknowledgements */
-	column->leave(s);
+	side_leave(s, column->kind);
 }
 
 static const struct {
@@ -215,7 +164,7 @@ TABLE(outcome, outlasts_sender, receivers, CONNECTED, RELIED_ON,
 	if (s->active) {
 		post_many(s, SEND, count, LENGTH);
 		usleep(QUIET_TIME);
-		leave_abruptly(s);
+		side_leave(s, EXIT_BY_DISCONNECT);
 	}
 
 	const size_t sent = peer_swap(s, s->active ? count_successes(s, SEND, count) : 0);
@@ -256,24 +205,30 @@ static void expect_landed(const struct side *s, size_t first, size_t total)
 	free(pattern);
 }
 
+/* For both roles: connects, and returns when a queue full of requests is under way. */
+static void start_stream(struct side *s, enum op op, uint16_t count, size_t length)
+{
+	pair_deepen(s, count);
+	side_grow_buffer(s, s->depth * length);
+	if (is_source(s, op))
+		pattern_fill(s->buffer->bytes, s->depth * length, 1);
+	pair_connect(s);
+	if (!s->active && op == SEND)
+		post_many(s, RECV, s->depth, length);
+	peer_sync(s);
+	if (s->active)
+		post_many(s, op, s->depth, length);
+	else
+		usleep(MILLISECOND / 2); /* for the stream to begin */
+}
+
 MATRIX(outcome, interrupted, last_requests, interruptions, PAIR, RELIED_ON,
        "A disconnect in the middle of a stream puts no wrong byte anywhere, and unless the connection breaks, each success has landed.",
        .cites = "any-program")
 {
 	const size_t length = 50001;
 
-	pair_deepen(s, 100);
-	side_grow_buffer(s, s->depth * length);
-	if (is_source(s, row->op))
-		pattern_fill(s->buffer->bytes, s->depth * length, 1);
-	pair_connect(s);
-	if (!s->active && row->op == SEND)
-		post_many(s, RECV, s->depth, length);
-	peer_sync(s);
-	if (s->active)
-		post_many(s, row->op, s->depth, length);
-	else
-		usleep(MILLISECOND / 2); /* for the stream to begin */
+	start_stream(s, row->op, 100, length);
 	if (s->active == column->by_initiator)
 		must(dat_ep_disconnect(s->ep, column->how));
 
@@ -289,4 +244,31 @@ MATRIX(outcome, interrupted, last_requests, interruptions, PAIR, RELIED_ON,
 	if (row->op == SEND && trusts_peer)
 		expect_le(peers, own);
 	expect_landed(s, MAX(own, trusts_peer ? peers : 0) * length, s->depth * length);
+}
+
+static const struct {
+	struct row row;
+	bool by_initiator;
+} drainers[] = { { ROW("initiator"), true }, { ROW("target"), false } };
+
+MATRIX(outcome, orderly_under_load, last_requests, drainers, PAIR, ADVISED,
+       "A graceful disconnect in the middle of a stream gives both ends DISCONNECTED, and each success has landed.",
+       .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	const size_t length = 150001;
+
+	start_stream(s, row->op, 30, length);
+	if (s->active == column->by_initiator)
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	expect_disconnected(s);
+
+	const size_t own = s->active ? count_successes(s, row->op, s->depth) : 0;
+	const size_t successes = own + peer_swap(s, own);
+
+	if (column->by_initiator)
+		expect_eq(successes, s->depth);
+	if (!s->active && row->op == SEND)
+		expect_ge(count_successes(s, RECV, s->depth), successes);
+	if (!is_source(s, row->op))
+		expect_landed(s, successes * length, s->depth * length);
 }

@@ -94,29 +94,34 @@ TABLE(failure, breaks_receiver, overruns, CONNECTED, ADVISED,
 	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 }
 
-static const struct {
-	struct row row;
-	enum op op;
-	bool at_initiator;
-} withdrawals[] = {
-	{ ROW("send_source"), SEND, true },   { ROW("receive"), SEND, false },
-	{ ROW("write_source"), WRITE, true }, { ROW("write_target"), WRITE, false },
-	{ ROW("read_sink"), READ, true },     { ROW("read_target"), READ, false },
-};
-
-static bool has_zeros(const struct side *s)
+/* Gives whether it could, as a provider may refuse while the memory is in use. */
+static bool free_and_reuse(const struct side *s)
 {
-	static const uint8_t zeros[16];
-
-	return memmem(s->buffer->bytes, LONG, zeros, sizeof(zeros));
+	if (!expect_status(dat_lmr_free(s->buffer->lmr), DAT_SUCCESS, DAT_INVALID_STATE))
+		return false;
+	region_wipe(s->buffer);
+	return true;
 }
 
-TABLE(failure, lmr_freed, withdrawals, CONNECTED, RELIED_ON,
+/* For both roles. */
+static void expect_reuse_unnoticed(const struct side *s, bool has_tried, bool is_freed)
+{
+	peer_sync(s);
+	usleep(QUIET_TIME);
+	/* The other end's memory may still be its provider's. */
+	if (!has_tried)
+		expect_status(dat_lmr_free(s->buffer->lmr), DAT_SUCCESS, DAT_INVALID_STATE);
+	if (is_freed)
+		expect(region_is_wiped(s->buffer));
+	else
+		expect(!region_has_wiped_part(s->buffer));
+}
+
+TABLE(failure, lmr_freed, buffer_kinds, CONNECTED, RELIED_ON,
       "Once an LMR is freed, a transfer that was under way neither changes its memory nor shows it to the peer.",
       .cites = "any-program")
 {
 	const bool frees = s->active == row->at_initiator;
-	bool is_freed = false;
 
 	prepare_long(s, is_source(s, row->op));
 	if (!s->active && row->op == SEND)
@@ -126,25 +131,65 @@ TABLE(failure, lmr_freed, withdrawals, CONNECTED, RELIED_ON,
 		post(s, row->op, .length = LONG);
 	if (!row->at_initiator)
 		peer_sync(s);
-	if (frees)
-		is_freed =
-			expect_status(dat_lmr_free(s->buffer->lmr), DAT_SUCCESS, DAT_INVALID_STATE);
-	/* From the end, which the transfer has yet to reach. */
-	for (size_t end = LONG; is_freed && end; end -= BUFFER_SIZE)
-		memset(s->buffer->bytes + end - BUFFER_SIZE, 0, BUFFER_SIZE);
+
+	const bool is_freed = frees && free_and_reuse(s);
+
 	if (s->active)
-		expect_end(s, row->op, 0, DAT_DTO_SUCCESS, DAT_DTO_ERR_LOCAL_PROTECTION,
-			   DAT_DTO_ERR_REMOTE_ACCESS, CONNECTION_ERRORS);
+		expect_end(s, row->op, 0, TRANSFER_ENDS);
+	expect_reuse_unnoticed(s, frees, is_freed);
+}
+
+/* Gives whether all succeeded. */
+static bool collect_long(const struct side *s, enum op op, size_t count, bool has_freed)
+{
+	DAT_DTO_COMPLETION_STATUS failure = DAT_DTO_SUCCESS;
+	bool names_buffer = false;
+
+	for (uint64_t i = 0; i < count; i++) {
+		const DAT_EVENT event = expect_event(op == RECV ? s->recv_evd : s->request_evd,
+						     DAT_DTO_COMPLETION_EVENT);
+		const DAT_DTO_COMPLETION_EVENT_DATA *data =
+			&event.event_data.dto_completion_event_data;
+
+		expect_eq(data->user_cookie.as_64, i);
+		check_dto_status(&event, ANY_OF(TRANSFER_ENDS));
+		names_buffer |= data->status == DAT_DTO_ERR_LOCAL_PROTECTION;
+		failure = failure ? failure : data->status;
+	}
+	expect_eq(names_buffer, has_freed && failure);
+	return !failure;
+}
+
+TABLE(failure, lmr_freed_in_pause, buffer_kinds, CONNECTED, ADVISED,
+      "The same holds if the peer is stopped meanwhile. A DTO that fails for its own buffer has LOCAL_PROTECTION, and the connection ends.")
+{
+	const bool frees = s->active == row->at_initiator;
+	const size_t count = 2;
+	bool is_freed = false, is_whole = true;
+
+	prepare_long(s, is_source(s, row->op));
+	for (size_t i = 0; !s->active && row->op == SEND && i < count; i++)
+		post(s, RECV, .length = LONG, .cookie = i);
 	peer_sync(s);
-	usleep(QUIET_TIME);
-	/* The other end's memory may still be its provider's. */
-	if (!frees)
-		expect_status(dat_lmr_free(s->buffer->lmr), DAT_SUCCESS, DAT_INVALID_STATE);
-	if (is_freed)
-		expect(!s->buffer->bytes[0] &&
-		       !memcmp(s->buffer->bytes, s->buffer->bytes + 1, LONG - 1));
-	else
-		expect(!has_zeros(s));
+	if (row->at_initiator)
+		pair_pause(s, !frees, GOES_ON);
+	else if (s->active)
+		pause_prepare(s, GOES_ON);
+	for (size_t i = 0; s->active && i < count; i++)
+		post(s, row->op, .length = LONG, .cookie = i);
+	if (!row->at_initiator && s->active)
+		raise(SIGSTOP);
+	else if (!row->at_initiator)
+		await_pause(s);
+	if (frees) {
+		is_freed = free_and_reuse(s);
+		end_pause(s);
+	}
+	if (s->active || row->op == SEND)
+		is_whole = collect_long(s, s->active ? row->op : RECV, count, is_freed);
+	if (!pair_least(s, is_whole))
+		expect_closed(s);
+	expect_reuse_unnoticed(s, frees, is_freed);
 }
 
 CASE(failure, bind_flushed, CONNECTED, ADVISED,

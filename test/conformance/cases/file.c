@@ -56,3 +56,83 @@ MATRIX(lmr, past_end_of_file, files, accesses, CONNECTED, RELIED_ON,
 	}
 	expect_eq(peer_swap(s, true), true);
 }
+
+static const struct {
+	struct row row;
+	size_t length;
+} lengths[] = { { ROW("small"), 8 }, { ROW("large"), 300 * KIB } };
+
+/* For both roles: one makes a file its buffer, which all kinds of access then use. Gives the file.
+ */
+static int use_file(struct side *s, bool owns, size_t size)
+{
+	static struct region region;
+	const DAT_MEM_PRIV_FLAGS rights =
+		feature_is_offered(s, ATOMICS) ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG;
+	int fd = -1;
+
+	if (owns) {
+		fd = memfd_create("cut", MFD_CLOEXEC);
+		expect_eq(ftruncate(fd, (off_t)size), 0);
+		region.size = size;
+		region.bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		expect(region.bytes != MAP_FAILED);
+		region_register(s, &region, s->pz, rights);
+	}
+	s->buffer = owns ? &region : region_new(s, size, s->pz, rights);
+	pair_expose(s, s->buffer);
+	return fd;
+}
+
+/* For both roles. What is left of the file goes on working, and what is gone ends the connection.
+ */
+static void use_cut_file(struct side *s, const struct buffer_kind *kind, size_t length)
+{
+	const size_t kept = 512 * KIB;
+	const int fd = use_file(s, s->active == kind->at_initiator, 2 * kept);
+	/* A long transfer begins in what is left. */
+	const size_t offset = kept + 8 - length;
+	bool is_whole = true;
+
+	for (int round = 0; round < 4; round++) {
+		if (round == 3 && fd >= 0)
+			expect_eq(ftruncate(fd, (off_t)kept), 0);
+		if (!s->active && kind->op == SEND)
+			post(s, RECV, .offset = round < 3 ? offset : 0, .length = length);
+		peer_sync(s);
+		usleep(MILLISECOND);
+		if (s->active)
+			post(s, kind->op, .offset = round < 3 ? offset : 0, .length = length);
+		if (s->active || kind->op == SEND)
+			expect_done(s, s->active ? kind->op : RECV, 0, length);
+		pair_run(s, SEND);
+	}
+	if (!s->active && kind->op == SEND)
+		post(s, RECV, .offset = offset, .length = length);
+	peer_sync(s);
+	if (s->active)
+		post(s, kind->op, .offset = offset, .length = length);
+	if (s->active || kind->op == SEND)
+		is_whole = expect_end(s, s->active ? kind->op : RECV, 0, TRANSFER_ENDS);
+	if (pair_least(s, is_whole))
+		pair_run(s, SEND);
+	else
+		expect_closed(s);
+}
+
+MATRIX(lmr, file_cut, buffer_kinds, lengths, CONNECTED, ADVISED,
+       "If a file shrinks under a buffer that has been in use, a transfer succeeds, or fails and ends the connection. Nobody dies.",
+       .needs = WRITE_PLACED)
+{
+	use_cut_file(s, row, column->length);
+}
+
+static const struct buffer_kind atomic_buffers[] = { { ROW("result"), FETCH_ADD, true },
+						     { ROW("word"), FETCH_ADD, false } };
+
+TABLE(atomic, file_cut, atomic_buffers, CONNECTED, ADVISED,
+      "If a file shrinks under an atomic's buffer, the atomic succeeds, or fails and ends the connection. Nobody dies.",
+      .needs = ATOMICS)
+{
+	use_cut_file(s, row, 8);
+}

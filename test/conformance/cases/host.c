@@ -123,3 +123,13 @@ CASE(process, child_holds_nothing, CONNECTED, ADVISED,
 		_exit(read(s->link, &(char){ 0 }, 1) < 0);
 	role_kill_self();
 }
+
+CASE(process, standard_descriptors_stay_closed, NONE, ADVISED,
+     "If the program has closed stdin, stdout and stderr, the provider takes none of their numbers, where stray output would reach it.")
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		close(fd);
+	use_everything(s);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		expect_eq(fcntl(fd, F_GETFD), -1);
+}

@@ -86,6 +86,17 @@ static void map_sparse(uint8_t *at)
 	       with_size(open("/dev/shm", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600), SIZE), 0);
 }
 
+static char path[] = "/dev/shm/datconform-XXXXXX";
+
+/* A provider can find this one by its name alone, until it is registered. */
+static void map_named(uint8_t *at)
+{
+	const int fd = with_size(mkostemp(path, O_CLOEXEC), SIZE);
+
+	map_at(at, SIZE, MAP_SHARED, fd, 0);
+	close(fd);
+}
+
 static void attach_segment(uint8_t *at)
 {
 	const int id = shmget(IPC_PRIVATE, SIZE, 0600);
@@ -108,6 +119,7 @@ static const struct {
 	{ ROW("private_file"), map_private },	    { ROW("swapped_halves"), map_swapped },
 	{ ROW("two_files"), map_two_files },	    { ROW("half_a_file"), map_half },
 	{ ROW("sparse_file"), map_sparse },	    { ROW("system_v"), attach_segment },
+	{ ROW("named_file"), map_named },
 };
 
 /* Both roles register a part of such memory, which begins and ends within a page, as their buffer.
@@ -123,6 +135,8 @@ static void use_kind(struct side *s, void (*map)(uint8_t *at), DAT_MEM_PRIV_FLAG
 	map(memory);
 	region = (struct region){ .bytes = memory + margin, .size = SIZE - 2 * margin };
 	region_register(s, &region, s->pz, rights);
+	if (map == map_named)
+		unlink(path);
 	s->buffer = &region;
 	pair_expose(s, &region);
 }

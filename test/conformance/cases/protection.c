@@ -259,6 +259,23 @@ TABLE(protection, shared_sink, sink_flaws, PAIR, OPTIONAL, LOCAL_RULE, .needs = 
 	}
 }
 
+static const struct flaw_row plain_flaws[] = {
+	{ ROW("freed_key"), FREED_KEY }, { ROW("before_start"), BEFORE_START },
+	{ ROW("past_end"), PAST_END },	 { ROW("no_right"), NO_RIGHT },
+	{ ROW("other_pz"), OTHER_PZ },
+};
+
+TABLE(protection, shared_like_own, plain_flaws, SIDE, ADVISED,
+      "A bad buffer gets the same answer from an SRQ as from an EP.", .needs = SRQS)
+{
+	const struct region region = flawed_region(s, row->flaw, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
+	DAT_LMR_TRIPLET iov = segment(&region, 0, SIZE);
+	const DAT_RETURN of_ep = try_post(s, RECV, .iov = &iov, .segments = 1);
+
+	expect_status(dat_srq_post_recv(srq_new(s, 1), 1, &iov, (DAT_DTO_COOKIE){ 0 }),
+		      DAT_GET_TYPE(of_ep));
+}
+
 static const struct {
 	struct row row;
 	enum op op;

@@ -114,6 +114,17 @@ CASE(registry, related, NONE, HEADERS,
 		      DAT_PROVIDER_NOT_FOUND, DAT_INVALID_PARAMETER);
 }
 
+CASE(registry, related_when_open, SIDE, HEADERS,
+     "An open IA whose provider has no high availability takes over from no other.")
+{
+	DAT_HA_RELATIONSHIP relationship = DAT_HA_CONFLICTING;
+
+	if (s->provider_attr.ha_supported)
+		role_skip("the provider has high availability");
+	must(dat_registry_providers_related(settings.ia_name, settings.ia_name, &relationship));
+	expect(relationship == DAT_HA_FALSE || relationship == DAT_HA_UNKNOWN);
+}
+
 static int opens;
 
 static DAT_RETURN count_open(DAT_NAME_PTR name, DAT_COUNT length, DAT_EVD_HANDLE *evd,

@@ -382,3 +382,16 @@ CASE(srq, counts_after_modify, PAIR, ADVISED,
 	expect_message(s, 8);
 	expect_eq(srq_query(srq).outstanding_dto_count, 1);
 }
+
+CASE(watermark, hard_while_draining, CONNECTED, ADVISED,
+     "A hard watermark that is passed during a graceful disconnect breaks the connection.",
+     .needs = HIGH_WATERMARKS | LATE_RECEIVE | WRITE_PLACED)
+{
+	if (!s->active)
+		return;
+	post_many(s, RECV, 2, 8);
+	post(s, SEND, .length = 8);
+	must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	must(dat_ep_set_watermark(s->ep, DAT_WATERMARK_INFINITE, 1));
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+}

@@ -201,6 +201,14 @@ static void print_shell_word(FILE *out, const char *word)
 	fputc('\'', out);
 }
 
+static void print_option(FILE *out, const char *option, const char *value)
+{
+	if (!value)
+		return;
+	fprintf(out, " %s ", option);
+	print_shell_word(out, value);
+}
+
 static void print_rerun(FILE *out, const struct result *result)
 {
 	print_shell_word(out, settings.program);
@@ -223,8 +231,9 @@ static void print_rerun(FILE *out, const struct result *result)
 	}
 	if (settings.mapped)
 		fputs(" --mapped", out);
-	if (settings.unreachable)
-		fprintf(out, " --unreachable %s", settings.unreachable);
+	print_option(out, "--unreachable", settings.unreachable);
+	print_option(out, "--expect", settings.expected);
+	print_option(out, "--unopenable", settings.unopenable);
 }
 
 const char *failure_story(const struct result *result)

@@ -27,6 +27,8 @@ enum long_option {
 	COMPARE,
 	HTML,
 	UNREACHABLE,
+	EXPECT,
+	UNOPENABLE,
 	MAPPED,
 	JUNIT,
 	TAP,
@@ -68,6 +70,9 @@ static const char usage[] =
 	"                             a case's name or a glob, then the cause\n"
 	"      --fail-on-known-pass   count a known failure that passes as failed\n"
 	"      --unreachable ADDRESS  an address that no host has, for a case that connects to it\n"
+	"      --expect NAME=VALUE,...\n"
+	"                             the named attributes, or the address, that the IA must have\n"
+	"      --unopenable IA,...    entries of dat.conf that must fail to open, and leave no trace\n"
 	"      --mapped               put the buffers in shared memory, which a peer could map\n"
 	"\n"
 	"Reports. With - as the FILE one goes to stdout, and the text for people to stderr.\n"
@@ -103,6 +108,8 @@ static const struct option options[] = {
 	{ "compare", required_argument, NULL, COMPARE },
 	{ "html", required_argument, NULL, HTML },
 	{ "unreachable", required_argument, NULL, UNREACHABLE },
+	{ "expect", required_argument, NULL, EXPECT },
+	{ "unopenable", required_argument, NULL, UNOPENABLE },
 	{ "mapped", no_argument, NULL, MAPPED },
 	{ "junit", required_argument, NULL, JUNIT },
 	{ "tap", required_argument, NULL, TAP },
@@ -133,6 +140,21 @@ static double timeout_scale(void)
 		errx(EXIT_CANNOT_RUN, "--timeout-scale needs a number from 0.1 to %d, not \"%s\"",
 		     MAX_TIMEOUT_SCALE, optarg);
 	return value;
+}
+
+/* Gives the option's argument, each item of which must match the glob. */
+static const char *list_of(const char *option, const char *earlier, const char *glob,
+			   const char *what)
+{
+	char *copy = strdupa(optarg);
+
+	if (earlier)
+		errx(EXIT_CANNOT_RUN, "give %s once, with commas between its items", option);
+	for (const char *item; (item = strsep(&copy, ","));)
+		if (fnmatch(glob, item, 0))
+			errx(EXIT_CANNOT_RUN, "each item of %s must be %s, not \"%s\"", option,
+			     what, item);
+	return optarg;
 }
 
 /* Until choose_cases(), settings.chosen has a place for every case. */
@@ -240,6 +262,12 @@ static void apply_option(int option)
 		break;
 	case UNREACHABLE:
 		settings.unreachable = optarg;
+		break;
+	case EXPECT:
+		settings.expected = list_of("--expect", settings.expected, "?*=*", "NAME=VALUE");
+		break;
+	case UNOPENABLE:
+		settings.unopenable = list_of("--unopenable", settings.unopenable, "?*", "a name");
 		break;
 	case MAPPED:
 		settings.mapped = true;

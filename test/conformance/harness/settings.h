@@ -29,6 +29,7 @@ struct settings {
 	const char *program;
 	char *ia_name;
 	const char *unreachable;
+	const char *expected, *unopenable; /* lists, with commas */
 	bool mapped;
 	double timeout_scale;
 	unsigned int jobs;

@@ -1,12 +1,12 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Each fate of a peer, at each step of a connection. */
-#include "test/faults/faults.h"
+#include "test/conformance/cases/cases.h"
 
 #define STOP_TIME (200 * (uint64_t)MILLISECOND)
-#define MESSAGE (256 * KIB)
+#define MESSAGE (512 * KIB)
 
 enum {
-	MESSAGES = 8
+	MESSAGES = 4
 };
 
 enum fate {
@@ -130,7 +130,7 @@ static void play_receiver(struct side *s, struct plot plot)
 		return;
 	}
 	post_many(s, RECV, MESSAGES, MESSAGE);
-	must(dat_cr_accept(cr, s->ep, 0, NULL));
+	must(side_accept(s, cr, s->ep, 0, NULL));
 	reach(plot, ACCEPTING);
 
 	const bool connected = gets_established(s, plot);
@@ -152,7 +152,8 @@ static void play_receiver(struct side *s, struct plot plot)
 }
 
 MATRIX(peer, is, fates, steps, PAIR, RELIED_ON,
-       "A dead peer gives one closing event, and a stopped one only a delay. Each operation completes once.")
+       "A dead peer gives one closing event, and a stopped one only a delay. Each operation completes once.",
+       .cites = "any-program")
 {
 	const struct plot plot = { row->fate, column->step };
 

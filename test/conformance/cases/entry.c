@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What only the author of dat.conf knows, and so gives on the command line. */
+#include <netdb.h>
+
+#include "test/conformance/cases/cases.h"
+
+static void expect_host(const struct side *s, const char *wanted)
+{
+	const struct contact own = side_contact(s);
+	struct contact contact = own;
+	char text[NI_MAXHOST] = "no IP address";
+
+	getnameinfo(&own.address.any, sizeof(own.address), text, sizeof(text), NULL, 0,
+		    NI_NUMERICHOST);
+	if (!contact_set_host(&contact, wanted) ||
+	    memcmp(&contact.address.ipv6, &own.address.ipv6, sizeof(own.address.ipv6)) != 0)
+		role_fail("the IA's address", wanted, text);
+}
+
+static void expect_attribute(const struct side *s, const char *name, const char *wanted)
+{
+	const char *value = provider_attribute(&s->provider_attr, name);
+
+	if (!value || strcmp(value, wanted) != 0)
+		role_fail(name, wanted, value ? value : "no such attribute");
+}
+
+CASE(ia, as_expected, SIDE, ADVISED,
+     "The IA has the address and the named attributes that its entry is meant to give it.")
+{
+	if (!settings.expected)
+		role_skip("say what the IA must have with --expect");
+
+	char *items = strdupa(settings.expected);
+
+	for (char *value; (value = strsep(&items, ","));) {
+		const char *name = strsep(&value, "=");
+
+		if (!strcmp(name, "address"))
+			CHECK(expect_host(s, value));
+		else
+			CHECK(expect_attribute(s, name, value));
+	}
+}
+
+static void fail_to_open_each(void)
+{
+	char *names = strdupa(settings.unopenable);
+
+	for (char *name; (name = strsep(&names, ","));) {
+		DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
+		DAT_IA_HANDLE ia;
+		const DAT_RETURN status = open_by_name(name, &async_evd, &ia);
+
+		CHECK((void)check_status(text_format("the open of %s", name).text, status,
+					 ANY_OF(DAT_PROVIDER_NOT_FOUND, DAT_INVALID_PARAMETER,
+						DAT_INVALID_ADDRESS)));
+	}
+}
+
+CASE(ia, after_failed_opens, NONE, RELIED_ON,
+     "Entries with no device or with bad parameters fail to open, and leave nothing behind that hinders the next.",
+     .cites = "open-mpi")
+{
+	if (!settings.unopenable)
+		role_skip("name entries that cannot be opened with --unopenable");
+
+	DAT_COUNT count;
+	DAT_PROVIDER_INFO *entries;
+	char *names = strdupa(settings.unopenable);
+
+	/* A name that is misspelt would fail to open too. */
+	must(adapter_list(&entries, &count));
+	for (const char *name; (name = strsep(&names, ","));) {
+		DAT_COUNT at = 0;
+
+		while (at < count && strcmp(entries[at].ia_name, name) != 0)
+			at++;
+		if (at == count)
+			role_fail("--unopenable", "entries of dat.conf",
+				  text_format("there is none named %s", name).text);
+	}
+	free(entries);
+	/* Libraries under a provider keep some things from their first use on. */
+	fail_to_open_each();
+	use_everything(s);
+	side_close(s);
+
+	const int descriptors = count_entries(DESCRIPTORS, NULL);
+
+	fail_to_open_each();
+	expect_eventually(count_entries(DESCRIPTORS, NULL) <= descriptors);
+	use_everything(s);
+}

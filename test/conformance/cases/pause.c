@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A peer whose process is stopped for a while. */
+#include "test/conformance/cases/cases.h"
+
+#define PIECE (400 * KIB)
+/* Longer than a provider is likely to wait on its own account. */
+#define LONG_PAUSE (2200 * MILLISECOND)
+
+static const struct request_kind transfers[] = { { SEND_ROW }, { WRITE_ROW }, { READ_ROW } };
+
+static const struct {
+	struct row row;
+	size_t uses;
+} histories[] = { { ROW("first_use"), 0 }, { ROW("used_before"), 3 } };
+
+/* A provider may take a shorter way with a key that it has seen. */
+static void use_key(const struct side *s, enum op op, size_t times)
+{
+	while (times--)
+		pair_run(s, op, .length = 8);
+}
+
+MATRIX(pause, only_delays, transfers, histories, CONNECTED, RELIED_ON,
+       "Megabytes for a peer that is stopped all arrive once it goes on.", .cites = "any-program")
+{
+	const size_t count = (size_t)at_most(12, s->depth);
+
+	side_grow_buffer(s, count * PIECE);
+	pair_expose(s, s->buffer);
+	use_key(s, row->op, column->uses);
+	if (is_source(s, row->op))
+		pattern_fill(s->buffer->bytes, count * PIECE, 1);
+	if (!s->active && row->op == SEND)
+		post_many(s, RECV, count, PIECE);
+	pair_pause(s, !s->active, GOES_ON);
+	if (s->active) {
+		post_many(s, row->op, count, PIECE);
+		usleep(row->op == WRITE && !column->uses ? LONG_PAUSE : QUIET_TIME);
+		end_pause(s);
+	}
+	if (s->active || row->op == SEND)
+		expect_many_done(s, s->active ? row->op : RECV, count, PIECE);
+	pair_run(s, SEND);
+	expect_pattern(s->buffer->bytes, count * PIECE, 1);
+	expect_empty(s->conn_evd);
+	peer_sync(s);
+}
+
+CASE(pause, burst, CONNECTED, RELIED_ON,
+     "Writes and reads that all arrive at once are served in order, as many reads as the EPs allow.",
+     .cites = "any-program")
+{
+	const size_t length = 100, count = s->depth;
+
+	if (s->active)
+		pattern_fill(s->buffer->bytes, count * length, 1);
+	pair_pause(s, !s->active, GOES_ON);
+	/* Each third request reads what the one before it wrote, into its own slot. */
+	for (size_t i = 0; s->active && i < count; i++) {
+		DAT_LMR_TRIPLET local = segment(s->buffer, i * length, length);
+		const bool reads = i % 3 == 2;
+
+		post(s, reads ? READ : WRITE, .iov = &local, .segments = 1, .length = length,
+		     .offset = (i - reads) * length, .cookie = i);
+	}
+	if (s->active)
+		end_pause(s);
+	for (size_t i = 0; s->active && i < count; i++) {
+		expect_done(s, i % 3 == 2 ? READ : WRITE, i, length);
+		if (i % 3 == 2)
+			expect_bytes(s->buffer->bytes + i * length,
+				     s->buffer->bytes + (i - 1) * length, length);
+	}
+	pair_run(s, SEND);
+}
+
+/* Gives the number of sends that complete while the peer takes none. */
+static uint64_t send_until_blocked(const struct side *s, size_t length)
+{
+	DAT_EVENT event;
+	DAT_COUNT more;
+	uint64_t count = 0;
+
+	for (; count < 2000; count++) {
+		pattern_fill(s->buffer->bytes, length, count);
+		post(s, SEND, .length = length);
+		if (dat_evd_wait(s->request_evd, QUIET_TIME, 1, &event, &more) != DAT_SUCCESS)
+			break;
+		check_dto_status(&event, ANY_OF(DAT_DTO_SUCCESS));
+	}
+	return count;
+}
+
+TABLE(pause, sender_leaves, exits, CONNECTED, RELIED_ON,
+      "Sends that have completed reach a receiver that was stopped while their sender left.",
+      .needs = LATE_RECEIVE | WRITE_PLACED, .cites = "any-program")
+{
+	const size_t length = 4 * KIB;
+
+	if (!s->active)
+		post(s, RECV, .length = length);
+	pair_pause(s, !s->active, GOES_ON_WHEN_ALONE);
+	if (s->active) {
+		peer_tell(s, send_until_blocked(s, length));
+		side_leave(s, row->kind);
+		/* One sender outstays its provider's patience, and the others cut it short. */
+		if (row->kind == EXIT_BY_EP_FREE)
+			usleep(LONG_PAUSE);
+		role_exit();
+	}
+	/* This would reset a socket that is closed. A process that is killed cannot prevent that.
+	 */
+	if (row->kind != EXIT_BY_KILL)
+		post(s, SEND, .offset = length, .length = 8);
+	for (uint64_t i = 0, count = peer_hear(s); i < count; i++) {
+		if (i)
+			post(s, RECV, .length = length);
+		expect_done(s, RECV, 0, length);
+		expect_pattern(s->buffer->bytes, length, i);
+	}
+}
+
+static const struct {
+	struct row row;
+	bool drains;
+} stances[] = { { ROW("connected"), false }, { ROW("draining"), true } };
+
+MATRIX(pause, then_killed, transfers, stances, CONNECTED, ADVISED,
+       "If a stopped peer is killed, a request that it has not carried out fails, or the connection is BROKEN. One that fails makes it so.",
+       .needs = IP_ADDRESSES | LATE_RECEIVE | WRITE_PLACED)
+{
+	const size_t count = 3;
+
+	pair_pause(s, !s->active, DIES);
+	post_many(s, row->op, count, 100);
+	if (column->drains)
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	end_pause(s);
+	/* No receive was posted, and a device does the rest by itself. */
+	if (!ends_broken(s))
+		expect_eq(count_successes(s, row->op, count), row->op == SEND ? 0 : count);
+	else
+		expect_many_ended(s, row->op, count);
+}
+
+enum release {
+	LMR_FREE,
+	EP_FREE,
+	DISCONNECT_AND_EP_FREE,
+	IA_CLOSE,
+};
+
+static const struct {
+	struct row row;
+	enum release release;
+} releases[] = {
+	{ ROW("lmr_free"), LMR_FREE },
+	{ ROW("ep_free"), EP_FREE },
+	{ ROW("disconnect_and_ep_free"), DISCONNECT_AND_EP_FREE },
+	{ ROW("ia_close"), IA_CLOSE },
+};
+
+static const struct request_kind accesses[] = { { WRITE_ROW }, { READ_ROW } };
+
+static DAT_RETURN try_release(struct side *s, enum release release)
+{
+	if (release == LMR_FREE)
+		return dat_lmr_free(s->buffer->lmr);
+	if (release != IA_CLOSE)
+		return dat_ep_free(s->ep);
+
+	const DAT_RETURN status = dat_ia_close(s->ia, DAT_CLOSE_ABRUPT_FLAG);
+
+	if (status == DAT_SUCCESS)
+		s->ia = DAT_HANDLE_NULL;
+	return status;
+}
+
+static void release_under_stopped_peer(struct side *s, enum release release)
+{
+	await_pause(s);
+	if (release == DISCONNECT_AND_EP_FREE)
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+
+	/* Nothing can take a mapping away from a process. */
+	const bool is_released = expect_status(try_release(s, release), DAT_SUCCESS,
+					       settings.mapped ? DAT_INVALID_STATE : DAT_SUCCESS);
+
+	if (!is_released) {
+		end_pause(s);
+		expect_eventually(try_release(s, release) == DAT_SUCCESS);
+	}
+	region_wipe(s->buffer);
+	if (is_released)
+		end_pause(s);
+}
+
+static void transfer_until_refused(const struct side *s, enum op op)
+{
+	pause_prepare(s, GOES_ON);
+	stop_after(3 * MILLISECOND);
+	/* The stop may interrupt a wait. */
+	collect_by_polling(true);
+	do
+		post(s, op, .length = s->buffer->size);
+	while (expect_end(s, op, 0, DAT_DTO_SUCCESS, DAT_DTO_ERR_REMOTE_ACCESS, CONNECTION_ERRORS));
+	expect_closed(s);
+}
+
+MATRIX(pause, target_lets_go, accesses, releases, CONNECTED, ADVISED,
+       "A peer that is stopped in the middle of its transfers holds up no free or close, and reaches none of the memory afterwards.")
+{
+	side_grow_buffer(s, MIB);
+	pattern_fill(s->buffer->bytes, MIB, 1);
+	pair_expose(s, s->buffer);
+	use_key(s, row->op, 3);
+	if (s->active)
+		transfer_until_refused(s, row->op);
+	else
+		release_under_stopped_peer(s, column->release);
+	peer_sync(s);
+	if (s->active)
+		expect(!region_has_wiped_part(s->buffer));
+	else
+		expect(region_is_wiped(s->buffer));
+}

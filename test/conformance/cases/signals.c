@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Signals, and leaving the process in the middle of traffic. */
+#include "test/conformance/cases/cases.h"
+
+/* Until the connection ends. */
+static void write_endlessly(struct side *s)
+{
+	do
+		post(s, WRITE, .length = BUFFER_SIZE);
+	while (expect_end(s, WRITE, 0, DAT_DTO_SUCCESS, CONNECTION_ERRORS,
+			  DAT_DTO_ERR_REMOTE_ACCESS));
+	expect_closed(s);
+}
+
+enum awaited {
+	COMPLETION,
+	CONNECTION,
+	REQUEST,
+	ASYNC,
+	CNO
+};
+
+static const struct {
+	struct row row;
+	enum awaited awaited;
+} waits[] = { { ROW("completion"), COMPLETION },
+	      { ROW("connection"), CONNECTION },
+	      { ROW("request"), REQUEST },
+	      { ROW("async"), ASYNC },
+	      { ROW("cno"), CNO } };
+
+static const struct {
+	struct row row;
+	bool is_busy;
+} loads[] = { { ROW("idle"), false }, { ROW("busy"), true } };
+
+MATRIX(signal, interrupts, waits, loads, CONNECTED, ADVISED,
+       "Even with SA_RESTART, one SIGINT ends any wait with INTERRUPTED_CALL, also one that is serving the peer's writes.")
+{
+	DAT_EVD_HANDLE evds[] = { s->recv_evd, s->conn_evd, s->cr_evd, s->async_evd,
+				  DAT_HANDLE_NULL };
+	struct waiter waiter = { .evd = evds[row->awaited] };
+
+	if (!s->active) {
+		if (column->is_busy)
+			write_endlessly(s);
+		return;
+	}
+	if (row->awaited == CNO) {
+		waiter.cno = cno_new(s);
+		must(dat_evd_modify_cno(s->recv_evd, waiter.cno));
+	}
+	handle_signal(SIGINT, NULL);
+	waiter_start(&waiter);
+	/* It may only have been asleep at a lock that the traffic keeps busy. */
+	expect_still_waiting(&waiter);
+	expect_eq(pthread_kill(waiter.thread, SIGINT), 0);
+	expect_status(waiter_join(&waiter), DAT_INTERRUPTED_CALL);
+	must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect_closed(s);
+}
+
+static void exit_now(int signal_number)
+{
+	(void)signal_number;
+	role_exit(); /* NOLINT(bugprone-signal-handler): programs do so */
+}
+
+static pthread_t main_thread;
+
+static void *leave_soon(void *by_signal)
+{
+	usleep(QUIET_TIME);
+	if (!by_signal)
+		role_exit();
+	pthread_kill(main_thread, SIGUSR1);
+	return NULL;
+}
+
+static const struct {
+	struct row row;
+	bool by_signal;
+} occasions[] = { { ROW("other_thread"), false }, { ROW("signal_handler"), true } };
+
+TABLE(exit, in_traffic, occasions, CONNECTED, ADVISED,
+      "exit() in the middle of a call neither crashes nor hangs, and the peer gets its closing event.")
+{
+	pthread_t thread;
+	DAT_EVENT event;
+
+	if (s->active) {
+		write_endlessly(s);
+		expect_clean_end(s);
+		return;
+	}
+	main_thread = pthread_self();
+	handle_signal(SIGUSR1, exit_now);
+	expect_eq(pthread_create(&thread, NULL, leave_soon, row->by_signal ? s : NULL), 0);
+	pthread_detach(thread);
+	/* Nothing here takes the harness's lock, so the signal is likely to come inside the
+	 * library. */
+	for (;;) {
+		try_post(s, WRITE, .length = 8);
+		dat_evd_dequeue(s->request_evd, &event);
+	}
+}

@@ -1,0 +1,107 @@
+# shellcheck shell=bash
+# The forms of the software provider, and the hosts, on which datconform judges a mutant.
+# shellcheck source=test/mutants/survivors.sh
+. test/mutants/survivors.sh
+# shellcheck source=test/scripts/layouts.sh
+. test/scripts/layouts.sh
+
+offers=DAPPLE_LATE_RECEIVE=TRUE,DAPPLE_WRITE_PLACED=TRUE,DAPPLE_INVALIDATE=TRUE,DAPPLE_SRQ_GROWTH=TRUE
+offers+=,DAT_IB_IMMED_DATA=TRUE,DAT_IB_FETCH_AND_ADD=TRUE,DAT_COUNTERS=TRUE
+bad_parameters=('lo colour=red' 'lo shm=maybe' 'lo spin_us=' 'lo spin_us=1x' 'lo spin_us=1000001' 'lo peer_timeout=2'
+	'lo spin_us=99999999999999999999' 'lo 256' 'lo -1' 'lo x' 'lo 1 1' "$(printf 'x%.0s' {1..300})" ens9 node2 "$far" near:9)
+
+prepare_forms() { # ARGUMENT...
+	need_own_network "$@"
+	join_far_network client || exit 2
+	name_hosts
+}
+
+# form PARAMETERS OPTION...: all cases, unless an option narrows them.
+form() {
+	local nowhere=203.0.113.1 strict=FALSE filter=(--filter '*,!*.64m')
+	[[ $1 != ::* ]] || nowhere=2001:db8:9::1
+	[[ ${1,,} != *strict=on* ]] || strict=TRUE
+	[[ " $* " != *' --filter '* ]] || filter=()
+	passes "$library" "$1" "${wrapper[@]}" "$prefix/bin/datconform" --jobs 12 "${filter[@]}" --unreachable "$nowhere" \
+		--expect "$offers,DAPPLE_STRICT=$strict${address:+,address=$address}" "${@:2}"
+}
+
+under() { # COMMAND FORM...
+	local wrapper
+	read -ra wrapper <<<"$1"
+	"${@:2}"
+}
+
+has_address() { # PARAMETERS ADDRESS
+	[ -n "$has_failed" ] || address=$2 form "$1" --filter 'ia.as_expected,ia.address,connect.to_self' || has_failed=yes
+}
+
+has_address_in() { # NAME ADDRESS COMMAND...
+	[ -n "$has_failed" ] || lay_out "${@:3}"
+	has_address '' "$2"
+}
+
+addresses() {
+	local has_failed=
+	each_layout has_address_in
+	each_name has_address
+	lay_out 'cable docker0' "address add $decoy/24 dev docker0" 'link add eth0 type veth peer name to-eth0' "address add $near/24 dev eth0"
+	has_address '' 127.0.0.1
+	has_address localhost 127.0.0.1
+	has_address node1 127.0.1.1
+	lay_out
+	[ -z "$has_failed" ]
+}
+
+entries() {
+	local i others names=()
+	for i in "${!bad_parameters[@]}"; do
+		others+="bad$i u2.0 threadsafe default $library dapple.2.0 \"${bad_parameters[i]}\" \"\""$'\n'
+		names+=("bad$i")
+	done
+	form 'lo 255 spin_us=0xf4240 peer_timeout=3 STRICT=ON' --filter 'ia.a*' --unopenable "$(IFS=,; echo "${names[*]}")" &&
+		form 'lo 0 spin_us=0 listen=all' --filter 'ia.as_expected,psp.*,csp.*'
+}
+
+silent_host() {
+	lay_out "$usual" "neighbour add $far lladdr 02:00:00:00:00:77 dev near"
+	form near --filter connect.silent_host --unreachable "$far"
+	local status=$?
+	lay_out
+	return $status
+}
+
+ipv6() { form ::1 --filter 'connect.*,csp.*,ep.q*,psp.*,cr.*' && form '::1 shm=off' --filter 'connect.*,csp.*,ep.q*,psp.*,cr.*'; }
+local_link() { form lo; }
+ring() { form 'lo shm=ring strict=on'; }
+mapped() { form lo --mapped; }
+tcp() { form 'lo shm=off'; }
+strict_tcp() { form 'lo shm=off crc=on strict=on'; }
+traced() { under 'env DAPPLE_LOG=trace' form lo --filter 'evd.*,rmr.*,srq.*,send.*,argument.*'; }
+confined() { under "$BUILD/test/confine/no-cross-memory" form lo --filter 'transfer.*,!*.64m,model.*,pause.only*'; }
+old_kernel() { under "$BUILD/test/confine/old-kernel" form lo --filter 'lmr.*,atomic.*'; }
+
+# The forms that run a file, or all of them.
+forms_for() { # [SOURCE]
+	case ${1:-all} in
+	all) echo entries addresses silent_host ipv6 traced confined old_kernel local_link ring mapped tcp strict_tcp ;;
+	*/tcp/handshake.c) echo strict_tcp silent_host ipv6 tcp ;;
+	*/tcp/*) echo strict_tcp tcp ;;
+	*/shm/direct.c | */shm/rendezvous.c | */shm/put.c) echo local_link mapped confined ring ;;
+	*/shm/handshake.c) echo local_link ipv6 ;;
+	*/shm/*) echo local_link mapped ring ;;
+	*/parameters.c | */resolver.c | */interface.c | */route.c) echo entries addresses ipv6 ;;
+	*/address*.c) echo ipv6 entries addresses local_link strict_tcp ;;
+	*/mapping.c | */maps.c | */backing.c | */files.c) echo old_kernel mapped tcp ;;
+	*/trace.c) echo traced local_link ;;
+	*/core/*) echo local_link strict_tcp entries traced silent_host ipv6 ;;
+	*) echo local_link strict_tcp mapped entries ;;
+	esac
+}
+
+conforms() { # FOLDER [SOURCE]
+	local library=$1/soft.so name address='' wrapper=()
+	for name in $(forms_for "${2:-}"); do
+		"$name" || return
+	done
+}
