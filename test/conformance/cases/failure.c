@@ -161,10 +161,11 @@ static bool collect_long(const struct side *s, enum op op, size_t count, bool ha
 }
 
 TABLE(failure, lmr_freed_in_pause, buffer_kinds, CONNECTED, ADVISED,
-      "The same holds if the peer is stopped meanwhile. A DTO that fails for its own buffer has LOCAL_PROTECTION, and the connection ends.")
+      "An LMR may be freed under transfers whose peer is stopped. A DTO that then fails for its own buffer has LOCAL_PROTECTION, and its connection is BROKEN.")
 {
 	const bool frees = s->active == row->at_initiator;
 	const size_t count = 2;
+	const bool has_dtos = s->active || row->op == SEND;
 	bool is_freed = false, is_whole = true;
 
 	prepare_long(s, is_source(s, row->op));
@@ -185,11 +186,14 @@ TABLE(failure, lmr_freed_in_pause, buffer_kinds, CONNECTED, ADVISED,
 		is_freed = free_and_reuse(s);
 		end_pause(s);
 	}
-	if (s->active || row->op == SEND)
+	if (has_dtos)
 		is_whole = collect_long(s, s->active ? row->op : RECV, count, is_freed);
-	if (!pair_least(s, is_whole))
-		expect_closed(s);
+	is_whole = pair_least(s, is_whole);
+	if (!is_whole)
+		expect(ends_broken(s) || !frees || !has_dtos);
 	expect_reuse_unnoticed(s, frees, is_freed);
+	if (is_whole && !is_freed && feature_is_offered(s, WRITE_PLACED))
+		expect_pattern(s->buffer->bytes, LONG, 1);
 }
 
 CASE(failure, bind_flushed, CONNECTED, ADVISED,

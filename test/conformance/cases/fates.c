@@ -43,10 +43,15 @@ static const struct {
 	struct row row;
 	enum step step;
 } steps[] = {
-	{ ROW("listening"), LISTENING },     { ROW("requested"), REQUESTED },
-	{ ROW("accepting"), ACCEPTING },     { ROW("idle"), IDLE },
-	{ ROW("receiving"), RECEIVING },     { ROW("connecting"), CONNECTING },
-	{ ROW("established"), ESTABLISHED }, { ROW("sending"), SENDING },
+	/* On ucm nothing refuses a request to a dead process, so it is repeated for minutes. */
+	{ ROW("listening", .needs = IP_ADDRESSES), LISTENING },
+	{ ROW("requested"), REQUESTED },
+	{ ROW("accepting"), ACCEPTING },
+	{ ROW("idle"), IDLE },
+	{ ROW("receiving"), RECEIVING },
+	{ ROW("connecting"), CONNECTING },
+	{ ROW("established"), ESTABLISHED },
+	{ ROW("sending"), SENDING },
 };
 
 struct plot {

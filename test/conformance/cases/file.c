@@ -57,10 +57,11 @@ MATRIX(lmr, past_end_of_file, files, accesses, CONNECTED, RELIED_ON,
 	expect_eq(peer_swap(s, true), true);
 }
 
+/* Neither is so short that a provider would copy it inline. */
 static const struct {
 	struct row row;
 	size_t length;
-} lengths[] = { { ROW("small"), 8 }, { ROW("large"), 300 * KIB } };
+} lengths[] = { { ROW("small"), 4000 }, { ROW("large"), 300 * KIB } };
 
 /* For both roles: one makes a file its buffer, which all kinds of access then use. Gives the file.
  */
@@ -84,55 +85,58 @@ static int use_file(struct side *s, bool owns, size_t size)
 	return fd;
 }
 
-/* For both roles. What is left of the file goes on working, and what is gone ends the connection.
+/* For both roles. Gives whether the transfer succeeded at both ends. */
+static bool transfer_at(const struct side *s, enum op op, size_t offset, size_t length)
+{
+	bool is_whole = true;
+
+	if (!s->active && op == SEND)
+		post(s, RECV, .offset = offset, .length = length);
+	peer_sync(s);
+	/* A provider may trust its last look at the file for a moment. */
+	usleep(MILLISECOND);
+	if (s->active)
+		post(s, op, .offset = offset, .length = length);
+	if (s->active || op == SEND)
+		is_whole = expect_end(s, s->active ? op : RECV, 0, TRANSFER_ENDS);
+	if (!pair_least(s, is_whole))
+		return false;
+	pair_run(s, SEND, .offset = length);
+	return true;
+}
+
+/* For both roles. What is left of the file goes on working, and what is gone is refused or pinned.
  */
 static void use_cut_file(struct side *s, const struct buffer_kind *kind, size_t length)
 {
-	const size_t kept = 512 * KIB;
+	const size_t kept = MIB;
 	const int fd = use_file(s, s->active == kind->at_initiator, 2 * kept);
 	/* A long transfer begins in what is left. */
 	const size_t offset = kept + 8 - length;
-	bool is_whole = true;
 
-	for (int round = 0; round < 4; round++) {
-		if (round == 3 && fd >= 0)
-			expect_eq(ftruncate(fd, (off_t)kept), 0);
-		if (!s->active && kind->op == SEND)
-			post(s, RECV, .offset = round < 3 ? offset : 0, .length = length);
-		peer_sync(s);
-		usleep(MILLISECOND);
-		if (s->active)
-			post(s, kind->op, .offset = round < 3 ? offset : 0, .length = length);
-		if (s->active || kind->op == SEND)
-			expect_done(s, s->active ? kind->op : RECV, 0, length);
-		pair_run(s, SEND);
-	}
-	if (!s->active && kind->op == SEND)
-		post(s, RECV, .offset = offset, .length = length);
-	peer_sync(s);
-	if (s->active)
-		post(s, kind->op, .offset = offset, .length = length);
-	if (s->active || kind->op == SEND)
-		is_whole = expect_end(s, s->active ? kind->op : RECV, 0, TRANSFER_ENDS);
-	if (pair_least(s, is_whole))
-		pair_run(s, SEND);
-	else
-		expect_closed(s);
+	for (int round = 0; round < 3; round++)
+		expect(transfer_at(s, kind->op, offset, length));
+	if (is_source(s, kind->op))
+		pattern_fill(s->buffer->bytes + offset, length, 1);
+	if (fd >= 0)
+		expect_eq(ftruncate(fd, (off_t)kept), 0);
+	expect(transfer_at(s, kind->op, 0, length));
+	if (!transfer_at(s, kind->op, offset, length))
+		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+	else if (fd < 0 && kind->op != FETCH_ADD)
+		expect_pattern(s->buffer->bytes + offset, length, 1);
 }
 
 MATRIX(lmr, file_cut, buffer_kinds, lengths, CONNECTED, ADVISED,
-       "If a file shrinks under a buffer that has been in use, a transfer succeeds, or fails and ends the connection. Nobody dies.",
+       "If a file shrinks under a buffer that has been in use, a transfer moves the right bytes, or fails and breaks the connection. Nobody dies.",
        .needs = WRITE_PLACED)
 {
 	use_cut_file(s, row, column->length);
 }
 
-static const struct buffer_kind atomic_buffers[] = { { ROW("result"), FETCH_ADD, true },
-						     { ROW("word"), FETCH_ADD, false } };
-
-TABLE(atomic, file_cut, atomic_buffers, CONNECTED, ADVISED,
-      "If a file shrinks under an atomic's buffer, the atomic succeeds, or fails and ends the connection. Nobody dies.",
-      .needs = ATOMICS)
+CASE(atomic, file_cut, CONNECTED, ADVISED,
+     "If a file shrinks under an atomic's word, the atomic succeeds, or fails and breaks the connection. Nobody dies.",
+     .needs = ATOMICS)
 {
-	use_cut_file(s, row, 8);
+	use_cut_file(s, &(struct buffer_kind){ .op = FETCH_ADD }, 8);
 }

@@ -187,6 +187,7 @@ static void release_under_stopped_peer(struct side *s, enum release release)
 					       settings.mapped ? DAT_INVALID_STATE : DAT_SUCCESS);
 
 	if (!is_released) {
+		must(dat_ep_free(ep_new(s)));
 		end_pause(s);
 		expect_eventually(try_release(s, release) == DAT_SUCCESS);
 	}
