@@ -88,8 +88,10 @@ datconform_SOURCES = \
 	test/conformance/cases/fates.c \
 	test/conformance/cases/file.c \
 	test/conformance/cases/flags.c \
+	test/conformance/cases/freeing.c \
 	test/conformance/cases/host.c \
 	test/conformance/cases/ia.c \
+	test/conformance/cases/interrupted.c \
 	test/conformance/cases/listen.c \
 	test/conformance/cases/lookup.c \
 	test/conformance/cases/many.c \

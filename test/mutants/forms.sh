@@ -71,6 +71,21 @@ silent_host() {
 	return $status
 }
 
+# Ethernet's frames and small socket buffers, so that the kernel takes and gives frames in parts.
+narrow_tcp() {
+	local settings=/proc/sys/net/ipv4 status usual_send usual_receive
+	usual_send=$(<$settings/tcp_wmem) usual_receive=$(<$settings/tcp_rmem)
+	ip link set lo mtu 1500
+	echo 4096 16384 16384 >$settings/tcp_wmem
+	echo 4096 32768 32768 >$settings/tcp_rmem
+	form 'lo shm=off crc=on' --filter 'model.*,stream.*,pause.*,failure.*,outcome.[hinrs]*,transfer.size.*,!*.64m'
+	status=$?
+	echo "$usual_send" >$settings/tcp_wmem
+	echo "$usual_receive" >$settings/tcp_rmem
+	ip link set lo mtu 65536
+	return $status
+}
+
 ipv6() { form ::1 --filter 'connect.*,csp.*,ep.q*,psp.*,cr.*' && form '::1 shm=off' --filter 'connect.*,csp.*,ep.q*,psp.*,cr.*'; }
 local_link() { form lo; }
 ring() { form 'lo shm=ring strict=on'; }
@@ -84,10 +99,10 @@ old_kernel() { under "$BUILD/test/confine/old-kernel" form lo --filter 'lmr.*,at
 # The forms that run a file, or all of them.
 forms_for() { # [SOURCE]
 	case ${1:-all} in
-	all) echo entries addresses silent_host ipv6 traced confined old_kernel local_link ring mapped tcp strict_tcp ;;
+	all) echo entries addresses silent_host ipv6 traced confined old_kernel local_link ring mapped tcp strict_tcp narrow_tcp ;;
 	*/tcp/handshake.c) echo strict_tcp silent_host ipv6 tcp ;;
-	*/tcp/*) echo strict_tcp tcp ;;
-	*/shm/direct.c | */shm/rendezvous.c | */shm/put.c) echo local_link mapped confined ring ;;
+	*/tcp/*) echo strict_tcp narrow_tcp tcp ;;
+	*/tasks.c | */shm/direct.c | */shm/rendezvous.c | */shm/put.c) echo local_link mapped confined ring ;;
 	*/shm/handshake.c) echo local_link ipv6 ;;
 	*/shm/*) echo local_link mapped ring ;;
 	*/parameters.c | */resolver.c | */interface.c | */route.c) echo entries addresses ipv6 ;;
@@ -95,7 +110,8 @@ forms_for() { # [SOURCE]
 	*/mapping.c | */maps.c | */backing.c | */files.c) echo old_kernel mapped tcp ;;
 	*/trace.c) echo traced local_link ;;
 	*/core/*) echo local_link strict_tcp entries traced silent_host ipv6 ;;
-	*) echo local_link strict_tcp mapped entries ;;
+	*/engine/* | */os/*) echo local_link strict_tcp entries ;;
+	*) echo local_link strict_tcp mapped narrow_tcp entries ;;
 	esac
 }
 

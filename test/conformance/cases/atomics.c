@@ -216,3 +216,20 @@ TABLE(atomic, behind_read, atomics, CONNECTED, HEADERS,
 		expect(words[last] == former || (!fenced && words[last] == former + 1));
 	}
 }
+
+CASE(atomic, misaligned_in_memory, CONNECTED, HEADERS,
+     "An atomic at an aligned offset of a zero-based LMR is refused if its word is not aligned in memory.",
+     .needs = ATOMICS | ZERO_BASED)
+{
+	struct region odd = { .size = 64 };
+	uint8_t *memory = s->buffer->bytes + 4;
+
+	must(dat_lmr_create(s->ia, DAT_MEM_TYPE_VIRTUAL, (DAT_REGION_DESCRIPTION){ memory },
+			    odd.size, s->pz, ATOMIC_RIGHTS, DAT_VA_TYPE_ZB, &odd.lmr,
+			    &odd.lmr_context, &odd.rmr_context, NULL, NULL));
+	pair_expose(s, &odd);
+	/* A provider may take a shorter way with a key that it has seen. */
+	for (int round = 0; round < 3; round++)
+		pair_run(s, READ, .length = 8);
+	pair_expect_refusal(s, FETCH_ADD, 8, s->buffer->bytes, odd.size);
+}

@@ -5,6 +5,8 @@
 enum {
 	MESSAGES_MAX = 10,
 	LENGTH = 1000,
+	/* Longer than a provider would keep the messages of a sender that has left. */
+	VERY_LATE = 3500 * MILLISECOND,
 };
 
 static size_t messages(const struct side *s)
@@ -37,6 +39,28 @@ CASE(outcome, write_is_placed_or_fails, CONNECTED, RELIED_ON,
 		expect_pattern(s->buffer->bytes, LENGTH, 1);
 }
 
+CASE(outcome, write_waits_amid_traffic, CONNECTED, RELIED_ON,
+     "A write behind a send that has no receive does not complete early because messages come the other way.",
+     .needs = LATE_RECEIVE | WRITE_PLACED, .cites = "any-program")
+{
+	struct side reversed = *s;
+
+	reversed.active = !s->active;
+	if (s->active) {
+		post(s, SEND, .length = 8, .flags = DAT_COMPLETION_SUPPRESS_FLAG);
+		post(s, WRITE, .length = 8);
+	}
+	for (int round = 0; round < 10; round++) {
+		collect_by_polling(round % 2);
+		pair_run(&reversed, SEND, .offset = LENGTH, .length = 8);
+	}
+	expect_quiet(s->request_evd);
+	peer_sync(s);
+	if (!s->active)
+		post(s, RECV, .length = 8);
+	expect_done(s, s->active ? WRITE : RECV, 0, 8);
+}
+
 CASE(outcome, receiver_dies, CONNECTED, RELIED_ON,
      "If the receiver dies with nothing received, a graceful disconnect gives BROKEN or a send fails.",
      .needs = LATE_RECEIVE, .cites = "any-program")
@@ -65,8 +89,7 @@ CASE(outcome, crossed_disconnects, CONNECTED, RELIED_ON,
 	peer_sync(s);
 	must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
 	if (!s->active) {
-		usleep(4200 *
-		       MILLISECOND); /* longer than one would wait for a sender that has left */
+		usleep(VERY_LATE);
 		post_many(s, RECV, messages(s), LENGTH);
 	}
 	expect_closed(s);
@@ -135,9 +158,7 @@ TABLE(outcome, receiver_leaves, exits, CONNECTED, RELIED_ON,
 	expect(ends_broken(s) || !count_successes(s, SEND, messages(s)));
 }
 
-static const struct request_kind last_requests[] = { { SEND_ROW }, { WRITE_ROW }, { READ_ROW } };
-
-MATRIX(outcome, nothing_lost, last_requests, exits, CONNECTED, ADVISED,
+MATRIX(outcome, nothing_lost, transfers, exits, CONNECTED, ADVISED,
        "A peer that leaves when every request has been carried out gives DISCONNECTED, not BROKEN.")
 {
 	pair_transfer(s, row->op, .length = LENGTH);
@@ -147,6 +168,66 @@ MATRIX(outcome, nothing_lost, last_requests, exits, CONNECTED, ADVISED,
 	}
 	usleep(QUIET_TIME); /* for acknowledgements */
 	side_leave(s, column->kind);
+}
+
+TABLE(outcome, nothing_lost_after_waiting, exits, CONNECTED, ADVISED,
+      "A peer that leaves gives DISCONNECTED, also if messages once had to wait for its receives.",
+      .needs = LATE_RECEIVE)
+{
+	if (s->active)
+		post_messages(s);
+	peer_sync(s);
+	if (s->active) {
+		expect_many_done(s, SEND, messages(s), LENGTH);
+		expect_disconnected(s);
+		return;
+	}
+	usleep(QUIET_TIME);
+	post_many(s, RECV, messages(s), LENGTH);
+	expect_many_done(s, RECV, messages(s), LENGTH);
+	usleep(QUIET_TIME); /* for acknowledgements */
+	side_leave(s, row->kind);
+}
+
+static const struct {
+	struct row row;
+	bool is_sender;
+} leavers[] = { { ROW("sender"), true }, { ROW("receiver"), false } };
+
+MATRIX(outcome, half_sent, leavers, exits, CONNECTED, ADVISED,
+       "If one end leaves while a long send waits for its receive, the send is flushed. No success is lost, so only a kill may give BROKEN.",
+       .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	prepare_long(s, s->active);
+	if (s->active)
+		post(s, SEND, .length = LONG);
+	peer_sync(s);
+	if (s->active == row->is_sender) {
+		usleep(QUIET_TIME);
+		side_leave(s, column->kind);
+		return;
+	}
+	if (column->kind == EXIT_BY_KILL)
+		expect_closed(s);
+	else
+		expect_disconnected(s);
+	if (s->active)
+		expect_end(s, SEND, 0, CONNECTION_ERRORS);
+}
+
+CASE(outcome, very_late_receive, CONNECTED, RELIED_ON,
+     "A send that has waited seconds for its receive leaves no mark on the disconnect.",
+     .needs = LATE_RECEIVE, .cites = "any-program")
+{
+	role_allow_time(2);
+	if (s->active) {
+		post(s, SEND, .length = LENGTH);
+	} else {
+		usleep(VERY_LATE);
+		post(s, RECV, .length = LENGTH);
+	}
+	expect_done(s, s->active ? SEND : RECV, 0, LENGTH);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
 }
 
 static const struct {
@@ -177,98 +258,4 @@ TABLE(outcome, outlasts_sender, receivers, CONNECTED, RELIED_ON,
 		expect_done(s, RECV, i, LENGTH);
 	}
 	expect(ends_broken(s) || sent <= row->receives);
-}
-
-static const struct {
-	struct row row;
-	bool by_initiator;
-	DAT_CLOSE_FLAGS how;
-} interruptions[] = {
-	{ ROW("initiator"), true, DAT_CLOSE_ABRUPT_FLAG },
-	{ ROW("target"), false, DAT_CLOSE_ABRUPT_FLAG },
-	{ ROW("target_gracefully"), false, DAT_CLOSE_GRACEFUL_FLAG },
-};
-
-/* Of `total` bytes, the first are the pattern's, and each other one is that or untouched. */
-static void expect_landed(const struct side *s, size_t first, size_t total)
-{
-	const uint8_t *bytes = s->buffer->bytes;
-	uint8_t *pattern = malloc(total);
-	size_t at = first;
-
-	expect(pattern != NULL);
-	pattern_fill(pattern, total, 1);
-	expect_bytes(bytes, pattern, first);
-	while (at < total && (bytes[at] == BLANK || bytes[at] == pattern[at]))
-		at++;
-	expect_eq(at, total);
-	free(pattern);
-}
-
-/* For both roles: connects, and returns when a queue full of requests is under way. */
-static void start_stream(struct side *s, enum op op, uint16_t count, size_t length)
-{
-	pair_deepen(s, count);
-	side_grow_buffer(s, s->depth * length);
-	if (is_source(s, op))
-		pattern_fill(s->buffer->bytes, s->depth * length, 1);
-	pair_connect(s);
-	if (!s->active && op == SEND)
-		post_many(s, RECV, s->depth, length);
-	peer_sync(s);
-	if (s->active)
-		post_many(s, op, s->depth, length);
-	else
-		usleep(MILLISECOND / 2); /* for the stream to begin */
-}
-
-MATRIX(outcome, interrupted, last_requests, interruptions, PAIR, RELIED_ON,
-       "A disconnect in the middle of a stream puts no wrong byte anywhere, and unless the connection breaks, each success has landed.",
-       .cites = "any-program")
-{
-	const size_t length = 50001;
-
-	start_stream(s, row->op, 100, length);
-	if (s->active == column->by_initiator)
-		must(dat_ep_disconnect(s->ep, column->how));
-
-	const bool is_whole = pair_least(s, !ends_broken(s)) || column->how;
-	const size_t own = s->active || row->op == SEND
-				   ? count_successes(s, s->active ? row->op : RECV, s->depth)
-				   : 0;
-	const size_t peers = peer_swap(s, own);
-	const bool trusts_peer = pair_least(s, feature_is_offered(s, WRITE_PLACED)) && is_whole;
-
-	if (is_source(s, row->op))
-		return;
-	if (row->op == SEND && trusts_peer)
-		expect_le(peers, own);
-	expect_landed(s, MAX(own, trusts_peer ? peers : 0) * length, s->depth * length);
-}
-
-static const struct {
-	struct row row;
-	bool by_initiator;
-} drainers[] = { { ROW("initiator"), true }, { ROW("target"), false } };
-
-MATRIX(outcome, orderly_under_load, last_requests, drainers, PAIR, ADVISED,
-       "A graceful disconnect in the middle of a stream gives both ends DISCONNECTED, and each success has landed.",
-       .needs = LATE_RECEIVE | WRITE_PLACED)
-{
-	const size_t length = 150001;
-
-	start_stream(s, row->op, 30, length);
-	if (s->active == column->by_initiator)
-		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
-	expect_disconnected(s);
-
-	const size_t own = s->active ? count_successes(s, row->op, s->depth) : 0;
-	const size_t successes = own + peer_swap(s, own);
-
-	if (column->by_initiator)
-		expect_eq(successes, s->depth);
-	if (!s->active && row->op == SEND)
-		expect_ge(count_successes(s, RECV, s->depth), successes);
-	if (!is_source(s, row->op))
-		expect_landed(s, successes * length, s->depth * length);
 }

@@ -2,18 +2,6 @@
 /* A failure in the middle of other work: what it spares, and what each end is told. */
 #include "test/conformance/cases/cases.h"
 
-#define LONG (3 * MIB)
-
-static const struct request_kind accesses[] = { { WRITE_ROW }, { READ_ROW } };
-
-static void prepare_long(struct side *s, bool has_data)
-{
-	side_grow_buffer(s, LONG + 8);
-	if (has_data)
-		pattern_fill(s->buffer->bytes, LONG, 1);
-	pair_expose(s, s->buffer);
-}
-
 static DAT_RMR_TRIPLET outside(const struct side *s)
 {
 	return (DAT_RMR_TRIPLET){ s->remote.virtual_address + 2 * LONG, 8, s->remote.rmr_context };
@@ -40,6 +28,71 @@ MATRIX(failure, behind, accesses, accesses, CONNECTED, RELIED_ON,
 	if ((peer_swap(s, has_moved) || has_moved) &&
 	    (row->op == READ || feature_is_offered(s, WRITE_PLACED)))
 		expect_pattern(s->buffer->bytes, LONG, 1);
+}
+
+TABLE(failure, spares_earlier_read, accesses, CONNECTED, ADVISED,
+      "A long read ahead of a refused access is served whole, and only that access has REMOTE_ACCESS.",
+      .needs = WRITE_PLACED)
+{
+	prepare_long(s, !s->active);
+	pair_pause(s, !s->active, GOES_ON);
+	if (s->active) {
+		DAT_RMR_TRIPLET remote = outside(s);
+
+		post(s, READ, .length = LONG);
+		post(s, row->op, .offset = LONG, .length = 8, .remote = &remote, .cookie = 1);
+		end_pause(s);
+		expect_done(s, READ, 0, LONG);
+		expect_pattern(s->buffer->bytes, LONG, 1);
+		expect_end(s, row->op, 1, DAT_DTO_ERR_REMOTE_ACCESS);
+	}
+	expect_closed(s);
+}
+
+CASE(failure, initiator_is_stopped, CONNECTED, ADVISED,
+     "A target that has refused an access gets its closing event, though it owes reads to a peer that is stopped.",
+     .needs = WRITE_PLACED | IP_ADDRESSES)
+{
+	prepare_long(s, !s->active);
+	if (!s->active) {
+		await_pause(s);
+		expect_closed(s);
+		end_pause(s);
+		return;
+	}
+
+	DAT_RMR_TRIPLET remote = outside(s);
+
+	pause_prepare(s, GOES_ON);
+	for (int i = 0; i < 3; i++)
+		post(s, READ, .length = LONG);
+	post(s, WRITE, .offset = LONG, .length = 8, .remote = &remote);
+	raise(SIGSTOP);
+	expect_closed(s);
+}
+
+CASE(failure, stops_burst, CONNECTED, RELIED_ON,
+     "Nothing behind a refused write is carried out, also if it all arrives at once.",
+     .cites = "any-program")
+{
+	if (!s->active)
+		post(s, RECV, .length = 8);
+	pair_pause(s, !s->active, GOES_ON);
+	if (s->active) {
+		DAT_RMR_TRIPLET remote = outside(s);
+
+		memset(s->buffer->bytes, 0, BUFFER_SIZE);
+		post(s, WRITE, .length = 8, .remote = &remote);
+		post(s, WRITE, .length = 20000);
+		post(s, SEND, .length = 8);
+		end_pause(s);
+	}
+	expect_closed(s);
+	if (!s->active) {
+		expect_end(s, RECV, 0, DAT_DTO_ERR_LOCAL_PROTECTION, DAT_DTO_ERR_REMOTE_ACCESS,
+			   CONNECTION_ERRORS);
+		expect_blank(s->buffer->bytes, BUFFER_SIZE);
+	}
 }
 
 static const struct {
@@ -94,106 +147,28 @@ TABLE(failure, breaks_receiver, overruns, CONNECTED, ADVISED,
 	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 }
 
-/* Gives whether it could, as a provider may refuse while the memory is in use. */
-static bool free_and_reuse(const struct side *s)
+static const struct {
+	struct row row;
+	size_t length;
+} excesses[] = { { ROW("small"), 100 }, { ROW("long"), LONG } };
+
+TABLE(failure, blames_send, excesses, CONNECTED, ADVISED,
+      "A send that is too long for its receive has REMOTE_RESPONDER, unless it has left whole. A write behind it is only flushed.",
+      .needs = WRITE_PLACED)
 {
-	if (!expect_status(dat_lmr_free(s->buffer->lmr), DAT_SUCCESS, DAT_INVALID_STATE))
-		return false;
-	region_wipe(s->buffer);
-	return true;
-}
-
-/* For both roles. */
-static void expect_reuse_unnoticed(const struct side *s, bool has_tried, bool is_freed)
-{
-	peer_sync(s);
-	usleep(QUIET_TIME);
-	/* The other end's memory may still be its provider's. */
-	if (!has_tried)
-		expect_status(dat_lmr_free(s->buffer->lmr), DAT_SUCCESS, DAT_INVALID_STATE);
-	if (is_freed)
-		expect(region_is_wiped(s->buffer));
-	else
-		expect(!region_has_wiped_part(s->buffer));
-}
-
-TABLE(failure, lmr_freed, buffer_kinds, CONNECTED, RELIED_ON,
-      "Once an LMR is freed, a transfer that was under way neither changes its memory nor shows it to the peer.",
-      .cites = "any-program")
-{
-	const bool frees = s->active == row->at_initiator;
-
-	prepare_long(s, is_source(s, row->op));
-	if (!s->active && row->op == SEND)
-		post(s, RECV, .length = LONG);
-	peer_sync(s);
-	if (s->active)
-		post(s, row->op, .length = LONG);
-	if (!row->at_initiator)
-		peer_sync(s);
-
-	const bool is_freed = frees && free_and_reuse(s);
-
-	if (s->active)
-		expect_end(s, row->op, 0, TRANSFER_ENDS);
-	expect_reuse_unnoticed(s, frees, is_freed);
-}
-
-/* Gives whether all succeeded. */
-static bool collect_long(const struct side *s, enum op op, size_t count, bool has_freed)
-{
-	DAT_DTO_COMPLETION_STATUS failure = DAT_DTO_SUCCESS;
-	bool names_buffer = false;
-
-	for (uint64_t i = 0; i < count; i++) {
-		const DAT_EVENT event = expect_event(op == RECV ? s->recv_evd : s->request_evd,
-						     DAT_DTO_COMPLETION_EVENT);
-		const DAT_DTO_COMPLETION_EVENT_DATA *data =
-			&event.event_data.dto_completion_event_data;
-
-		expect_eq(data->user_cookie.as_64, i);
-		check_dto_status(&event, ANY_OF(TRANSFER_ENDS));
-		names_buffer |= data->status == DAT_DTO_ERR_LOCAL_PROTECTION;
-		failure = failure ? failure : data->status;
-	}
-	expect_eq(names_buffer, has_freed && failure);
-	return !failure;
-}
-
-TABLE(failure, lmr_freed_in_pause, buffer_kinds, CONNECTED, ADVISED,
-      "An LMR may be freed under transfers whose peer is stopped. A DTO that then fails for its own buffer has LOCAL_PROTECTION, and its connection is BROKEN.")
-{
-	const bool frees = s->active == row->at_initiator;
-	const size_t count = 2;
-	const bool has_dtos = s->active || row->op == SEND;
-	bool is_freed = false, is_whole = true;
-
-	prepare_long(s, is_source(s, row->op));
-	for (size_t i = 0; !s->active && row->op == SEND && i < count; i++)
-		post(s, RECV, .length = LONG, .cookie = i);
-	peer_sync(s);
-	if (row->at_initiator)
-		pair_pause(s, !frees, GOES_ON);
-	else if (s->active)
-		pause_prepare(s, GOES_ON);
-	for (size_t i = 0; s->active && i < count; i++)
-		post(s, row->op, .length = LONG, .cookie = i);
-	if (!row->at_initiator && s->active)
-		raise(SIGSTOP);
-	else if (!row->at_initiator)
-		await_pause(s);
-	if (frees) {
-		is_freed = free_and_reuse(s);
+	prepare_long(s, s->active);
+	if (!s->active)
+		post(s, RECV, .length = 8);
+	pair_pause(s, !s->active, GOES_ON);
+	if (s->active) {
+		post(s, SEND, .length = row->length);
+		post(s, WRITE, .length = 8, .cookie = 1);
 		end_pause(s);
+		expect_end(s, SEND, 0, DAT_DTO_ERR_REMOTE_RESPONDER,
+			   row->length < LONG ? DAT_DTO_SUCCESS : DAT_DTO_ERR_REMOTE_RESPONDER);
+		expect_flushed(s, WRITE, 1);
 	}
-	if (has_dtos)
-		is_whole = collect_long(s, s->active ? row->op : RECV, count, is_freed);
-	is_whole = pair_least(s, is_whole);
-	if (!is_whole)
-		expect(ends_broken(s) || !frees || !has_dtos);
-	expect_reuse_unnoticed(s, frees, is_freed);
-	if (is_whole && !is_freed && feature_is_offered(s, WRITE_PLACED))
-		expect_pattern(s->buffer->bytes, LONG, 1);
+	expect_closed(s);
 }
 
 CASE(failure, bind_flushed, CONNECTED, ADVISED,

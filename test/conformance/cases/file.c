@@ -17,8 +17,6 @@ static const struct {
 	{ ROW("truncated"), MIB, true },
 };
 
-static const struct request_kind accesses[] = { { WRITE_ROW }, { READ_ROW } };
-
 static void offer_short_file(const struct side *s, struct region *region, bool is_cut_later)
 {
 	const int fd = memfd_create("short", MFD_CLOEXEC);

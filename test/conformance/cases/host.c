@@ -130,6 +130,7 @@ CASE(process, standard_descriptors_stay_closed, NONE, ADVISED,
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		close(fd);
 	use_everything(s);
+	/* A thread of the provider may hold them for a moment, to keep its own clear of them. */
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		expect_eq(fcntl(fd, F_GETFD), -1);
+		expect_eventually(fcntl(fd, F_GETFD) < 0);
 }

@@ -275,3 +275,43 @@ CASE(cr, found_by_polling, PAIR, RELIED_ON, "A request arrives for a consumer th
 		expect_eventually(dat_evd_dequeue(s->cr_evd, &event) == DAT_SUCCESS);
 	pair_accept(s, event.event_data.cr_arrival_event_data.cr_handle);
 }
+
+CASE(psp, qualifiers_apart, SIDE, ADVISED,
+     "Qualifiers that differ only above their low 16 bits are not the same one.")
+{
+	size_t apart = 0;
+
+	side_listen(s);
+	/* Any one of them may be another program's. */
+	for (DAT_CONN_QUAL high = 1; high <= 4; high++)
+		apart += expect_status(listen_on(s, s->contact.qualifier + (high << 16)),
+				       DAT_SUCCESS, DAT_CONN_QUAL_IN_USE);
+	expect_ge(apart, 1);
+}
+
+CASE(psp, qualifier_reuse_under_connection, CONNECTED, RELIED_ON,
+     "A freed qualifier is usable at once, though a connection that came through it goes on.",
+     .cites = "any-program")
+{
+	if (!s->active) {
+		must(dat_psp_free(s->psp));
+		must(listen_on(s, s->contact.qualifier));
+	}
+	pair_ping(s);
+}
+
+CASE(psp, hundreds_in_turn, PAIR, REQUIRED,
+     "One PSP takes hundreds of requests, one after another.", .cites = "psp_create.requests")
+{
+	role_allow_time(2);
+	pair_listen(s);
+	for (int i = 0; i < 270; i++) {
+		if (!s->active) {
+			must(dat_cr_reject(next_request(s), 0, NULL));
+			continue;
+		}
+		start_connect(s, s->ep);
+		expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
+		side_replace_ep(s, NULL);
+	}
+}

@@ -122,21 +122,32 @@ static const struct {
 	{ ROW("named_file"), map_named },
 };
 
-/* Both roles register a part of such memory, which begins and ends within a page, as their buffer.
- */
-static void use_kind(struct side *s, void (*map)(uint8_t *at), DAT_MEM_PRIV_FLAGS rights)
+/* Gives a part of such memory, which begins and ends within a page. */
+static struct region map_region(void (*map)(uint8_t *at))
 {
 	const size_t margin = 1000;
 	uint8_t *memory =
 		mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	static struct region region;
 
 	expect(memory != MAP_FAILED);
 	map(memory);
-	region = (struct region){ .bytes = memory + margin, .size = SIZE - 2 * margin };
-	region_register(s, &region, s->pz, rights);
+	return (struct region){ .bytes = memory + margin, .size = SIZE - 2 * margin };
+}
+
+static void forget_name(void (*map)(uint8_t *at))
+{
 	if (map == map_named)
 		unlink(path);
+}
+
+/* Both roles register that as their buffer. */
+static void use_kind(struct side *s, void (*map)(uint8_t *at), DAT_MEM_PRIV_FLAGS rights)
+{
+	static struct region region;
+
+	region = map_region(map);
+	region_register(s, &region, s->pz, rights);
+	forget_name(map);
 	s->buffer = &region;
 	pair_expose(s, &region);
 }
@@ -184,4 +195,37 @@ TABLE(atomic, mapped, kinds, CONNECTED, HEADERS,
 	}
 	pair_run(s, SEND);
 	expect_eq(*word, s->active ? 23 : 30);
+}
+
+TABLE(lmr, mapped_leaks_nothing, kinds, SIDE, ADVISED,
+      "LMRs that have come and gone hold no descriptor, whatever was mapped there.")
+{
+	struct region region = map_region(row->map);
+	int before = 0;
+
+	/* A provider may keep something from the first use on. */
+	for (int round = 0; round < 4; round++) {
+		region_register(s, &region, s->pz,
+				round % 2 ? DAT_MEM_PRIV_LOCAL_READ_FLAG : DAT_MEM_PRIV_ALL_FLAG);
+		forget_name(row->map);
+		must(dat_lmr_free(region.lmr));
+		before = round ? before : count_entries(DESCRIPTORS, NULL);
+	}
+	expect_le(count_entries(DESCRIPTORS, NULL), before);
+}
+
+CASE(process, close_returns_files, NONE, REQUIRED,
+     "Closing an IA gives back the descriptors that it took for memory in files.",
+     .cites = "ia_close.no_leak")
+{
+	struct region region = map_region(map_sealed);
+	int before = 0;
+
+	for (int round = 0; round < 3; round++) {
+		side_open(s);
+		region_register(s, &region, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+		side_close(s);
+		before = round ? before : count_entries(DESCRIPTORS, NULL);
+	}
+	expect_eventually(count_entries(DESCRIPTORS, NULL) <= before);
 }

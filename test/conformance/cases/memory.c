@@ -287,22 +287,35 @@ static const struct {
 	{ ROW("unmapped"), 2 * MIB, -1 },
 };
 
+static void expect_refused(const struct side *s, void *memory, size_t size)
+{
+	DAT_LMR_CONTEXT key;
+	DAT_LMR_HANDLE lmr;
+
+	expect_status(dat_lmr_create(s->ia, DAT_MEM_TYPE_VIRTUAL,
+				     (DAT_REGION_DESCRIPTION){ memory }, size, s->pz,
+				     DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &lmr, &key, NULL, NULL,
+				     NULL),
+		      DAT_INVALID_PARAMETER, DAT_INSUFFICIENT_RESOURCES, DAT_PRIVILEGES_VIOLATION);
+}
+
 TABLE(lmr, unusable, unusable, SIDE, RELIED_ON,
       "Memory whose last page cannot be written is refused the write rights.",
       .cites = "any-program")
 {
 	size_t page = (size_t)getpagesize(), size = (row->size + page) / page * page;
 	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	DAT_LMR_CONTEXT key;
-	DAT_LMR_HANDLE lmr;
 
 	expect(memory != MAP_FAILED);
 	expect_eq(row->protection < 0 ? munmap(memory + size - page, page)
 				      : mprotect(memory + size - page, page, row->protection),
 		  0);
-	expect_status(dat_lmr_create(s->ia, DAT_MEM_TYPE_VIRTUAL,
-				     (DAT_REGION_DESCRIPTION){ memory }, size, s->pz,
-				     DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &lmr, &key, NULL, NULL,
-				     NULL),
-		      DAT_INVALID_PARAMETER, DAT_INSUFFICIENT_RESOURCES, DAT_PRIVILEGES_VIOLATION);
+	expect_refused(s, memory, size);
+}
+
+CASE(lmr, above_all_mappings, SIDE, RELIED_ON,
+     "Addresses near the top of the address space, where nothing is mapped, are refused.",
+     .cites = "any-program")
+{
+	expect_refused(s, (void *)(UINTPTR_MAX - 64 * MIB + 1), MIB);
 }

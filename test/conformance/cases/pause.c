@@ -6,8 +6,6 @@
 /* Longer than a provider is likely to wait on its own account. */
 #define LONG_PAUSE (2200 * MILLISECOND)
 
-static const struct request_kind transfers[] = { { SEND_ROW }, { WRITE_ROW }, { READ_ROW } };
-
 static const struct {
 	struct row row;
 	size_t uses;
@@ -159,8 +157,6 @@ static const struct {
 	{ ROW("disconnect_and_ep_free"), DISCONNECT_AND_EP_FREE },
 	{ ROW("ia_close"), IA_CLOSE },
 };
-
-static const struct request_kind accesses[] = { { WRITE_ROW }, { READ_ROW } };
 
 static DAT_RETURN try_release(struct side *s, enum release release)
 {

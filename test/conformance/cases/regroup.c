@@ -139,3 +139,28 @@ CASE(connect, many_apart, CONNECTED, REQUIRED,
 	for (size_t i = 0; i < ARRAY_SIZE(sides); i += 5)
 		pair_expect_refusal(&sides[i], WRITE, 8, s->buffer->bytes, 8);
 }
+
+MATRIX(evd, joined_after_polling, joins, orders, CONNECTED, RELIED_ON,
+       "A connection that was being polled when its EVD got a new user still serves its peer while the program makes no call.",
+       .cites = "open-mpi")
+{
+	struct side polled = connect_apart(s, false);
+
+	collect_by_polling(true);
+	for (size_t round = 0; round < 5; round++)
+		pair_ping(&polled);
+	s->buffer->bytes[0] = 0;
+	for (int i = 0; i < 2000; i++)
+		expect_empty(polled.recv_evd);
+	row->join(column->comes_first ? &polled : s, column->comes_first ? s : &polled);
+	if (!s->active)
+		post(&polled, RECV, .length = 1);
+	peer_sync(s);
+	if (s->active) {
+		s->buffer->bytes[0] = 1;
+		post(&polled, SEND, .length = 1);
+	} else {
+		expect_eventually(__atomic_load_n(s->buffer->bytes, __ATOMIC_ACQUIRE) == 1);
+	}
+	expect_done(&polled, s->active ? SEND : RECV, 0, 1);
+}

@@ -52,6 +52,25 @@ static DAT_RMR_CONTEXT bind_now(const struct side *s, struct binding binding)
 	return binding.key;
 }
 
+CASE(rmr, unbound_again, CONNECTED, RELIED_ON,
+     "Unbinding an RMR again and again leaves the keys that are made meanwhile alone.",
+     .needs = PZ_SCOPED_RMRS, .cites = "any-program")
+{
+	DAT_RMR_HANDLE rmr = rmr_new(s);
+	struct region *regions[60];
+
+	bind_now(s, (struct binding){ .rmr = rmr });
+	for (size_t i = 0; i < ARRAY_SIZE(regions); i++) {
+		for (int again = 0; again < 2; again++)
+			bind_now(s, (struct binding){ .rmr = rmr, .unbinds = true });
+		regions[i] = region_new(s, 8, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(regions); i++) {
+		s->buffer = regions[i];
+		pair_transfer(s, SEND, .length = 8);
+	}
+}
+
 static const struct scope {
 	struct row row;
 	DAT_RMR_HANDLE (*create)(const struct side *s);
@@ -121,8 +140,8 @@ static const struct access {
 	struct row row;
 	enum op op;
 	DAT_MEM_PRIV_FLAGS right;
-} accesses[] = { { ROW("write"), WRITE, DAT_MEM_PRIV_REMOTE_WRITE_FLAG },
-		 { ROW("read"), READ, DAT_MEM_PRIV_REMOTE_READ_FLAG } };
+} window_accesses[] = { { ROW("write"), WRITE, DAT_MEM_PRIV_REMOTE_WRITE_FLAG },
+			{ ROW("read"), READ, DAT_MEM_PRIV_REMOTE_READ_FLAG } };
 
 static void use_window(struct side *s, enum op op, DAT_RMR_CONTEXT key, size_t shift)
 {
@@ -130,7 +149,7 @@ static void use_window(struct side *s, enum op op, DAT_RMR_CONTEXT key, size_t s
 	pair_transfer(s, op, .offset = START + shift, .length = SIZE);
 }
 
-MATRIX(rmr, grants, scopes, accesses, CONNECTED, OPTIONAL,
+MATRIX(rmr, grants, scopes, window_accesses, CONNECTED, OPTIONAL,
        "An RMR opens its whole range to a peer, and needs only the local right on its LMR.",
        .cites = "rmr_bind.opens rmr_bind.event ep_create.bind_events")
 {
@@ -204,7 +223,8 @@ static void check_closure(struct side *s, const struct scope *scope, const struc
 #define CLOSURE_RULE \
 	"An RMR's key opens nothing outside its range or rights, or after a rebind, unbind or free."
 
-MATRIX(rmr, refuses, accesses, closures, CONNECTED, OPTIONAL, CLOSURE_RULE, .needs = PZ_SCOPED_RMRS)
+MATRIX(rmr, refuses, window_accesses, closures, CONNECTED, OPTIONAL, CLOSURE_RULE,
+       .needs = PZ_SCOPED_RMRS)
 {
 	check_closure(s, &scopes[0], row, column->closure);
 }

@@ -4,8 +4,6 @@
 
 #include "test/conformance/cases/cases.h"
 
-static const struct request_kind kinds[] = { { SEND_ROW }, { WRITE_ROW }, { READ_ROW } };
-
 static const struct run {
 	struct row row;
 	uint16_t count;
@@ -47,7 +45,7 @@ static void finish_run(const struct side *s, enum op op, size_t length, uint64_t
 	expect_pattern(s->buffer->bytes, s->depth * length, seed);
 }
 
-MATRIX(stream, collected, kinds, runs, PAIR, RELIED_ON,
+MATRIX(stream, collected, transfers, runs, PAIR, RELIED_ON,
        "Hundreds of requests in a row complete in order, and each moves its own bytes.",
        .cites = "any-program")
 {
@@ -59,7 +57,7 @@ MATRIX(stream, collected, kinds, runs, PAIR, RELIED_ON,
 	}
 }
 
-MATRIX(stream, unattended, kinds, runs, PAIR, RELIED_ON,
+MATRIX(stream, unattended, transfers, runs, PAIR, RELIED_ON,
        "The last of a run of requests lands while neither end makes a DAT call.",
        .cites = "open-mpi mvapich2")
 {
@@ -78,7 +76,7 @@ MATRIX(stream, unattended, kinds, runs, PAIR, RELIED_ON,
 	}
 }
 
-TABLE(stream, then_disconnect, kinds, PAIR, REQUIRED,
+TABLE(stream, then_disconnect, transfers, PAIR, REQUIRED,
       "A graceful disconnect right behind hundreds of requests finishes them all.",
       .cites = "ep_disconnect.graceful")
 {
