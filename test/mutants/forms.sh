@@ -10,12 +10,6 @@ offers+=,DAT_IB_IMMED_DATA=TRUE,DAT_IB_FETCH_AND_ADD=TRUE,DAT_COUNTERS=TRUE
 bad_parameters=('lo colour=red' 'lo shm=maybe' 'lo spin_us=' 'lo spin_us=1x' 'lo spin_us=1000001' 'lo peer_timeout=2'
 	'lo spin_us=99999999999999999999' 'lo 256' 'lo -1' 'lo x' 'lo 1 1' "$(printf 'x%.0s' {1..300})" ens9 node2 "$far" near:9)
 
-prepare_forms() { # ARGUMENT...
-	need_own_network "$@"
-	join_far_network client || exit 2
-	name_hosts
-}
-
 # form PARAMETERS OPTION...: all cases, unless an option narrows them.
 form() {
 	local nowhere=203.0.113.1 strict=FALSE filter=(--filter '*,!*.64m')

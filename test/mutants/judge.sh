@@ -1,9 +1,8 @@
 # shellcheck shell=bash
 # Usage: judge.sh SEED COUNT WITH_FAULTS SOURCE... Builds that many mutants of those files, and prints each one's fate.
-# shellcheck source=test/mutants/forms.sh
-. test/mutants/forms.sh
+. test/scripts/suite.sh
 
-prepare_forms "$@"
+shopt -s nullglob
 seed=$1 count=$2 with_faults=$3
 work=$BUILD/mutants
 
@@ -25,14 +24,6 @@ link() {
 	gcc -shared -pthread -Wl,-z,nodelete,-z,defs "${objects[@]}" -L"$prefix/lib" "${libraries[@]}" -o "$2/$1.so"
 }
 
-endures() { # FOLDER
-	local filter=$local_faults,'child.*,engine.*,flag.*,held.*,limit.*,ending.*' place
-	local faults=("$BUILD/test/faults/faults" --jobs 12 --timeout-scale 4 --filter)
-	place=$(<"$1/place")
-	[[ $place == */shm/* ]] || passes "$1/soft.so" "lo shm=off $short_timeout" "${faults[@]}" "$filter" || return
-	[[ $place == */tcp/* ]] || passes "$1/soft.so" "lo $short_timeout" "${faults[@]}" "$filter,sharing.*,mapped.*"
-}
-
 # mutate FOLDER SOURCE LINE TEXT. One that the compiler refuses, or that gives the same code, is no mutant.
 mutate() {
 	TEXT=$4 awk -v line="$3" '{print NR == line ? ENVIRON["TEXT"] : $0}' "$2" >"$work/mutant.c"
@@ -43,6 +34,11 @@ mutate() {
 	link soft "$1" "$2" && { [[ $2 != dapl/core/* ]] || link verbs "$1" "$2"; } && return
 	rm -r "$1"
 	return 1
+}
+
+# The cases sleep much of the time, so there is a judge more than there are processors.
+judge_survivors() { # conforms|endures
+	find "$work/survivors" -mindepth 1 -maxdepth 1 -print0 | sort -z | xargs -0 -r -n4 -P$(($(nproc) + 1)) bash test/mutants/on_host.sh "$1"
 }
 
 count_survivors() {
@@ -56,28 +52,24 @@ for source in dapl/*/*.c dapl/*/*/*.c dat/common/*.c; do
 	compile "$source" "$(object_of "$source")" || { echo "Cannot compile $source." >&2; exit 2; }
 done
 link soft "$work" && link verbs "$work" || exit 2
-conforms "$work" || fails_unmutated
+bash test/mutants/on_host.sh conforms "$work" || exit
 
 made=0
 while ((made < count)) && IFS=$'\t' read -r source line text; do
 	printf -v mutant '%s/survivors/%04d' "$work" $((made + 1))
 	mutate "$mutant" "$source" "$line" "$text" || continue
 	made=$((made + 1))
-	conforms "$mutant" "$source" || convict "$mutant" datconform
 done < <(perl test/mutants/choose.pl "$seed" "${@:4}")
-
+judge_survivors conforms || exit
 if compgen -G "$work/survivors/*/verbs.so" >/dev/null; then
 	GUEST_OUT=$work GUEST_TIMEOUT=$((100 + 60 * $(count_survivors))) \
 		test/vm/run "BUILD=${BUILD@Q} bash test/mutants/on_verbs.sh" || exit
 fi
 left=$(count_survivors)
+[ -z "$with_faults" ] || judge_survivors endures || exit
 
 for mutant in "$work"/survivors/*; do
-	if [ -n "$with_faults" ] && ! endures "$mutant"; then
-		convict "$mutant" 'the faults'
-	else
-		echo "SURVIVED $(<"$mutant/place"), as ${mutant##*/}"
-		sed -En '3,$s/^([-+])\s*/  \1 /p' "$mutant/patch"
-	fi
+	echo "SURVIVED $(<"$mutant/place"), as ${mutant##*/}"
+	sed -En '3,$s/^([-+])\s*/  \1 /p' "$mutant/patch"
 done
 echo "Of $made mutants, datconform caught $((made - left))${with_faults:+, and the faults $((left - $(count_survivors))) more}."

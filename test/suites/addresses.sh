@@ -54,6 +54,12 @@ dead_entries() {
 	info 1 ens1f0 && printed info 'the name server did not answer'
 }
 
+unopenable() {
+	{ entry it "$soft" lo && entry absent "$soft" node2 && entry bad "$soft" 'lo shm=maybe'; } >"$tmp/dat.conf"
+	DAT_OVERRIDE=$tmp/dat.conf "$bin/datconform" -P it --filter ia.after_failed_opens --unopenable absent,bad &>"$tmp/conform.log" &&
+		printed conform '^1 passed'
+}
+
 by_own_name() {
 	local ia=dapple-local address=node1
 	local -A network_of=()
@@ -80,5 +86,6 @@ perl -MSocket -e 'socket(S, AF_INET, SOCK_DGRAM, 0); bind(S, pack_sockaddr_in(53
 each_name check_name
 check name-on-loopback diagnoses_entry "$soft" node1 0 unreachable 'stands for a loopback address' 'Put the interface'
 check dead-entries dead_entries
+check unopenable unopenable
 check by-own-name by_own_name
 finish

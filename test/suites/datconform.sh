@@ -152,6 +152,18 @@ warns_of_few_descriptors() {
 	echo "\"${name//\"/\\\"}\" u2.0 threadsafe default $BUILD/.libs/libtest-mutant.so mutant.2.0 \"lo shm=off\""
 done >"$tmp/dat.conf"
 
+expectations() {
+	conform 0 straight --filter ia.as_expected --expect DAPPLE_STRICT=FALSE,address=127.0.0.1 && last_line '1 passed, 0 failed, 0 skipped' &&
+		conform 1 straight --filter ia.as_expected --expect DAPPLE_STRICT=TRUE && printed out 'actual: +FALSE' &&
+		conform 1 straight --filter ia.as_expected --expect address=::1 && printed out 'actual: +127.0.0.1' &&
+		conform 1 straight --filter ia.as_expected --expect 'NO SUCH=1' && printed out "rerun: .* --expect 'NO SUCH=1'"
+}
+
+unopenable_entries() {
+	conform 1 straight --filter ia.after_failed_opens --unopenable straight && printed out 'check: +the open of straight' &&
+		conform 1 straight --filter ia.after_failed_opens --unopenable typo && printed out 'there is none named typo'
+}
+
 check failure-story failure_story
 check crash crash_fails_alone
 check hang hang_fails_alone
@@ -165,6 +177,10 @@ check html html_report
 check compare comparison
 check repeat repeats_with_seeds
 check reports reports
+check expectations expectations
+check unopenable-entries unopenable_entries
+check bad-expectation cannot_run 'must be NAME=VALUE, not "x"' straight --expect a=b,x
+check seed-at-server cannot_run 'and --seed to the client' straight --server --seed 2
 check unknown-ia cannot_run "cannot open and close IA 'absent'" absent
 check unknown-case cannot_run "no case matches 'x'" straight --filter x
 check all-taken-out cannot_run 'the filter leaves no case' straight --filter 'pz.*,!p*'

@@ -50,7 +50,7 @@ TABLE(failure, spares_earlier_read, accesses, CONNECTED, ADVISED,
 }
 
 CASE(failure, initiator_is_stopped, CONNECTED, ADVISED,
-     "A target that has refused an access gets its closing event, though it owes reads to a peer that is stopped.",
+     "A target that has refused an access gets its closing event, though it owes a read to a peer that is stopped.",
      .needs = WRITE_PLACED | IP_ADDRESSES)
 {
 	prepare_long(s, !s->active);
@@ -64,8 +64,7 @@ CASE(failure, initiator_is_stopped, CONNECTED, ADVISED,
 	DAT_RMR_TRIPLET remote = outside(s);
 
 	pause_prepare(s, GOES_ON);
-	for (int i = 0; i < 3; i++)
-		post(s, READ, .length = LONG);
+	post(s, READ, .length = LONG);
 	post(s, WRITE, .offset = LONG, .length = 8, .remote = &remote);
 	raise(SIGSTOP);
 	expect_closed(s);

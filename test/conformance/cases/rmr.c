@@ -231,7 +231,7 @@ MATRIX(rmr, refuses, window_accesses, closures, CONNECTED, OPTIONAL, CLOSURE_RUL
 
 TABLE(rmr, scoped_refuses, closures, CONNECTED, HEADERS, CLOSURE_RULE, .needs = EP_SCOPED_RMRS)
 {
-	check_closure(s, &scopes[1], &accesses[0], row->closure);
+	check_closure(s, &scopes[1], &window_accesses[0], row->closure);
 }
 
 TABLE(rmr, other_ep, scopes, CONNECTED, OPTIONAL,

@@ -322,8 +322,13 @@ void settings_parse(int argc, char **argv)
 		errx(EXIT_CANNOT_RUN, "name the interface adapter to judge with -P; see --help");
 	if (settings.is_server && settings.server_host)
 		errx(EXIT_CANNOT_RUN, "one end is --server, and the other --client");
-	if (settings.is_server && (settings.chosen_count || chosen_levels || settings.rounds > 1))
+	if (settings.is_server && (settings.chosen_count || chosen_levels || settings.rounds > 1 ||
+				   settings.seed != DEFAULT_SEED))
 		errx(EXIT_CANNOT_RUN,
-		     "give --filter, --level and --repeat to the client, which chooses the cases");
+		     "give --filter, --level, --repeat and --seed to the client, which chooses the cases");
+	if (settings.lists_requirements && !settings.ia_name &&
+	    (settings.chosen_count || chosen_levels))
+		errx(EXIT_CANNOT_RUN,
+		     "--filter and --level choose the cases to run, so with --requirements they need -P");
 	choose_cases(count);
 }
