@@ -4,11 +4,11 @@
 #include <linux/filter.h>
 
 /* A filter's result is the length to keep, and TCP always keeps its header. */
-void socket_ignore_payloads(int fd)
+bool socket_ignore_payloads(int fd)
 {
 	const struct sock_fprog program = { 1, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 1) };
 
-	setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program));
+	return !setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program));
 }
 
 void socket_unwatch(struct socket *socket)

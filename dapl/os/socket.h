@@ -62,8 +62,11 @@ static inline int socket_unsent(int fd)
 	return count;
 }
 
-/* From now on, the payload of what comes is dropped unseen. Acknowledgements still count. */
-void socket_ignore_payloads(int fd);
+/*
+ * From now on, the payload of what comes is dropped unseen. Acknowledgements still count. False if
+ * the kernel refuses, as newer ones do without CAP_NET_ADMIN.
+ */
+bool socket_ignore_payloads(int fd);
 
 static inline ssize_t socket_send(int fd, const void *bytes, size_t size, int flags)
 {

@@ -124,6 +124,28 @@ void link_close(struct ep *ep)
 	link->ops->close(link);
 }
 
+static struct link *held_link(struct soft_ep *sep, const bool is_held[ENGINES_MAX])
+{
+	const struct engine_pool *pool = &soft_ia(ep_ia(&sep->ep))->engines;
+
+	return sep->link && is_held[engine_slot_of(sep->ep.requests.lock) - pool->slots] ? sep->link
+											 : NULL;
+}
+
+/* Each link has its turn, as their peers may be waiting for each other. */
+static bool all_may_go(struct ia *ia, const bool is_held[ENGINES_MAX], int64_t deadline)
+{
+	bool may_go = tcp_lingering_may_go(soft_ia(ia), deadline);
+
+	list_for_each(struct soft_ep, sep, &ia->objects[DAT_HANDLE_TYPE_EP], ep.obj.link) {
+		struct link *link = held_link(sep, is_held);
+
+		if (link && link->established && link->ops->may_go)
+			may_go &= link->ops->may_go(link, deadline);
+	}
+	return may_go;
+}
+
 /* The links stay as they are: other threads, and later destructors, may go on using them. */
 void links_exiting(struct ia *ia)
 {
@@ -135,22 +157,14 @@ void links_exiting(struct ia *ia)
 	/* This thread may itself have one, if it exits from a signal handler. */
 	for (unsigned i = 0; i < pool->started; i++)
 		is_held[i] = lock_acquire_by(&pool->slots[i].lock.lock, deadline);
-	for (int round = 0; round < 2; round++) {
-		list_for_each(struct soft_ep, sep, &ia->objects[DAT_HANDLE_TYPE_EP], ep.obj.link) {
-			struct link *link = sep->link;
-
-			if (!link || !is_held[engine_slot_of(sep->ep.requests.lock) - pool->slots])
-				continue;
-			if (!round)
-				say_goodbye(link);
-			else if (link->established && link->ops->await_sending)
-				link->ops->await_sending(link, deadline);
-		}
-	}
+	list_for_each(struct soft_ep, sep, &ia->objects[DAT_HANDLE_TYPE_EP], ep.obj.link)
+		if (held_link(sep, is_held))
+			say_goodbye(sep->link);
+	for (unsigned tries = 0; !all_may_go(ia, is_held, deadline); tries++)
+		back_off(tries);
 	for (unsigned i = 0; i < pool->started; i++)
 		if (is_held[i])
 			lock_release(&pool->slots[i].lock.lock);
-	tcp_finish_lingering(soft_ia(ia), deadline);
 	soft_ia(ia)->reserve.exiting = NULL;
 }
 

@@ -123,8 +123,11 @@ struct link_ops {
 	void (*finish)(struct link *link);
 	/* Takes in what has come, and tells the peer how far we are. A close or an exit follows. */
 	void (*say_goodbye)(struct link *link);
-	/* Optional, before an exit: waits until then for what has completed to leave. */
-	void (*await_sending)(struct link *link, int64_t deadline);
+	/*
+	 * Optional, before an exit, until it is true: whether what has completed has left or, from
+	 * that time on, will leave without us.
+	 */
+	bool (*may_go)(struct link *link, int64_t deadline);
 	/* Optional, under the IA's lock alone: as in struct transport. */
 	bool (*fence)(struct link *link);
 	/* As in struct transport. After reject or close, the link frees itself. */

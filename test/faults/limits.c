@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/mman.h>
-#include <sys/mount.h>
 #include <sys/resource.h>
 
 #include "test/faults/faults.h"
@@ -157,46 +155,4 @@ CASE(limit, memory, CONNECTED, RELIED_ON,
 	for (enum op op = SEND; op <= READ; op++)
 		pair_transfer(s, op, .length = 8 * MIB);
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
-}
-
-static void map_on_small_disk(const struct side *s, struct region *region)
-{
-	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
-	    mount("small", "/tmp", "tmpfs", 0, "size=128k"))
-		role_skip("no file system can be mounted: %s", strerror(errno));
-
-	const int fd = open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-
-	expect_eq(ftruncate(fd, (off_t)region->size), 0);
-	region->bytes = mmap(NULL, region->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	expect(region->bytes != MAP_FAILED);
-	region_register(s, region, s->pz, DAT_MEM_PRIV_ALL_FLAG);
-}
-
-static const struct request_kind stores[] = { { ROW("send"), SEND }, { ROW("write"), WRITE } };
-
-TABLE(limit, full_disk, stores, CONNECTED, RELIED_ON,
-      "A transfer into a sparse file on a full disk fails, and kills nobody.")
-{
-	const size_t piece = 16 * KIB;
-	struct region file = { .size = DEPTH * piece };
-
-	side_grow_buffer(s, file.size);
-	if (!s->active)
-		map_on_small_disk(s, &file);
-	for (size_t i = 0; !s->active && i < DEPTH; i++) {
-		DAT_LMR_TRIPLET part = segment(&file, i * piece, piece);
-
-		post(s, RECV, .iov = &part, .segments = 1);
-	}
-	pair_expose(s, &file);
-	/* After these, a peer in shared memory has mapped the file. */
-	for (int i = 0; s->active && row->op == WRITE && i < 3; i++) {
-		post(s, WRITE, .length = 8);
-		expect_done(s, WRITE, 0, 8);
-	}
-	if (s->active)
-		post_many(s, row->op, DEPTH, piece);
-	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
-	peer_sync(s);
 }

@@ -86,6 +86,7 @@ ring() { form 'lo shm=ring strict=on'; }
 mapped() { form lo --mapped; }
 tcp() { form 'lo shm=off'; }
 strict_tcp() { form 'lo shm=off crc=on strict=on'; }
+unprivileged() { under 'setpriv --bounding-set=-net_admin --inh-caps=-net_admin' form 'lo shm=off' --filter 'pause.sender*'; }
 traced() { under 'env DAPPLE_LOG=trace' form lo --filter 'evd.*,rmr.*,srq.*,send.*,argument.*'; }
 confined() { under "$BUILD/test/confine/no-cross-memory" form lo --filter 'transfer.*,!*.64m,model.*,pause.only*'; }
 old_kernel() { under "$BUILD/test/confine/old-kernel" form lo --filter 'lmr.*,atomic.*'; }
@@ -93,7 +94,8 @@ old_kernel() { under "$BUILD/test/confine/old-kernel" form lo --filter 'lmr.*,at
 # The forms that run a file, or all of them.
 forms_for() { # [SOURCE]
 	case ${1:-all} in
-	all) echo entries addresses silent_host ipv6 traced confined old_kernel local_link ring mapped tcp strict_tcp narrow_tcp ;;
+	all) echo entries addresses silent_host ipv6 traced confined old_kernel local_link ring mapped tcp strict_tcp narrow_tcp unprivileged ;;
+	*/linger.c | */link.c | */socket.c) echo strict_tcp unprivileged narrow_tcp local_link mapped ;;
 	*/tcp/handshake.c) echo strict_tcp silent_host ipv6 tcp ;;
 	*/tcp/*) echo strict_tcp narrow_tcp tcp ;;
 	*/tasks.c | */shm/direct.c | */shm/rendezvous.c | */shm/put.c) echo local_link mapped confined ring ;;

@@ -39,8 +39,8 @@ each_layout() {
 	if ip link add br0 type bridge 2>/dev/null; then
 		"$1" bridge "$near" "${bridged[@]}"
 		"$1" bridge-beside-containers "$near" 'cable docker0' "address add $decoy/24 dev docker0" "${bridged[@]}"
-		"$1" bridge-of-guests "$near" 'link add br0 up type bridge' 'cable tap0' 'link set tap0 master br0' \
-			"address add $decoy/24 dev br0" "$usual"
+		! has_ipv6 || "$1" bridge-of-guests "$near6" 'link add br0 up type bridge' 'cable tap0' 'link set tap0 master br0' \
+			"address add $decoy/24 dev br0" "$usual6"
 		"$1" routed-bridge "$near" 'cable eth0' "address add $decoy/24 dev eth0" "${bridged[@]}" "route add default via $far"
 	else
 		skip bridge "this kernel makes no bridge"

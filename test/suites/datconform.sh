@@ -156,7 +156,8 @@ expectations() {
 	conform 0 straight --filter ia.as_expected --expect DAPPLE_STRICT=FALSE,address=127.0.0.1 && last_line '1 passed, 0 failed, 0 skipped' &&
 		conform 1 straight --filter ia.as_expected --expect DAPPLE_STRICT=TRUE && printed out 'actual: +FALSE' &&
 		conform 1 straight --filter ia.as_expected --expect address=::1 && printed out 'actual: +127.0.0.1' &&
-		conform 1 straight --filter ia.as_expected --expect 'NO SUCH=1' && printed out "rerun: .* --expect 'NO SUCH=1'"
+		conform 1 straight --level required --filter pz.query --expect $'NO SUCH=\xe9' &&
+		printed out "rerun: .* --expect [$]'NO SUCH=.xe9'"
 }
 
 unopenable_entries() {
@@ -180,6 +181,7 @@ check reports reports
 check expectations expectations
 check unopenable-entries unopenable_entries
 check bad-expectation cannot_run 'must be NAME=VALUE, not "x"' straight --expect a=b,x
+check expectation-between-ends cannot_run 'with no --server or --client' straight --server --expect a=b
 check seed-at-server cannot_run 'and --seed to the client' straight --server --seed 2
 check unknown-ia cannot_run "cannot open and close IA 'absent'" absent
 check unknown-case cannot_run "no case matches 'x'" straight --filter x

@@ -1,11 +1,16 @@
 # shellcheck shell=bash
 # datconform on the software provider's other forms: strict, with CRCs, on IPv6, without direct copies, and mapped
-# Packages: iproute2
+# Packages: iproute2 util-linux
 # Timeout: 300
 
 . test/scripts/conformance.sh
 
 own_network
 soft_run dapple-local 'lo strict=on' --level required
+echo '== without CAP_NET_ADMIN, which newer kernels ask for a filter on a TCP socket'
+use_soft dapple-tcp
+use_stack soft
+tally env "${stack_env[@]}" setpriv --bounding-set=-net_admin --inh-caps=-net_admin \
+	"$bin/datconform" -P "$ia" --jobs 5 --filter 'pause.sender_leaves.*'
 soft_forms 3
 finish

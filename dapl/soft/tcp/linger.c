@@ -4,16 +4,18 @@
  * drops what is unsent: messages that have completed, and a Terminate. So the stream finishes its
  * frame, shuts down, and discards input until the peer has closed too. If the IA or the process
  * ends first, the kernel goes on sending, and is kept from seeing the input that would make it
- * stop.
+ * stop. A kernel that refuses that has us wait for the peer instead, for up to peer_timeout.
  */
 #include <errno.h>
 #include <poll.h>
 
+#include "dapl/os/peer.h"
 #include "dapl/soft/tcp/stream.h"
+#include "dat/common/log.h"
 
 /* For the peer to close once it has everything, and at the close of the IA. */
 #define LINGER_TIME (2 * SECONDS)
-#define EXIT_PAUSE (200 * MICROSECONDS)
+#define ACKNOWLEDGEMENT_LOOK (50 * MILLISECONDS)
 #define DISCARD_SIZE ((size_t)64 << 20)
 
 static int undelivered(const struct stream *stream)
@@ -46,18 +48,6 @@ static void linger_expired(struct timer *timer)
 	}
 	discard_input(stream);
 	stream_free(stream);
-}
-
-static void leave_to_kernel(struct stream *stream)
-{
-	if (undelivered(stream)) {
-		silence_prepare_orphan(stream);
-		socket_ignore_payloads(stream_fd(stream));
-	}
-	if (stream->link.ep)
-		stream_read(stream);
-	else
-		discard_input(stream);
 }
 
 static void linger_ready(struct watch *watch, uint32_t events)
@@ -100,24 +90,48 @@ static bool has_unsent(struct stream *stream)
 	       (!stream_flush(stream) || socket_unsent(stream_fd(stream)) > stream->output_ended);
 }
 
-static void finish_sending(struct stream *stream, int64_t deadline)
+/* False if input could still make the kernel drop what it has yet to send. */
+static bool leave_to_kernel(struct stream *stream)
 {
-	while (has_unsent(stream) && clock_now() < deadline)
-		sleep_for(EXIT_PAUSE);
+	bool is_safe = true;
+
 	/* A later destructor may still use a link, which must then be able to hear. */
-	if (!stream->link.ep || has_unsent(stream))
-		leave_to_kernel(stream);
+	if (stream->link.ep ? has_unsent(stream) : undelivered(stream)) {
+		silence_prepare_orphan(stream);
+		is_safe = socket_ignore_payloads(stream_fd(stream));
+	}
+	/* The peer may be waiting for us in the same way. */
+	if (stream->link.ep)
+		stream_read(stream);
+	else
+		discard_input(stream);
+	return is_safe || !has_unsent(stream);
 }
 
-void stream_await_sending(struct link *link, int64_t deadline)
+bool stream_may_go(struct link *link, int64_t deadline)
 {
-	finish_sending(stream_of(link), deadline);
+	struct stream *stream = stream_of(link);
+	const struct ia *ia = stream_ia(stream);
+	const int64_t overtime = clock_now() - deadline;
+
+	if (overtime < 0 && has_unsent(stream))
+		return false;
+	if ((overtime < 0 && link->ep) || leave_to_kernel(stream))
+		return true;
+	if (overtime < ia->peer_timeout * SECONDS)
+		return false;
+	log_warn("%s: %s has not taken its messages in %d s; they are lost if it sends first",
+		 ia_name(ia), peer_describe(stream_fd(stream)).text, ia->peer_timeout);
+	return true;
 }
 
-void tcp_finish_lingering(struct soft_ia *sia, int64_t deadline)
+bool tcp_lingering_may_go(struct soft_ia *sia, int64_t deadline)
 {
+	bool may_go = true;
+
 	list_for_each(struct stream, stream, &sia->tcp.lingering, lingering)
-		finish_sending(stream, deadline);
+		may_go &= stream_may_go(&stream->link, deadline);
+	return may_go;
 }
 
 void stream_close(struct link *link)
@@ -156,14 +170,12 @@ void tcp_ia_fini(struct soft_ia *sia)
 	const int64_t deadline = clock_now() + LINGER_TIME;
 	struct pollfd poller = { .fd = sia->ia.poller.fd, .events = POLLIN };
 
-	for (int64_t left = LINGER_TIME; left > 0 && any_undelivered(&sia->tcp.lingering);
-	     left = deadline - clock_now()) {
+	while ((clock_now() < deadline && any_undelivered(&sia->tcp.lingering)) ||
+	       !tcp_lingering_may_go(sia, deadline)) {
 		/* An acknowledgement wakes nobody, and a stopped peer's kernel sends no more. */
-		fds_await(&poller, 1, MIN(left, 50 * MILLISECONDS), NULL);
+		fds_await(&poller, 1, ACKNOWLEDGEMENT_LOOK, NULL);
 		poller_dispatch(&sia->ia.poller);
 	}
-	list_for_each(struct stream, stream, &sia->tcp.lingering, lingering) {
-		leave_to_kernel(stream);
+	list_for_each(struct stream, stream, &sia->tcp.lingering, lingering)
 		stream_free(stream);
-	}
 }

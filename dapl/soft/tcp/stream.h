@@ -140,6 +140,6 @@ static inline bool stream_wants_input(const struct stream *stream)
 /* linger.c */
 void stream_say_goodbye(struct link *link);
 void stream_close(struct link *link);
-void stream_await_sending(struct link *link, int64_t deadline);
+bool stream_may_go(struct link *link, int64_t deadline);
 
 #endif

@@ -26,7 +26,7 @@ int tcp_listen(struct listener *listener, struct sp *sp, union address *local);
 /* Called between the SYN and MPA's request. True if another carrier has taken the connect. */
 typedef bool tcp_diversion(struct ep *ep);
 DAT_RETURN tcp_connect(struct ep *ep, tcp_diversion *divert);
-/* Before an exit: waits until then for what closed links still have to send. */
-void tcp_finish_lingering(struct soft_ia *sia, int64_t deadline);
+/* As may_go in struct link_ops, for all the links that have been closed. */
+bool tcp_lingering_may_go(struct soft_ia *sia, int64_t deadline);
 
 #endif

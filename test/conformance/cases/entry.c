@@ -65,6 +65,7 @@ CASE(ia, after_failed_opens, NONE, RELIED_ON,
 	if (!settings.unopenable)
 		role_skip("name entries that cannot be opened with --unopenable");
 
+	static struct side second;
 	DAT_COUNT count;
 	DAT_PROVIDER_INFO *entries;
 	char *names = strdupa(settings.unopenable);
@@ -90,5 +91,11 @@ CASE(ia, after_failed_opens, NONE, RELIED_ON,
 
 	fail_to_open_each();
 	expect_eventually(count_entries(DESCRIPTORS, NULL) <= descriptors);
+	/* Nor do they disturb an entry that is open. */
 	use_everything(s);
+	fail_to_open_each();
+	side_open(&second);
+	expect(!strcmp(second.ia_attr.adapter_name, s->ia_attr.adapter_name));
+	connect_to_self(&second);
+	side_close(&second);
 }

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Mapped files, of which a touch past the end raises SIGBUS. */
+/* Mapped files, of which a touch past the end, or of a hole that has no room, raises SIGBUS. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 
 #include "dat/common/compat.h"
 #include "test/conformance/cases/cases.h"
@@ -61,26 +65,22 @@ static const struct {
 	size_t length;
 } lengths[] = { { ROW("small"), 4000 }, { ROW("large"), 300 * KIB } };
 
-/* For both roles: one makes a file its buffer, which all kinds of access then use. Gives the file.
- */
-static int use_file(struct side *s, bool owns, size_t size)
+/* For both roles: the one that has a file makes it its buffer. */
+static void use_file(struct side *s, int fd, size_t size)
 {
-	static struct region region;
 	const DAT_MEM_PRIV_FLAGS rights =
 		feature_is_offered(s, ATOMICS) ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG;
-	int fd = -1;
+	static struct region region;
 
-	if (owns) {
-		fd = memfd_create("cut", MFD_CLOEXEC);
+	if (fd >= 0) {
 		expect_eq(ftruncate(fd, (off_t)size), 0);
 		region.size = size;
 		region.bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 		expect(region.bytes != MAP_FAILED);
 		region_register(s, &region, s->pz, rights);
 	}
-	s->buffer = owns ? &region : region_new(s, size, s->pz, rights);
+	s->buffer = fd >= 0 ? &region : region_new(s, size, s->pz, rights);
 	pair_expose(s, s->buffer);
-	return fd;
 }
 
 /* For both roles. Gives whether the transfer succeeded at both ends. */
@@ -108,10 +108,11 @@ static bool transfer_at(const struct side *s, enum op op, size_t offset, size_t 
 static void use_cut_file(struct side *s, const struct buffer_kind *kind, size_t length)
 {
 	const size_t kept = MIB;
-	const int fd = use_file(s, s->active == kind->at_initiator, 2 * kept);
+	const int fd = s->active == kind->at_initiator ? memfd_create("cut", MFD_CLOEXEC) : -1;
 	/* A long transfer begins in what is left. */
 	const size_t offset = kept + 8 - length;
 
+	use_file(s, fd, 2 * kept);
 	for (int round = 0; round < 3; round++)
 		expect(transfer_at(s, kind->op, offset, length));
 	if (is_source(s, kind->op))
@@ -137,4 +138,43 @@ CASE(atomic, file_cut, CONNECTED, ADVISED,
      .needs = ATOMICS)
 {
 	use_cut_file(s, &(struct buffer_kind){ .op = FETCH_ADD }, 8);
+}
+
+/* No other process sees the mount, and it goes with this one. */
+static void mount_small_disk(void)
+{
+	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
+	    mount("small", "/tmp", "tmpfs", 0, "size=2m"))
+		role_skip("no file system can be mounted: %s", strerror(errno));
+}
+
+static int new_file(void)
+{
+	return open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+}
+
+static void fill_disk(void)
+{
+	static const char page[4096];
+
+	for (const int fd = new_file(); write(fd, page, sizeof(page)) > 0;)
+		;
+}
+
+TABLE(lmr, full_disk, buffer_kinds, CONNECTED, ADVISED,
+      "A transfer at a hole of a file on a full disk succeeds, or fails and breaks the connection. Nobody dies.",
+      .needs = WRITE_PLACED)
+{
+	const bool owns = s->active == row->at_initiator;
+	const size_t length = 2000;
+
+	if (owns)
+		mount_small_disk();
+	use_file(s, owns ? new_file() : -1, MIB);
+	for (int round = 0; round < 3; round++)
+		expect(transfer_at(s, row->op, 0, length));
+	if (owns)
+		fill_disk();
+	if (!transfer_at(s, row->op, MIB / 2, length))
+		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 }

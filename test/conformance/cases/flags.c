@@ -235,6 +235,13 @@ CASE(flags, solicited_wait, PAIR, REQUIRED, SOLICITED_RULE, .cites = "ep_post_se
 	check_solicitation(s, SEND, 8, NULL);
 }
 
+CASE(flags, solicited_again, PAIR, REQUIRED, SOLICITED_RULE, .cites = "ep_post_send.solicited")
+{
+	connect_with_flags(s, SOLICITED, 0);
+	for (int round = 0; round < 2; round++)
+		check_solicitation(s, SEND, 8, NULL);
+}
+
 static DAT_RMR_CONTEXT bind_scoped_rmr(const struct side *s)
 {
 	DAT_LMR_TRIPLET range = segment(s->buffer, 0, 8);

@@ -313,6 +313,17 @@ TABLE(lmr, unusable, unusable, SIDE, RELIED_ON,
 	expect_refused(s, memory, size);
 }
 
+CASE(lmr, hole_within, SIDE, RELIED_ON, "Memory with an unmapped page in its middle is refused.",
+     .cites = "any-program")
+{
+	char *memory =
+		mmap(NULL, 2 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	expect(memory != MAP_FAILED);
+	expect_eq(munmap(memory + MIB, 1), 0);
+	expect_refused(s, memory, 2 * MIB);
+}
+
 CASE(lmr, above_all_mappings, SIDE, RELIED_ON,
      "Addresses near the top of the address space, where nothing is mapped, are refused.",
      .cites = "any-program")

@@ -103,6 +103,19 @@ CASE(ia, offers_datagrams, SIDE, HEADERS,
 	expect_eq(ep_create(s, &attr, &ep) == DAT_SUCCESS, feature_is_offered(s, DATAGRAMS));
 }
 
+CASE(ia, refuses_datagram_calls, SIDE, HEADERS,
+     "A datagram on an EP for connections, or on a handle that is no EP, is refused.",
+     .needs = IB_EXTENSION)
+{
+	DAT_HANDLE handles[] = { s->ep, s->pz };
+
+	for (size_t i = 0; i < ARRAY_SIZE(handles); i++) {
+		s->ep = handles[i];
+		expect_status(send_datagram(s, (DAT_IB_ADDR_HANDLE){ 0 }, 8, 0),
+			      DAT_MODEL_NOT_SUPPORTED, DAT_INVALID_HANDLE, DAT_NOT_IMPLEMENTED);
+	}
+}
+
 CASE(ia, unknown_extension, SIDE, HEADERS, "An extended operation that does not exist is refused.",
      .needs = IB_EXTENSION)
 {

@@ -234,6 +234,27 @@ TABLE(rmr, scoped_refuses, closures, CONNECTED, HEADERS, CLOSURE_RULE, .needs = 
 	check_closure(s, &scopes[1], &window_accesses[0], row->closure);
 }
 
+CASE(rmr, long_transfers, CONNECTED, OPTIONAL,
+     "Long writes and reads through an RMR's key move all their bytes, between long sends.",
+     .needs = PZ_SCOPED_RMRS, .cites = "rmr_bind.opens")
+{
+	side_grow_buffer(s, MIB);
+	pair_ping(s);
+
+	struct region window = *s->buffer;
+	DAT_LMR_TRIPLET range = segment(s->buffer, 0, MIB);
+	DAT_RMR_HANDLE rmr = rmr_new(s);
+
+	must(dat_rmr_bind(rmr, s->buffer->lmr, &range, REMOTE_RIGHTS, DAT_VA_TYPE_VA, s->ep,
+			  (DAT_RMR_COOKIE){ .as_64 = BIND_COOKIE }, 0, &window.rmr_context));
+	expect_bound(s, rmr, DAT_DTO_SUCCESS);
+	pair_expose(s, &window);
+	for (enum op op = WRITE; op <= READ; op++) {
+		pair_transfer(s, SEND, .length = MIB);
+		pair_transfer(s, op, .length = MIB);
+	}
+}
+
 TABLE(rmr, other_ep, scopes, CONNECTED, OPTIONAL,
       "An RMR's key works through another EP of its PZ, unless the RMR is scoped to an EP.",
       .cites = "rmr_create.zone")

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "test/conformance/harness/report.h"
 
+#include <ctype.h>
 #include <err.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -191,13 +192,21 @@ static void print_lines(FILE *out, const char *prefix, const char *text)
 
 static void print_shell_word(FILE *out, const char *word)
 {
-	if (!strpbrk(word, " \t\n\"'\\$`!*?[]{}()<>|&;#~")) {
+	/* A report has \xNN for each byte that is not ASCII, which a shell reads within $'...'. */
+	bool has_escapes = false;
+
+	for (const char *at = word; *at; at++)
+		has_escapes |= !isascii(*at);
+	if (!has_escapes && !strpbrk(word, " \t\n\"'\\$`!*?[]{}()<>|&;#~")) {
 		fputs(word, out);
 		return;
 	}
-	fputc('\'', out);
+	fputs(has_escapes ? "$'" : "'", out);
 	for (; *word; word++)
-		fprintf(out, *word == '\'' ? "'\\'%c" : "%c", *word);
+		if (has_escapes && strchr("'\\", *word))
+			fprintf(out, "\\%c", *word);
+		else
+			fprintf(out, *word == '\'' ? "'\\'%c" : "%c", *word);
 	fputc('\'', out);
 }
 
@@ -214,6 +223,8 @@ static void print_rerun(FILE *out, const struct result *result)
 	print_shell_word(out, settings.program);
 	fputs(" -P ", out);
 	print_shell_word(out, settings.ia_name);
+	if (settings.mapped)
+		fputs(" --mapped", out);
 	if (settings.port != DEFAULT_PORT)
 		fprintf(out, " --port %u", settings.port);
 	if (settings.server_host)
@@ -229,8 +240,6 @@ static void print_rerun(FILE *out, const struct result *result)
 		fputs(" --fail-on-known-pass --known-failures ", out);
 		print_shell_word(out, settings.known_failures);
 	}
-	if (settings.mapped)
-		fputs(" --mapped", out);
 	print_option(out, "--unreachable", settings.unreachable);
 	print_option(out, "--expect", settings.expected);
 	print_option(out, "--unopenable", settings.unopenable);

@@ -199,14 +199,24 @@ static bool is_wanted(const struct test_case *test)
 	       (!chosen_levels || (chosen_levels & 1U << test->level));
 }
 
-static void choose_cases(size_t count)
+/* An option that only one case heeds brings that case with it, whatever else is chosen. */
+static bool is_called_for(const struct test_case *test)
 {
+	return (settings.expected && !strcmp(test->name, "ia.as_expected")) ||
+	       (settings.unopenable && !strcmp(test->name, "ia.after_failed_opens"));
+}
+
+static void choose_cases(void)
+{
+	size_t count;
+	const struct test_case *cases = catalog_cases(&count);
+
 	if (!settings.chosen_count)
 		apply_filter("*");
 	settings.chosen_count = 0;
 	for (size_t i = 0; i < count; i++)
-		if (is_wanted(settings.chosen[i]))
-			settings.chosen[settings.chosen_count++] = settings.chosen[i];
+		if (is_wanted(settings.chosen[i]) || is_called_for(&cases[i]))
+			settings.chosen[settings.chosen_count++] = &cases[i];
 	if (!settings.chosen_count)
 		errx(EXIT_CANNOT_RUN,
 		     has_two_ends() ? "none of those cases has two sides; see --list --server"
@@ -330,5 +340,8 @@ void settings_parse(int argc, char **argv)
 	    (settings.chosen_count || chosen_levels))
 		errx(EXIT_CANNOT_RUN,
 		     "--filter and --level choose the cases to run, so with --requirements they need -P");
-	choose_cases(count);
+	if (has_two_ends() && (settings.expected || settings.unopenable))
+		errx(EXIT_CANNOT_RUN,
+		     "--expect and --unopenable are for a run with no --server or --client");
+	choose_cases();
 }
