@@ -8,10 +8,10 @@ join_far_network client || exit 2
 name_hosts
 
 endures() { # FOLDER SOURCE
-	local filter=$local_faults,'child.*,engine.*,flag.*,held.*,limit.*,ending.*'
+	local chosen=$local_faults,'child.*,engine.*,flag.*,held.*,limit.*,ending.*'
 	local faults=("$BUILD/test/faults/faults" --jobs 12 --timeout-scale 4 --filter)
-	[[ $2 == */shm/* ]] || passes "$1/soft.so" "lo shm=off $short_timeout" "${faults[@]}" "$filter" || return
-	[[ $2 == */tcp/* ]] || passes "$1/soft.so" "lo $short_timeout" "${faults[@]}" "$filter,sharing.*,mapped.*"
+	[[ $2 == */shm/* ]] || passes "$1/soft.so" "lo shm=off $short_timeout" "${faults[@]}" "$chosen" || return
+	[[ $2 == */tcp/* ]] || passes "$1/soft.so" "lo $short_timeout" "${faults[@]}" "$chosen,sharing.*,mapped.*"
 }
 
 declare -A judges=([conforms]=datconform [endures]='the faults')

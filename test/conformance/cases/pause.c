@@ -195,7 +195,7 @@ static void release_under_stopped_peer(struct side *s, enum release release)
 static void transfer_until_refused(const struct side *s, enum op op)
 {
 	pause_prepare(s, GOES_ON);
-	stop_after(3 * MILLISECOND);
+	stop_after(3 * (uint64_t)MILLISECOND);
 	/* The stop may interrupt a wait. */
 	collect_by_polling(true);
 	do
