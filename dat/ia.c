@@ -16,14 +16,23 @@ struct open_call {
 	va_list *query_args; /* NULL for a full open; else out is the first of them */
 };
 
+/* Entries may share a name. A provider can tell which is meant if it gets its own string back. */
+static DAT_NAME_PTR name_for(const DAT_PROVIDER *provider, DAT_NAME_PTR name)
+{
+	return provider->device_name && !strcmp(provider->device_name, name)
+		       ? (DAT_NAME_PTR)provider->device_name
+		       : name;
+}
+
 static DAT_RETURN provider_open(const DAT_PROVIDER *provider, const struct open_call *call,
 				DAT_IA_HANDLE *ia)
 {
+	DAT_NAME_PTR name = name_for(provider, call->name);
 	va_list args;
 
 	if (!call->query_args)
 		return provider->ia_open_func
-			       ? provider->ia_open_func(call->name, call->async_evd_min_qlen,
+			       ? provider->ia_open_func(name, call->async_evd_min_qlen,
 							call->async_evd, ia)
 			       : NO_SUCH_CALL;
 	if (!provider->handle_extendedop_func)
@@ -31,8 +40,7 @@ static DAT_RETURN provider_open(const DAT_PROVIDER *provider, const struct open_
 
 	/* A copy, since a fallback needs them again. */
 	va_copy(args, *call->query_args);
-	const DAT_RETURN ret =
-		provider->handle_extendedop_func(call->name, DAT_IB_OPEN_QUERY_OP, args);
+	const DAT_RETURN ret = provider->handle_extendedop_func(name, DAT_IB_OPEN_QUERY_OP, args);
 	va_end(args);
 
 	if (ret == DAT_SUCCESS)

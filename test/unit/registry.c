@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The registry through the public API, over the provider of provider.c. */
+#include <arpa/inet.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -15,6 +16,7 @@
 
 #define FOREIGN "libtest-foreign.so"
 #define OURS "libtest-ours.so"
+#define SOFT "libdapple-soft.so.2"
 #define LINE(name, kind, library, parameters) \
 	name " " kind " default " library " t.1.0 " parameters "\n"
 #define ENTRY(name, library, parameters) LINE(name, "u2.0 nonthreadsafe", library, parameters)
@@ -154,6 +156,27 @@ TEST(registry, compatible_entries_serve_after_exact_ones)
 	CU_ASSERT(has_parameters(must_open("newer"), "2"));
 	CU_ASSERT(has_parameters(must_open("both"), "exact"));
 	CU_ASSERT(open_as("both", &ia, 0, DAT_TRUE) == DAT_SUCCESS && has_parameters(ia, "safe"));
+}
+
+static bool opens_at(DAT_BOOLEAN safe, const char *address)
+{
+	DAT_IA_HANDLE ia;
+	DAT_IA_ATTR attr;
+
+	return open_as("twin", &ia, 0, safe) == DAT_SUCCESS &&
+	       dat_ia_query(ia, NULL, DAT_IA_ALL, &attr, 0, NULL) == DAT_SUCCESS &&
+	       ((const struct sockaddr_in *)(void *)attr.ia_address_ptr)->sin_addr.s_addr ==
+		       inet_addr(address);
+}
+
+TEST(registry, entries_of_one_name_keep_their_parameters)
+{
+	unit_use_conf(LINE("twin", "u2.0 nonthreadsafe", SOFT, "127.0.0.2")
+			      LINE("twin", "u2.0 threadsafe", SOFT, "127.0.0.3"));
+	for (int round = 0; round < 2; round++) {
+		CU_ASSERT(opens_at(DAT_FALSE, "127.0.0.2"));
+		CU_ASSERT(opens_at(DAT_TRUE, "127.0.0.3"));
+	}
 }
 
 TEST(registry, ia_numbers_are_translated_or_refused)
