@@ -109,3 +109,18 @@ CASE(held, dropped_is_broken, CONNECTED, RELIED_ON,
 	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 	expect_said("no receive was posted");
 }
+
+CASE(held, half_of_killed_sender, CONNECTED, RELIED_ON,
+     "A sender that is killed in the middle of a message gives BROKEN.")
+{
+	prepare_long(s, s->active);
+	if (s->active) {
+		post(s, SEND, .length = LONG);
+		usleep(4 * QUIET_TIME);
+		role_kill_self();
+	}
+	peer_finish(s);
+	post(s, RECV, .length = LONG);
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+	expect_flushed(s, RECV, 0);
+}

@@ -101,6 +101,26 @@ TABLE(private_data, reject, private_sizes, PAIR, HEADERS,
 	}
 }
 
+CASE(private_data, reject_size, PAIR, ADVISED,
+     "A reject's private data has the size that was given, or is padded to one size for all.")
+{
+	const DAT_COUNT given[] = { 1, at_most(20, s->provider_attr.max_private_data_size) };
+	DAT_COUNT reported[] = { given[0], given[1] };
+
+	for (size_t i = 0; i < ARRAY_SIZE(given); i++) {
+		DAT_CR_HANDLE cr = pair_request(s);
+
+		if (!s->active) {
+			must(dat_cr_reject(cr, given[i], s->buffer->bytes));
+			continue;
+		}
+		reported[i] =
+			expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED).private_data_size;
+		side_replace_ep(s, NULL);
+	}
+	expect(reported[0] == reported[1] || (reported[0] == given[0] && reported[1] == given[1]));
+}
+
 CASE(private_data, too_long, PAIR, REQUIRED,
      "Private data above the maximum gives INVALID_PARAMETER, and spares the EP and the request.",
      .cites = "evd_wait.private_data_limit", .needs = CONSUMER_EPS)

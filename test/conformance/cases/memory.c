@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Protection zones and local memory regions. */
+#include "dat/common/compat.h"
 #include "test/conformance/cases/cases.h"
 
 #include <sys/mman.h>
@@ -287,15 +288,15 @@ static const struct {
 	{ ROW("unmapped"), 2 * MIB, -1 },
 };
 
-static void expect_refused(const struct side *s, void *memory, size_t size)
+static void expect_refused(const struct side *s, void *memory, size_t size,
+			   DAT_MEM_PRIV_FLAGS rights)
 {
 	DAT_LMR_CONTEXT key;
 	DAT_LMR_HANDLE lmr;
 
 	expect_status(dat_lmr_create(s->ia, DAT_MEM_TYPE_VIRTUAL,
-				     (DAT_REGION_DESCRIPTION){ memory }, size, s->pz,
-				     DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &lmr, &key, NULL, NULL,
-				     NULL),
+				     (DAT_REGION_DESCRIPTION){ memory }, size, s->pz, rights,
+				     DAT_VA_TYPE_VA, &lmr, &key, NULL, NULL, NULL),
 		      DAT_INVALID_PARAMETER, DAT_INSUFFICIENT_RESOURCES, DAT_PRIVILEGES_VIOLATION);
 }
 
@@ -310,7 +311,7 @@ TABLE(lmr, unusable, unusable, SIDE, RELIED_ON,
 	expect_eq(row->protection < 0 ? munmap(memory + size - page, page)
 				      : mprotect(memory + size - page, page, row->protection),
 		  0);
-	expect_refused(s, memory, size);
+	expect_refused(s, memory, size, DAT_MEM_PRIV_ALL_FLAG);
 }
 
 CASE(lmr, hole_within, SIDE, RELIED_ON, "Memory with an unmapped page in its middle is refused.",
@@ -321,12 +322,34 @@ CASE(lmr, hole_within, SIDE, RELIED_ON, "Memory with an unmapped page in its mid
 
 	expect(memory != MAP_FAILED);
 	expect_eq(munmap(memory + MIB, 1), 0);
-	expect_refused(s, memory, 2 * MIB);
+	expect_refused(s, memory, 2 * MIB, DAT_MEM_PRIV_ALL_FLAG);
 }
 
 CASE(lmr, above_all_mappings, SIDE, RELIED_ON,
      "Addresses near the top of the address space, where nothing is mapped, are refused.",
      .cites = "any-program")
 {
-	expect_refused(s, (void *)(UINTPTR_MAX - 64 * MIB + 1), MIB);
+	expect_refused(s, (void *)(UINTPTR_MAX - 64 * MIB + 1), MIB, DAT_MEM_PRIV_ALL_FLAG);
+}
+
+CASE(lmr, unreadable, SIDE, RELIED_ON,
+     "Memory that cannot be read is refused even the read rights.", .cites = "any-program")
+{
+	void *memory = mmap(NULL, MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	expect(memory != MAP_FAILED);
+	expect_refused(s, memory, MIB, DAT_MEM_PRIV_READ_FLAG);
+}
+
+CASE(lmr, beyond_its_file, SIDE, ADVISED,
+     "A mapping that runs past the end of its file is refused at once.")
+{
+	const int fd = memfd_create("short", MFD_CLOEXEC);
+
+	expect_eq(ftruncate(fd, MIB / 2), 0);
+
+	void *memory = mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	expect(memory != MAP_FAILED);
+	expect_refused(s, memory, MIB, DAT_MEM_PRIV_ALL_FLAG);
 }

@@ -103,6 +103,15 @@ CASE(ia, offers_datagrams, SIDE, HEADERS,
 	expect_eq(ep_create(s, &attr, &ep) == DAT_SUCCESS, feature_is_offered(s, DATAGRAMS));
 }
 
+CASE(ia, names_lack_of_datagrams, SIDE, ADVISED,
+     "An EP for datagrams is made, or refused with MODEL_NOT_SUPPORTED.")
+{
+	const DAT_EP_ATTR attr = datagram_attributes(s);
+
+	expect_status(ep_create(s, &attr, &(DAT_EP_HANDLE){ NULL }), DAT_SUCCESS,
+		      DAT_MODEL_NOT_SUPPORTED);
+}
+
 CASE(ia, refuses_datagram_calls, SIDE, HEADERS,
      "A datagram on an EP for connections, or on a handle that is no EP, is refused.",
      .needs = IB_EXTENSION)

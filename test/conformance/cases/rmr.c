@@ -518,6 +518,25 @@ TABLE(rmr, read_into, scopes, CONNECTED, HEADERS,
 	expect_blank(s->buffer->bytes + START + SIZE, SIZE);
 }
 
+CASE(rmr, read_into_zero_based, CONNECTED, HEADERS,
+     "A read into a zero-based RMR lands at that offset of its window.",
+     .needs = EP_SCOPED_RMRS | ZERO_BASED)
+{
+	DAT_RMR_TRIPLET sink = { 7, 100, 0 };
+
+	if (!s->active)
+		pattern_fill(s->buffer->bytes, sink.segment_length, 1);
+	peer_sync(s);
+	if (!s->active)
+		return;
+	sink.rmr_context = bind_now(
+		s, (struct binding){ .rmr = scoped_rmr_new(s), .va_type = DAT_VA_TYPE_ZB });
+	s->remote.segment_length = sink.segment_length;
+	must(dat_ep_post_rdma_read_to_rmr(s->ep, &sink, (DAT_DTO_COOKIE){ 0 }, &s->remote, 0));
+	expect_done(s, READ, 0, sink.segment_length);
+	expect_pattern(s->buffer->bytes + START + sink.virtual_address, sink.segment_length, 1);
+}
+
 CASE(rmr, bind_for_unreadable, CONNECTED, OPTIONAL,
      "A bind for remote reads of an LMR with no read right gives PRIVILEGES_VIOLATION.",
      .needs = PZ_SCOPED_RMRS, .cites = "rmr_bind.lmr_rights")

@@ -137,6 +137,17 @@ TABLE(stream, backlog, runs, PAIR, RELIED_ON,
 	}
 }
 
+CASE(stream, passes_backlog, CONNECTED, RELIED_ON,
+     "Megabytes of sends go one way while as much waits for a receive in the other.",
+     .needs = LATE_RECEIVE, .cites = "any-program")
+{
+	side_grow_buffer(s, 2 * LONG + 64);
+	if (!s->active)
+		post(s, SEND, .offset = LONG + 64, .length = LONG);
+	usleep(QUIET_TIME);
+	pair_transfer(s, SEND, .length = LONG);
+}
+
 /* Polls the EVD and the memory, as MPIs do. Gives how many writes have completed meanwhile. */
 static size_t poll_for_flag(const struct side *s, uint8_t value)
 {
