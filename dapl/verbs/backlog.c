@@ -90,6 +90,10 @@ static void serve_queue(struct verbs_ep *vep, struct work_queue *queue, struct d
 	/* First, or a completion could slip by between the feed and the screen. */
 	if (device->backlog)
 		set_screened(queue, device, true);
+	/* A poll calls for us before it takes the work off the queue, so wait for that poll to end.
+	 */
+	evd_lock(queue->evd);
+	evd_unlock(queue->evd);
 
 	const int error = feed(vep, queue, device, false);
 
