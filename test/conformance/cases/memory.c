@@ -289,13 +289,13 @@ static const struct {
 };
 
 static void expect_refused(const struct side *s, void *memory, size_t size,
-			   DAT_MEM_PRIV_FLAGS rights)
+			   DAT_MEM_PRIV_FLAGS wanted)
 {
 	DAT_LMR_CONTEXT key;
 	DAT_LMR_HANDLE lmr;
 
 	expect_status(dat_lmr_create(s->ia, DAT_MEM_TYPE_VIRTUAL,
-				     (DAT_REGION_DESCRIPTION){ memory }, size, s->pz, rights,
+				     (DAT_REGION_DESCRIPTION){ memory }, size, s->pz, wanted,
 				     DAT_VA_TYPE_VA, &lmr, &key, NULL, NULL, NULL),
 		      DAT_INVALID_PARAMETER, DAT_INSUFFICIENT_RESOURCES, DAT_PRIVILEGES_VIOLATION);
 }
