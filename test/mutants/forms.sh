@@ -72,7 +72,7 @@ narrow_tcp() {
 	ip link set lo mtu 1500
 	echo 4096 16384 16384 >$settings/tcp_wmem
 	echo 4096 32768 32768 >$settings/tcp_rmem
-	form 'lo shm=off crc=on' --filter 'model.*,stream.*,pause.*,failure.*,outcome.[hinrs]*,transfer.size.*,!*.64m'
+	form 'lo shm=off crc=on' --filter 'model.*,stream.*,!*.crowd*,pause.*,failure.*,outcome.[hinrs]*,transfer.size.*,!*.64m'
 	status=$?
 	echo "$usual_send" >$settings/tcp_wmem
 	echo "$usual_receive" >$settings/tcp_rmem

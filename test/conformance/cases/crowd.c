@@ -58,7 +58,7 @@ static void receive_from_all(struct side *s)
 	}
 }
 
-CASE(connect, crowd_with_backlogs, PAIR, RELIED_ON,
+CASE(stream, crowd_with_backlogs, PAIR, RELIED_ON,
      "Messages wait for receives on over a hundred connections at once. None is lost, and none holds up a write in the other direction.",
      .needs = LATE_RECEIVE, .cites = "any-program")
 {
@@ -78,7 +78,7 @@ CASE(connect, crowd_with_backlogs, PAIR, RELIED_ON,
 	receive_from_all(s);
 }
 
-CASE(connect, crowd_falls_idle, PAIR, RELIED_ON,
+CASE(stream, crowd_falls_idle, PAIR, RELIED_ON,
      "Among over a hundred connections, one that has long been idle is heard by a program that polls, and by one that waits.",
      .cites = "open-mpi")
 {
