@@ -277,7 +277,8 @@ CASE(cr, found_by_polling, PAIR, RELIED_ON, "A request arrives for a consumer th
 }
 
 CASE(psp, qualifiers_apart, SIDE, ADVISED,
-     "Qualifiers that differ only above their low 16 bits are not the same one.")
+     "Qualifiers that differ only above their low 16 bits are not the same one.",
+     .needs = IP_ADDRESSES)
 {
 	size_t apart = 0;
 
