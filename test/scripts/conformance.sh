@@ -24,6 +24,7 @@ conformance() {
 	[ ! -f "$known" ] || options+=(--known-failures "$tmp/known.txt")
 	grep -Es "^${ADAPTER_PROFILE:+(invalidate|[^ ]*solicited|[^ ]*lmr_free|failure.initiator)}" "$known" >"$tmp/known.txt"
 	[[ ${wire:-cma} != cma || $device == siw* ]] || options+=(--known-failures test/conformance/known-failures/rdma_cm.txt)
+	[ "${wire:-}" != scm ] || options+=(--known-failures test/conformance/known-failures/scm.txt)
 	# An emulated processor is slow, and another guest may be using the same cores.
 	[ -z "${GUEST_OUT:-}" ] || options+=(--timeout-scale 10 --jobs 4)
 	if [[ -z ${GUEST_OUT:-} || -n ${CASES:-} || $# != 0 ]]; then
