@@ -120,4 +120,4 @@ datconform_SOURCES = \
 
 EXTRA_DIST += test/conformance/first-release.json \
 	test/conformance/known-failures/rdma_cm.txt test/conformance/known-failures/rxe.txt \
-	test/conformance/known-failures/siw.txt
+	test/conformance/known-failures/scm.txt test/conformance/known-failures/siw.txt
