@@ -87,13 +87,13 @@ bool backlog_makes_way(struct verbs_ep *vep)
 
 static void serve_queue(struct verbs_ep *vep, struct work_queue *queue, struct device_queue *device)
 {
-	/* First, or a completion could slip by between the feed and the screen. */
-	if (device->backlog)
+	if (device->backlog) {
+		/* First, or a completion could slip by between the feed and the screen. */
 		set_screened(queue, device, true);
-	/* A poll calls for us before it takes the work off the queue, so wait for that poll to end.
-	 */
-	evd_lock(queue->evd);
-	evd_unlock(queue->evd);
+		/* A poll calls for us before it takes its work off the queue, so let it end. */
+		evd_lock(queue->evd);
+		evd_unlock(queue->evd);
+	}
 
 	const int error = feed(vep, queue, device, false);
 

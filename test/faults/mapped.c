@@ -374,31 +374,7 @@ static void stop_in_copy(int signal_number)
 	mprotect(source_page, 1, PROT_READ);
 }
 
-enum release {
-	LMR_FREE,
-	EP_FREE,
-	EP_FREE_AFTER_DISCONNECT,
-	IA_CLOSE,
-};
-
-static const struct {
-	struct row row;
-	enum release release;
-} releases[] = {
-	{ ROW("lmr_free"), LMR_FREE },
-	{ ROW("ep_free"), EP_FREE },
-	{ ROW("disconnect_and_ep_free"), EP_FREE_AFTER_DISCONNECT },
-	{ ROW("ia_close"), IA_CLOSE },
-};
-
-static DAT_RETURN release(const struct side *s, enum release what)
-{
-	if (what == LMR_FREE)
-		return dat_lmr_free(target.lmr);
-	return what == IA_CLOSE ? dat_ia_close(s->ia, DAT_CLOSE_ABRUPT_FLAG) : dat_ep_free(s->ep);
-}
-
-TABLE(mapped, stopped_peer_refuses, releases, CONNECTED, RELIED_ON,
+TABLE(mapped, stopped_peer_refuses, release_calls, CONNECTED, RELIED_ON,
       "A free or a close says so, and fails, while a peer is stopped in the middle of a store.")
 {
 	expose(s, MEMFD, EVERY_RIGHT);
@@ -417,13 +393,11 @@ TABLE(mapped, stopped_peer_refuses, releases, CONNECTED, RELIED_ON,
 	}
 	await_stop(peer_pid);
 	begin_capture();
-	if (row->release == EP_FREE_AFTER_DISCONNECT)
+	if (row->kind == RELEASE_DISCONNECTED_EP)
 		must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
-	expect_status(release(s, row->release), DAT_INVALID_STATE);
+	expect_status(try_release(s, &target, row->kind), DAT_INVALID_STATE);
 	expect_said("is stopped or blocked inside a copy");
 	kill(peer_pid, SIGCONT);
 	peer_sync(s);
-	must(release(s, row->release));
-	if (row->release == IA_CLOSE)
-		s->ia = NULL;
+	must(try_release(s, &target, row->kind));
 }

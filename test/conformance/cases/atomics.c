@@ -228,8 +228,6 @@ CASE(atomic, misaligned_in_memory, CONNECTED, HEADERS,
 			    odd.size, s->pz, ATOMIC_RIGHTS, DAT_VA_TYPE_ZB, &odd.lmr,
 			    &odd.lmr_context, &odd.rmr_context, NULL, NULL));
 	pair_expose(s, &odd);
-	/* A provider may take a shorter way with a key that it has seen. */
-	for (int round = 0; round < 3; round++)
-		pair_run(s, READ, .length = 8);
+	use_key(s, READ, 3);
 	pair_expect_refusal(s, FETCH_ADD, 8, s->buffer->bytes, odd.size);
 }

@@ -11,13 +11,6 @@ static const struct {
 	size_t uses;
 } histories[] = { { ROW("first_use"), 0 }, { ROW("used_before"), 3 } };
 
-/* A provider may take a shorter way with a key that it has seen. */
-static void use_key(const struct side *s, enum op op, size_t times)
-{
-	while (times--)
-		pair_run(s, op, .length = 8);
-}
-
 MATRIX(pause, only_delays, transfers, histories, CONNECTED, RELIED_ON,
        "Megabytes for a peer that is stopped all arrive once it goes on.", .cites = "any-program")
 {
@@ -141,51 +134,20 @@ MATRIX(pause, then_killed, transfers, stances, CONNECTED, ADVISED,
 		expect_many_ended(s, row->op, count);
 }
 
-enum release {
-	LMR_FREE,
-	EP_FREE,
-	DISCONNECT_AND_EP_FREE,
-	IA_CLOSE,
-};
-
-static const struct {
-	struct row row;
-	enum release release;
-} releases[] = {
-	{ ROW("lmr_free"), LMR_FREE },
-	{ ROW("ep_free"), EP_FREE },
-	{ ROW("disconnect_and_ep_free"), DISCONNECT_AND_EP_FREE },
-	{ ROW("ia_close"), IA_CLOSE },
-};
-
-static DAT_RETURN try_release(struct side *s, enum release release)
-{
-	if (release == LMR_FREE)
-		return dat_lmr_free(s->buffer->lmr);
-	if (release != IA_CLOSE)
-		return dat_ep_free(s->ep);
-
-	const DAT_RETURN status = dat_ia_close(s->ia, DAT_CLOSE_ABRUPT_FLAG);
-
-	if (status == DAT_SUCCESS)
-		s->ia = DAT_HANDLE_NULL;
-	return status;
-}
-
-static void release_under_stopped_peer(struct side *s, enum release release)
+static void release_under_stopped_peer(struct side *s, enum release_kind release)
 {
 	await_pause(s);
-	if (release == DISCONNECT_AND_EP_FREE)
+	if (release == RELEASE_DISCONNECTED_EP)
 		must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
 
 	/* Nothing can take a mapping away from a process. */
-	const bool is_released = expect_status(try_release(s, release), DAT_SUCCESS,
+	const bool is_released = expect_status(try_release(s, s->buffer, release), DAT_SUCCESS,
 					       settings.mapped ? DAT_INVALID_STATE : DAT_SUCCESS);
 
 	if (!is_released) {
 		must(dat_ep_free(ep_new(s)));
 		end_pause(s);
-		expect_eventually(try_release(s, release) == DAT_SUCCESS);
+		expect_eventually(try_release(s, s->buffer, release) == DAT_SUCCESS);
 	}
 	region_wipe(s->buffer);
 	if (is_released)
@@ -198,13 +160,10 @@ static void transfer_until_refused(const struct side *s, enum op op)
 	stop_after(3 * (uint64_t)MILLISECOND);
 	/* The stop may interrupt a wait. */
 	collect_by_polling(true);
-	do
-		post(s, op, .length = s->buffer->size);
-	while (expect_end(s, op, 0, DAT_DTO_SUCCESS, DAT_DTO_ERR_REMOTE_ACCESS, CONNECTION_ERRORS));
-	expect_closed(s);
+	post_until_closed(s, op);
 }
 
-MATRIX(pause, target_lets_go, accesses, releases, CONNECTED, ADVISED,
+MATRIX(pause, target_lets_go, accesses, release_calls, CONNECTED, ADVISED,
        "A peer that is stopped in the middle of its transfers holds up no free or close, and reaches none of the memory afterwards.")
 {
 	side_grow_buffer(s, MIB);
@@ -214,7 +173,7 @@ MATRIX(pause, target_lets_go, accesses, releases, CONNECTED, ADVISED,
 	if (s->active)
 		transfer_until_refused(s, row->op);
 	else
-		release_under_stopped_peer(s, column->release);
+		release_under_stopped_peer(s, column->kind);
 	peer_sync(s);
 	if (s->active)
 		expect(!region_has_wiped_part(s->buffer));

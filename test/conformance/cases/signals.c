@@ -2,16 +2,6 @@
 /* Signals, and leaving the process in the middle of traffic. */
 #include "test/conformance/cases/cases.h"
 
-/* Until the connection ends. */
-static void write_endlessly(struct side *s)
-{
-	do
-		post(s, WRITE, .length = BUFFER_SIZE);
-	while (expect_end(s, WRITE, 0, DAT_DTO_SUCCESS, CONNECTION_ERRORS,
-			  DAT_DTO_ERR_REMOTE_ACCESS));
-	expect_closed(s);
-}
-
 enum awaited {
 	COMPLETION,
 	CONNECTION,
@@ -43,7 +33,7 @@ MATRIX(signal, interrupts, waits, loads, CONNECTED, ADVISED,
 
 	if (!s->active) {
 		if (column->is_busy)
-			write_endlessly(s);
+			post_until_closed(s, WRITE);
 		return;
 	}
 	if (row->awaited == CNO) {
@@ -89,7 +79,7 @@ TABLE(exit, in_traffic, occasions, CONNECTED, ADVISED,
 	DAT_EVENT event;
 
 	if (s->active) {
-		write_endlessly(s);
+		post_until_closed(s, WRITE);
 		expect_clean_end(s);
 		return;
 	}

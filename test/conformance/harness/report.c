@@ -221,8 +221,7 @@ static void print_option(FILE *out, const char *option, const char *value)
 static void print_rerun(FILE *out, const struct result *result)
 {
 	print_shell_word(out, settings.program);
-	fputs(" -P ", out);
-	print_shell_word(out, settings.ia_name);
+	print_option(out, "-P", settings.ia_name);
 	if (settings.mapped)
 		fputs(" --mapped", out);
 	if (settings.port != DEFAULT_PORT)
@@ -236,10 +235,8 @@ static void print_rerun(FILE *out, const struct result *result)
 		fprintf(out, " --seed %" PRIu64, result->seed);
 	if (settings.timeout_scale != 1)
 		fprintf(out, " --timeout-scale %g", settings.timeout_scale);
-	if (result->known_cause) {
-		fputs(" --fail-on-known-pass --known-failures ", out);
-		print_shell_word(out, settings.known_failures);
-	}
+	if (result->known_cause)
+		print_option(out, "--fail-on-known-pass --known-failures", settings.known_failures);
 	print_option(out, "--unreachable", settings.unreachable);
 	print_option(out, "--expect", settings.expected);
 	print_option(out, "--unopenable", settings.unopenable);
