@@ -60,7 +60,9 @@ libconform_la_SOURCES = \
 	test/conformance/fixture/srq.c \
 	test/conformance/fixture/srq.h \
 	test/conformance/fixture/waiter.c \
-	test/conformance/fixture/waiter.h
+	test/conformance/fixture/waiter.h \
+	test/conformance/fixture/window.c \
+	test/conformance/fixture/window.h
 
 bin_PROGRAMS += datconform
 datconform_CFLAGS = $(STRICT_CFLAGS)
@@ -92,6 +94,7 @@ datconform_SOURCES = \
 	test/conformance/cases/host.c \
 	test/conformance/cases/ia.c \
 	test/conformance/cases/interrupted.c \
+	test/conformance/cases/invalidate.c \
 	test/conformance/cases/listen.c \
 	test/conformance/cases/lookup.c \
 	test/conformance/cases/many.c \
@@ -104,6 +107,7 @@ datconform_SOURCES = \
 	test/conformance/cases/pause.c \
 	test/conformance/cases/process.c \
 	test/conformance/cases/protection.c \
+	test/conformance/cases/read_into.c \
 	test/conformance/cases/registry.c \
 	test/conformance/cases/regroup.c \
 	test/conformance/cases/release.c \

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "test/conformance/fixture/cno.h"
+#include "test/conformance/fixture/window.h"
 #include "test/conformance/fixture/datagram.h"
 #include "test/conformance/fixture/draw.h"
 #include "test/conformance/fixture/exits.h"

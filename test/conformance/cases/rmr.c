@@ -2,56 +2,6 @@
 /* Remote memory regions: binding them, what their keys open, and how the keys die. */
 #include "test/conformance/cases/cases.h"
 
-/* The window is in the middle of the side's buffer, on no boundary. */
-enum {
-	START = 10001,
-	SIZE = 5000,
-	BIND_COOKIE = 0xb1d,
-};
-
-#define REMOTE_RIGHTS (DAT_MEM_PRIV_REMOTE_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG)
-#define LOCAL_RIGHTS (DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_LOCAL_WRITE_FLAG)
-
-/* Unless told otherwise: the usual window, with both remote rights. */
-struct binding {
-	DAT_RMR_HANDLE rmr;
-	size_t shift;
-	bool unbinds;
-	DAT_MEM_PRIV_FLAGS rights;
-	DAT_VA_TYPE va_type;
-	DAT_COMPLETION_FLAGS flags;
-	DAT_RMR_CONTEXT key; /* what the bind gave */
-};
-
-static DAT_RETURN try_bind(const struct side *s, struct binding *binding)
-{
-	DAT_LMR_TRIPLET range =
-		segment(s->buffer, START + binding->shift, binding->unbinds ? 0 : SIZE);
-
-	return dat_rmr_bind(binding->rmr, s->buffer->lmr, &range,
-			    binding->rights ? binding->rights : REMOTE_RIGHTS, binding->va_type,
-			    s->ep, (DAT_RMR_COOKIE){ .as_64 = BIND_COOKIE }, binding->flags,
-			    &binding->key);
-}
-
-static void expect_bound(const struct side *s, DAT_RMR_HANDLE rmr, DAT_DTO_COMPLETION_STATUS status)
-{
-	DAT_RMR_BIND_COMPLETION_EVENT_DATA done =
-		expect_event(s->request_evd, DAT_RMR_BIND_COMPLETION_EVENT)
-			.event_data.rmr_completion_event_data;
-
-	expect_same(done.rmr_handle, rmr);
-	expect_eq(done.user_cookie.as_64, BIND_COOKIE);
-	expect_eq(done.status, status);
-}
-
-static DAT_RMR_CONTEXT bind_now(const struct side *s, struct binding binding)
-{
-	must(try_bind(s, &binding));
-	expect_bound(s, binding.rmr, DAT_DTO_SUCCESS);
-	return binding.key;
-}
-
 CASE(rmr, unbound_again, CONNECTED, RELIED_ON,
      "Unbinding an RMR again and again leaves the keys that are made meanwhile alone.",
      .needs = PZ_SCOPED_RMRS, .cites = "any-program")
@@ -71,53 +21,12 @@ CASE(rmr, unbound_again, CONNECTED, RELIED_ON,
 	}
 }
 
-static const struct scope {
-	struct row row;
-	DAT_RMR_HANDLE (*create)(const struct side *s);
-	DAT_RMR_SCOPE scope;
-} scopes[] = {
-	{ ROW("pz", .needs = PZ_SCOPED_RMRS), rmr_new, DAT_RMR_SCOPE_PZ },
-	{ ROW("ep", .needs = EP_SCOPED_RMRS), scoped_rmr_new, DAT_RMR_SCOPE_EP },
-};
-
-/* For both roles: aims the active one at the passive one's buffer, by way of this key. */
-static void expose(struct side *s, DAT_RMR_CONTEXT key, size_t offset)
-{
-	pair_expose(s, &(struct region){ .bytes = s->buffer->bytes + offset,
-					 .size = SIZE,
-					 .rmr_context = key });
-}
-
-/* The passive role binds a new RMR, in memory that has no remote right of its own. */
-static struct binding open_window(struct side *s, const struct scope *scope,
-				  DAT_MEM_PRIV_FLAGS rights)
-{
-	struct binding binding = { .rights = rights };
-
-	pair_ping(s); /* an iWARP responder may have to hear before it speaks */
-	if (!s->active) {
-		s->buffer = region_new(s, BUFFER_SIZE, s->pz, LOCAL_RIGHTS);
-		binding.rmr = scope->create(s);
-		binding.key = bind_now(s, binding);
-	}
-	return binding;
-}
-
-static DAT_RMR_PARAM query(DAT_RMR_HANDLE rmr)
-{
-	DAT_RMR_PARAM param;
-
-	memset(&param, BLANK, sizeof(param));
-	must(dat_rmr_query(rmr, DAT_RMR_FIELD_ALL, &param));
-	return param;
-}
-
-TABLE(rmr, query, scopes, CONNECTED, OPTIONAL,
+TABLE(rmr, query, rmr_scopes, CONNECTED, OPTIONAL,
       "A query returns an RMR's IA, PZ and scope and, once it is bound, its range, rights and key.",
       .cites = "rmr_query.fields")
 {
 	DAT_RMR_HANDLE rmr = row->create(s);
-	DAT_RMR_PARAM param = query(rmr);
+	DAT_RMR_PARAM param = rmr_parameters(rmr);
 
 	expect_same(param.ia_handle, s->ia);
 	expect_same(param.pz_handle, s->pz);
@@ -127,9 +36,9 @@ TABLE(rmr, query, scopes, CONNECTED, OPTIONAL,
 	DAT_RMR_CONTEXT key =
 		bind_now(s, (struct binding){ rmr, .rights = DAT_MEM_PRIV_REMOTE_READ_FLAG });
 
-	param = query(rmr);
-	expect_eq(param.lmr_triplet.virtual_address, (uintptr_t)s->buffer->bytes + START);
-	expect_eq(param.lmr_triplet.segment_length, SIZE);
+	param = rmr_parameters(rmr);
+	expect_eq(param.lmr_triplet.virtual_address, (uintptr_t)s->buffer->bytes + WINDOW_START);
+	expect_eq(param.lmr_triplet.segment_length, WINDOW_SIZE);
 	expect_eq(param.lmr_triplet.lmr_context, s->buffer->lmr_context);
 	expect_eq(param.mem_priv, DAT_MEM_PRIV_REMOTE_READ_FLAG);
 	expect_eq(param.rmr_context, key);
@@ -143,20 +52,14 @@ static const struct access {
 } window_accesses[] = { { ROW("write"), WRITE, DAT_MEM_PRIV_REMOTE_WRITE_FLAG },
 			{ ROW("read"), READ, DAT_MEM_PRIV_REMOTE_READ_FLAG } };
 
-static void use_window(struct side *s, enum op op, DAT_RMR_CONTEXT key, size_t shift)
-{
-	expose(s, key, 0);
-	pair_transfer(s, op, .offset = START + shift, .length = SIZE);
-}
-
-MATRIX(rmr, grants, scopes, window_accesses, CONNECTED, OPTIONAL,
+MATRIX(rmr, grants, rmr_scopes, window_accesses, CONNECTED, OPTIONAL,
        "An RMR opens its whole range to a peer, and needs only the local right on its LMR.",
        .cites = "rmr_bind.opens rmr_bind.event ep_create.bind_events")
 {
 	use_window(s, column->op, open_window(s, row, column->right).key, 0);
 }
 
-TABLE(rmr, rebind, scopes, CONNECTED, OPTIONAL,
+TABLE(rmr, rebind, rmr_scopes, CONNECTED, OPTIONAL,
       "Each bind gives a new key, which opens the new range.", .cites = "rmr_bind.opens")
 {
 	struct binding binding = open_window(s, row, 0);
@@ -193,15 +96,8 @@ static const struct {
 	{ ROW("freed", .cites = "rmr_free.key"), FREED },
 };
 
-static void expect_closed_window(struct side *s, enum op op, DAT_RMR_CONTEXT key, size_t offset)
-{
-	memset(s->buffer->bytes, is_source(s, op) ? 0 : BLANK, BUFFER_SIZE);
-	expose(s, key, offset);
-	pair_expect_refusal(s, op, 2, s->buffer->bytes, BUFFER_SIZE);
-}
-
-static void check_closure(struct side *s, const struct scope *scope, const struct access *access,
-			  enum closure closure)
+static void check_closure(struct side *s, const struct rmr_scope *scope,
+			  const struct access *access, enum closure closure)
 {
 	struct binding binding = open_window(
 		s, scope, closure == OTHER_RIGHT ? REMOTE_RIGHTS & ~access->right : REMOTE_RIGHTS);
@@ -215,9 +111,9 @@ static void check_closure(struct side *s, const struct scope *scope, const struc
 	else if (!s->active && closure == FREED)
 		must(dat_rmr_free(binding.rmr));
 	expect_closed_window(s, access->op, binding.key,
-			     closure == BEFORE_START ? START - 1
-			     : closure == PAST_END   ? START + SIZE - 1
-						     : START);
+			     closure == BEFORE_START ? WINDOW_START - 1
+			     : closure == PAST_END   ? WINDOW_START + WINDOW_SIZE - 1
+						     : WINDOW_START);
 }
 
 #define CLOSURE_RULE \
@@ -226,12 +122,12 @@ static void check_closure(struct side *s, const struct scope *scope, const struc
 MATRIX(rmr, refuses, window_accesses, closures, CONNECTED, OPTIONAL, CLOSURE_RULE,
        .needs = PZ_SCOPED_RMRS)
 {
-	check_closure(s, &scopes[0], row, column->closure);
+	check_closure(s, &rmr_scopes[0], row, column->closure);
 }
 
 TABLE(rmr, scoped_refuses, closures, CONNECTED, HEADERS, CLOSURE_RULE, .needs = EP_SCOPED_RMRS)
 {
-	check_closure(s, &scopes[1], &window_accesses[0], row->closure);
+	check_closure(s, EP_SCOPE, &window_accesses[0], row->closure);
 }
 
 CASE(rmr, long_transfers, CONNECTED, OPTIONAL,
@@ -255,7 +151,7 @@ CASE(rmr, long_transfers, CONNECTED, OPTIONAL,
 	}
 }
 
-TABLE(rmr, other_ep, scopes, CONNECTED, OPTIONAL,
+TABLE(rmr, other_ep, rmr_scopes, CONNECTED, OPTIONAL,
       "An RMR's key works through another EP of its PZ, unless the RMR is scoped to an EP.",
       .cites = "rmr_create.zone")
 {
@@ -266,10 +162,10 @@ TABLE(rmr, other_ep, scopes, CONNECTED, OPTIONAL,
 	if (row->scope == DAT_RMR_SCOPE_PZ)
 		use_window(s, WRITE, binding.key, 0);
 	else
-		expect_closed_window(s, WRITE, binding.key, START);
+		expect_closed_window(s, WRITE, binding.key, WINDOW_START);
 }
 
-TABLE(rmr, outlives_ep, scopes, CONNECTED, OPTIONAL,
+TABLE(rmr, outlives_ep, rmr_scopes, CONNECTED, OPTIONAL,
       "An RMR is bound again through a new EP once its first is gone.", .cites = "rmr_bind.opens")
 {
 	struct binding binding = open_window(s, row, 0);
@@ -281,7 +177,7 @@ TABLE(rmr, outlives_ep, scopes, CONNECTED, OPTIONAL,
 	use_window(s, WRITE, s->active ? 0 : bind_now(s, binding), 0);
 }
 
-TABLE(rmr, holds_back, scopes, CONNECTED, OPTIONAL,
+TABLE(rmr, holds_back, rmr_scopes, CONNECTED, OPTIONAL,
       "A bind completes in posting order, and its key works for a peer that a later send tells of it.",
       .cites = "rmr_bind.fences")
 {
@@ -289,12 +185,12 @@ TABLE(rmr, holds_back, scopes, CONNECTED, OPTIONAL,
 	DAT_RMR_CONTEXT *message = (void *)s->buffer->bytes;
 
 	if (s->active) {
-		post(s, READ, .offset = (size_t)2 * START, .length = SIZE);
+		post(s, READ, .offset = (size_t)2 * WINDOW_START, .length = WINDOW_SIZE);
 		peer_sync(s);
 		must(try_bind(s, &binding));
 		*message = htobe32(binding.key);
 		post(s, SEND, .length = sizeof(*message), .cookie = 1);
-		expect_done(s, READ, 0, SIZE);
+		expect_done(s, READ, 0, WINDOW_SIZE);
 		expect_bound(s, binding.rmr, DAT_DTO_SUCCESS);
 		expect_done(s, SEND, 1, sizeof(*message));
 	} else {
@@ -302,8 +198,8 @@ TABLE(rmr, holds_back, scopes, CONNECTED, OPTIONAL,
 		peer_sync(s);
 		expect_done(s, RECV, 0, sizeof(*message));
 		s->remote.rmr_context = be32toh(*message);
-		post(s, READ, .offset = START, .length = SIZE);
-		expect_done(s, READ, 0, SIZE);
+		post(s, READ, .offset = WINDOW_START, .length = WINDOW_SIZE);
+		expect_done(s, READ, 0, WINDOW_SIZE);
 	}
 }
 
@@ -370,7 +266,7 @@ CASE(rmr, bind_across_zones, CONNECTED, OPTIONAL,
 	expect_status(try_bind(s, &binding), DAT_PROTECTION_VIOLATION);
 }
 
-TABLE(rmr, holds_lmr, scopes, CONNECTED, OPTIONAL,
+TABLE(rmr, holds_lmr, rmr_scopes, CONNECTED, OPTIONAL,
       "Freeing an LMR gives INVALID_STATE until each RMR on it is unbound or freed.",
       .cites = "lmr_free.in_use rmr_free.bound rmr_bind.unbinds")
 {
@@ -401,140 +297,9 @@ CASE(rmr, zero_based, CONNECTED, HEADERS, "Address 0 of a zero-based RMR is its 
      .needs = PZ_SCOPED_RMRS | ZERO_BASED)
 {
 	pair_ping(s);
-	expose(s, bind_now(s, (struct binding){ rmr_new(s), .va_type = DAT_VA_TYPE_ZB }), 0);
-	pair_transfer(s, WRITE, .offset = START, .length = SIZE,
-		      .remote = &(DAT_RMR_TRIPLET){ 0, SIZE, s->remote.rmr_context });
-}
-
-static DAT_DTO_COMPLETION_EVENT_DATA send_invalidating(struct side *s, DAT_BOOLEAN invalidate)
-{
-	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, 8);
-
-	if (!s->active)
-		post(s, RECV, .length = 8);
-	peer_sync(s);
-	if (s->active)
-		must(dat_ep_post_send_with_invalidate(s->ep, 1, &iov, (DAT_DTO_COOKIE){ 0 }, 0,
-						      invalidate, s->remote.rmr_context));
-	return expect_done(s, s->active ? SEND : RECV, 0, 8).event_data.dto_completion_event_data;
-}
-
-CASE(invalidate, kills_key, CONNECTED, HEADERS,
-     "A send with invalidate kills the key, and its receive says which.", .needs = EP_SCOPED_RMRS)
-{
-	struct binding binding = open_window(s, &scopes[1], 0);
-
-	use_window(s, WRITE, binding.key, 0);
-
-	DAT_DTO_COMPLETION_EVENT_DATA done = send_invalidating(s, DAT_TRUE);
-
-	if (!s->active) {
-		expect_eq(done.operation, DAT_DTO_RECEIVE_WITH_INVALIDATE);
-		expect_eq(done.rmr_context, binding.key);
-	}
-	expect_closed_window(s, WRITE, binding.key, START);
-}
-
-CASE(invalidate, counted, CONNECTED, HEADERS, "A message that invalidates counts as any other.",
-     .needs = EP_SCOPED_RMRS | COUNTERS)
-{
-	DAT_UINT64 counts[DCNT_EP_ALL_COUNTERS];
-
-	expose(s, open_window(s, &scopes[1], 0).key, 0);
-	must(dat_ib_query_counters(s->ep, DCNT_EP_ALL_COUNTERS, counts, true));
-	send_invalidating(s, DAT_TRUE);
-	must(dat_ib_query_counters(s->ep, DCNT_EP_ALL_COUNTERS, counts, false));
-	expect_eq(counts[s->active ? DCNT_EP_POST_SEND : DCNT_EP_RECV], 1);
-	expect_eq(counts[s->active ? DCNT_EP_POST_SEND_DATA : DCNT_EP_RECV_DATA], 8);
-}
-
-CASE(invalidate, unbinds, CONNECTED, HEADERS,
-     "An invalidated RMR can be bound again, and no longer holds its LMR.", .needs = EP_SCOPED_RMRS)
-{
-	struct binding binding = open_window(s, &scopes[1], 0);
-
-	for (int round = 0; round < 3; round++) {
-		if (round && !s->active)
-			binding.key = bind_now(s, binding);
-		use_window(s, READ, binding.key, 0);
-		send_invalidating(s, DAT_TRUE);
-	}
-	must(dat_lmr_free(s->buffer->lmr));
-}
-
-CASE(invalidate, other_connection, CONNECTED, HEADERS,
-     "A peer cannot invalidate the key of an RMR that is scoped to another EP.",
-     .needs = EP_SCOPED_RMRS)
-{
-	const struct binding binding = open_window(s, &scopes[1], 0);
-	DAT_EP_HANDLE owner = s->ep;
-
-	s->ep = ep_new(s);
-	pair_connect(s);
-	expose(s, binding.key, 0);
-	if (!s->active)
-		post(s, RECV, .length = 8);
-	peer_sync(s);
-	if (s->active)
-		must(dat_ep_post_send_with_invalidate(s->ep, 0, NULL, (DAT_DTO_COOKIE){ 0 }, 0,
-						      DAT_TRUE, s->remote.rmr_context));
-	/* Whatever becomes of that message and its connection. */
-	expect_event(s->active ? s->request_evd : s->recv_evd, DAT_DTO_COMPLETION_EVENT);
-	s->ep = owner;
-	use_window(s, WRITE, binding.key, 0);
-}
-
-CASE(invalidate, not_asked, CONNECTED, HEADERS,
-     "A send with invalidate whose flag is false is a plain send, and spares the key.")
-{
-	expect_eq(send_invalidating(s, DAT_FALSE).operation,
-		  s->active ? DAT_DTO_SEND : DAT_DTO_RECEIVE);
-	pair_transfer(s, WRITE, .length = SIZE);
-}
-
-TABLE(rmr, read_into, scopes, CONNECTED, HEADERS,
-      "A read lands in a part of a local RMR, and one that would overrun it is refused.")
-{
-	DAT_RMR_TRIPLET sink = { (uintptr_t)s->buffer->bytes + START + 1, SIZE, 0 };
-	DAT_RMR_TRIPLET source = { s->remote.virtual_address, SIZE, s->remote.rmr_context };
-
-	if (!s->active)
-		pattern_fill(s->buffer->bytes, SIZE, 1);
-	peer_sync(s);
-	if (!s->active)
-		return;
-	sink.rmr_context = bind_now(s, (struct binding){ .rmr = row->create(s) });
-	source.segment_length = --sink.segment_length;
-	must(dat_ep_post_rdma_read_to_rmr(s->ep, &sink, (DAT_DTO_COOKIE){ .as_64 = 3 }, &source,
-					  0));
-	expect_done(s, READ, 3, SIZE - 1);
-	expect_pattern(s->buffer->bytes + START + 1, SIZE - 1, 1);
-	source.segment_length = ++sink.segment_length;
-	if (expect_status(
-		    dat_ep_post_rdma_read_to_rmr(s->ep, &sink, (DAT_DTO_COOKIE){ 0 }, &source, 0),
-		    DAT_SUCCESS, DAT_INVALID_PARAMETER, DAT_LENGTH_ERROR, DAT_PROTECTION_VIOLATION))
-		expect_end(s, READ, 0, DAT_DTO_ERR_LOCAL_PROTECTION, CONNECTION_ERRORS);
-	expect_blank(s->buffer->bytes, START + 1);
-	expect_blank(s->buffer->bytes + START + SIZE, SIZE);
-}
-
-CASE(rmr, read_into_zero_based, CONNECTED, HEADERS,
-     "A read into a zero-based RMR lands at that offset of its window.",
-     .needs = EP_SCOPED_RMRS | ZERO_BASED)
-{
-	DAT_RMR_TRIPLET sink = { 7, 100, 0 };
-
-	if (!s->active)
-		pattern_fill(s->buffer->bytes, sink.segment_length, 1);
-	peer_sync(s);
-	if (!s->active)
-		return;
-	sink.rmr_context = bind_now(
-		s, (struct binding){ .rmr = scoped_rmr_new(s), .va_type = DAT_VA_TYPE_ZB });
-	s->remote.segment_length = sink.segment_length;
-	must(dat_ep_post_rdma_read_to_rmr(s->ep, &sink, (DAT_DTO_COOKIE){ 0 }, &s->remote, 0));
-	expect_done(s, READ, 0, sink.segment_length);
-	expect_pattern(s->buffer->bytes + START + sink.virtual_address, sink.segment_length, 1);
+	expose_window(s, bind_now(s, (struct binding){ rmr_new(s), .va_type = DAT_VA_TYPE_ZB }), 0);
+	pair_transfer(s, WRITE, .offset = WINDOW_START, .length = WINDOW_SIZE,
+		      .remote = &(DAT_RMR_TRIPLET){ 0, WINDOW_SIZE, s->remote.rmr_context });
 }
 
 CASE(rmr, bind_for_unreadable, CONNECTED, OPTIONAL,
@@ -560,50 +325,20 @@ CASE(rmr, ends_with_connection, CONNECTED, HEADERS,
      "An RMR that is scoped to an EP is unbound when that is disconnected.",
      .needs = EP_SCOPED_RMRS)
 {
-	const struct binding binding = open_window(s, &scopes[1], 0);
+	const struct binding binding = open_window(s, EP_SCOPE, 0);
 
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
 	if (s->active)
 		return;
-	expect_eq(query(binding.rmr).lmr_triplet.segment_length, 0);
+	expect_eq(rmr_parameters(binding.rmr).lmr_triplet.segment_length, 0);
 	must(dat_lmr_free(s->buffer->lmr));
-}
-
-static const struct {
-	struct row row;
-	DAT_MEM_PRIV_FLAGS rights;
-	bool by_other_ep;
-} bad_sinks[] = { { ROW("no_right"), DAT_MEM_PRIV_REMOTE_READ_FLAG, false },
-		  { ROW("other_ep"), REMOTE_RIGHTS, true } };
-
-TABLE(rmr, read_into_refused, bad_sinks, CONNECTED, HEADERS,
-      "A read does not land in a local RMR that has no write right, or is scoped to another EP.",
-      .needs = EP_SCOPED_RMRS)
-{
-	pair_ping(s);
-
-	const DAT_RMR_TRIPLET sink = { (uintptr_t)s->buffer->bytes + START, 8,
-				       bind_now(s, (struct binding){ scoped_rmr_new(s),
-								     .rights = row->rights }) };
-
-	if (row->by_other_ep) {
-		s->ep = ep_new(s);
-		pair_connect(s);
-	}
-	s->remote.segment_length = 8;
-	if (s->active &&
-	    expect_status(dat_ep_post_rdma_read_to_rmr(s->ep, &sink, (DAT_DTO_COOKIE){ 0 },
-						       &s->remote, 0),
-			  DAT_SUCCESS, DAT_PRIVILEGES_VIOLATION, DAT_PROTECTION_VIOLATION))
-		expect_end(s, READ, 0, DAT_DTO_ERR_LOCAL_PROTECTION, CONNECTION_ERRORS);
-	expect_blank(s->buffer->bytes + START, 8);
 }
 
 CASE(rmr, changes_ep, CONNECTED, HEADERS,
      "A scoped RMR that is bound anew through another EP works on when the first is disconnected.",
      .needs = EP_SCOPED_RMRS)
 {
-	struct binding binding = open_window(s, &scopes[1], 0);
+	struct binding binding = open_window(s, EP_SCOPE, 0);
 	struct side first = *s;
 
 	s->ep = ep_new(s);

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Sends that kill a key of their receiver. */
+#include "test/conformance/cases/cases.h"
+
+static DAT_DTO_COMPLETION_EVENT_DATA send_invalidating(struct side *s, DAT_BOOLEAN invalidate)
+{
+	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, 8);
+
+	if (!s->active)
+		post(s, RECV, .length = 8);
+	peer_sync(s);
+	if (s->active)
+		must(dat_ep_post_send_with_invalidate(s->ep, 1, &iov, (DAT_DTO_COOKIE){ 0 }, 0,
+						      invalidate, s->remote.rmr_context));
+	return expect_done(s, s->active ? SEND : RECV, 0, 8).event_data.dto_completion_event_data;
+}
+
+CASE(invalidate, kills_key, CONNECTED, HEADERS,
+     "A send with invalidate kills the key, and its receive says which.", .needs = EP_SCOPED_RMRS)
+{
+	struct binding binding = open_window(s, EP_SCOPE, 0);
+
+	use_window(s, WRITE, binding.key, 0);
+
+	DAT_DTO_COMPLETION_EVENT_DATA done = send_invalidating(s, DAT_TRUE);
+
+	if (!s->active) {
+		expect_eq(done.operation, DAT_DTO_RECEIVE_WITH_INVALIDATE);
+		expect_eq(done.rmr_context, binding.key);
+	}
+	expect_closed_window(s, WRITE, binding.key, WINDOW_START);
+}
+
+CASE(invalidate, counted, CONNECTED, HEADERS, "A message that invalidates counts as any other.",
+     .needs = EP_SCOPED_RMRS | COUNTERS)
+{
+	DAT_UINT64 counts[DCNT_EP_ALL_COUNTERS];
+
+	expose_window(s, open_window(s, EP_SCOPE, 0).key, 0);
+	must(dat_ib_query_counters(s->ep, DCNT_EP_ALL_COUNTERS, counts, true));
+	send_invalidating(s, DAT_TRUE);
+	must(dat_ib_query_counters(s->ep, DCNT_EP_ALL_COUNTERS, counts, false));
+	expect_eq(counts[s->active ? DCNT_EP_POST_SEND : DCNT_EP_RECV], 1);
+	expect_eq(counts[s->active ? DCNT_EP_POST_SEND_DATA : DCNT_EP_RECV_DATA], 8);
+}
+
+CASE(invalidate, unbinds, CONNECTED, HEADERS,
+     "An invalidated RMR can be bound again, and no longer holds its LMR.", .needs = EP_SCOPED_RMRS)
+{
+	struct binding binding = open_window(s, EP_SCOPE, 0);
+
+	for (int round = 0; round < 3; round++) {
+		if (round && !s->active)
+			binding.key = bind_now(s, binding);
+		use_window(s, READ, binding.key, 0);
+		send_invalidating(s, DAT_TRUE);
+	}
+	must(dat_lmr_free(s->buffer->lmr));
+}
+
+CASE(invalidate, other_connection, CONNECTED, HEADERS,
+     "A peer cannot invalidate the key of an RMR that is scoped to another EP.",
+     .needs = EP_SCOPED_RMRS)
+{
+	const struct binding binding = open_window(s, EP_SCOPE, 0);
+	DAT_EP_HANDLE owner = s->ep;
+
+	s->ep = ep_new(s);
+	pair_connect(s);
+	expose_window(s, binding.key, 0);
+	if (!s->active)
+		post(s, RECV, .length = 8);
+	peer_sync(s);
+	if (s->active)
+		must(dat_ep_post_send_with_invalidate(s->ep, 0, NULL, (DAT_DTO_COOKIE){ 0 }, 0,
+						      DAT_TRUE, s->remote.rmr_context));
+	/* Whatever becomes of that message and its connection. */
+	expect_event(s->active ? s->request_evd : s->recv_evd, DAT_DTO_COMPLETION_EVENT);
+	s->ep = owner;
+	use_window(s, WRITE, binding.key, 0);
+}
+
+CASE(invalidate, not_asked, CONNECTED, HEADERS,
+     "A send with invalidate whose flag is false is a plain send, and spares the key.")
+{
+	expect_eq(send_invalidating(s, DAT_FALSE).operation,
+		  s->active ? DAT_DTO_SEND : DAT_DTO_RECEIVE);
+	pair_transfer(s, WRITE, .length = WINDOW_SIZE);
+}
