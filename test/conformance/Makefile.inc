@@ -45,6 +45,8 @@ libconform_la_SOURCES = \
 	test/conformance/fixture/expect.h \
 	test/conformance/fixture/feature.c \
 	test/conformance/fixture/feature.h \
+	test/conformance/fixture/network.c \
+	test/conformance/fixture/network.h \
 	test/conformance/fixture/object.c \
 	test/conformance/fixture/object.h \
 	test/conformance/fixture/pause.c \
@@ -55,6 +57,8 @@ libconform_la_SOURCES = \
 	test/conformance/fixture/process.h \
 	test/conformance/fixture/region.c \
 	test/conformance/fixture/region.h \
+	test/conformance/fixture/shortage.c \
+	test/conformance/fixture/shortage.h \
 	test/conformance/fixture/side.c \
 	test/conformance/fixture/side.h \
 	test/conformance/fixture/srq.c \
@@ -74,6 +78,7 @@ datconform_SOURCES = \
 	test/conformance/cases/atomics.c \
 	test/conformance/cases/attempt.c \
 	test/conformance/cases/attributes.c \
+	test/conformance/cases/cancel.c \
 	test/conformance/cases/cases.h \
 	test/conformance/cases/cno.c \
 	test/conformance/cases/connection.c \
@@ -90,6 +95,7 @@ datconform_SOURCES = \
 	test/conformance/cases/fates.c \
 	test/conformance/cases/file.c \
 	test/conformance/cases/flags.c \
+	test/conformance/cases/fork.c \
 	test/conformance/cases/freeing.c \
 	test/conformance/cases/host.c \
 	test/conformance/cases/ia.c \
@@ -113,9 +119,13 @@ datconform_SOURCES = \
 	test/conformance/cases/release.c \
 	test/conformance/cases/rmr.c \
 	test/conformance/cases/service.c \
+	test/conformance/cases/shortage.c \
 	test/conformance/cases/signals.c \
+	test/conformance/cases/silence.c \
+	test/conformance/cases/sleepers.c \
 	test/conformance/cases/srq.c \
 	test/conformance/cases/state.c \
+	test/conformance/cases/stranger.c \
 	test/conformance/cases/stream.c \
 	test/conformance/cases/subtypes.c \
 	test/conformance/cases/transfer.c \

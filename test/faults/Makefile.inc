@@ -2,7 +2,6 @@ check_PROGRAMS += test/faults/faults
 test_faults_faults_LDADD = libconform.la libsupport.la libdat2.la $(CUNIT_LIBS)
 test_faults_faults_LDFLAGS = -no-install
 test_faults_faults_SOURCES = \
-	test/faults/cancel.c \
 	test/faults/capture.c \
 	test/faults/carrier.c \
 	test/faults/crowd.c \
@@ -19,11 +18,11 @@ test_faults_faults_SOURCES = \
 	test/faults/held.c \
 	test/faults/all_to_all.c \
 	test/faults/late_copy.c \
-	test/faults/limits.c \
 	test/faults/mapped.c \
 	test/faults/messages.c \
 	test/faults/network.c \
 	test/faults/process.c \
+	test/faults/sharing.c \
 	test/faults/signals.c \
 	test/faults/soak.c
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Many connections at once, and too few descriptors for them. */
-#include <fcntl.h>
 #include <sys/resource.h>
 
 #include "test/faults/faults.h"
@@ -107,19 +106,10 @@ CASE(crowd, no_descriptors, PAIR, RELIED_ON,
      "A listener that has run out of descriptors rests, and takes the request once it has some.")
 {
 	const uint32_t shortage = 400 * MILLISECOND;
-	struct rlimit usual;
 
 	pair_listen(s);
-	expect_eq(getrlimit(RLIMIT_NOFILE, &usual), 0);
-	if (!s->active) {
-		/* The lowest that is free. poll() refuses more descriptors than the limit. */
-		const int lowest = open("/dev/null", O_RDONLY | O_CLOEXEC);
-
-		close(lowest);
-		expect_eq(setrlimit(RLIMIT_NOFILE,
-				    &(struct rlimit){ (rlim_t)lowest, usual.rlim_max }),
-			  0);
-	}
+	if (!s->active)
+		leave_descriptors(0);
 	peer_sync(s);
 	if (s->active) {
 		start_connect(s, s->ep);
@@ -128,7 +118,7 @@ CASE(crowd, no_descriptors, PAIR, RELIED_ON,
 
 		usleep(shortage);
 		expect_le(processor_time() - before, shortage / 3);
-		expect_eq(setrlimit(RLIMIT_NOFILE, &usual), 0);
+		end_shortage();
 	}
 	pair_accept(s, s->active ? DAT_HANDLE_NULL : next_request(s));
 	pair_ping(s);

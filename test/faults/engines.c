@@ -35,18 +35,6 @@ static void prepare_stay(void)
 		  0);
 }
 
-/* The same IA, with other EVDs and another EP. */
-static struct side side_beside(const struct side *s)
-{
-	struct side other = *s;
-
-	other.conn_evd = evd_new(s, EVD_LENGTH, DAT_EVD_CONNECTION_FLAG);
-	other.recv_evd = evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG);
-	other.request_evd = evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG);
-	other.ep = ep_new(&other);
-	return other;
-}
-
 CASE(engine, waiter_in_handler, CONNECTED, RELIED_ON,
      "A peer's read is served while the thread that waits for that EP is in a signal handler.")
 {
@@ -260,58 +248,4 @@ CASE(engine, joined_under_traffic, SIDE, RELIED_ON,
 		must(dat_lmr_free(groups[i].buffer->lmr));
 		expect_status(try_post(&groups[i], SEND, .length = 8), DAT_PRIVILEGES_VIOLATION);
 	}
-}
-
-static const struct {
-	struct row row;
-	bool on_cno;
-} sleepers[] = { { ROW("evd"), false }, { ROW("cno"), true } };
-
-TABLE(engine, waiter_before_ep, sleepers, SIDE, RELIED_ON,
-      "A thread that has been waiting since before any EP used its EVD gets the first completion.")
-{
-	struct side other = *s;
-	struct waiter waiter = { .evd = other.recv_evd = evd_new(s, 8, DAT_EVD_DTO_FLAG) };
-
-	if (row->on_cno)
-		waiter.cno = cno_new(s);
-	waiter_start(&waiter);
-	expect_still_waiting(&waiter);
-	if (row->on_cno)
-		must(dat_evd_modify_cno(other.recv_evd, waiter.cno));
-	other.ep = ep_new(&other);
-	post(&other, RECV, .length = 8);
-	post(&other, SEND, .ep = connect_to_self(&other), .offset = 8, .length = 8);
-	must(waiter_join(&waiter));
-}
-
-static const struct {
-	struct row row;
-	enum {
-		BY_WAIT,
-		BY_CNO,
-		BY_STATUS
-	} means;
-} askers[] = { { ROW("wait"), BY_WAIT }, { ROW("cno"), BY_CNO }, { ROW("status"), BY_STATUS } };
-
-TABLE(engine, answer_completes, askers, CONNECTED, RELIED_ON,
-      "A write that answers one which the provider's thread placed completes with no dequeue.")
-{
-	DAT_EVD_HANDLE evd;
-	DAT_BOOLEAN is_idle = DAT_FALSE;
-
-	pair_transfer(s, WRITE, .length = 8);
-	if (!s->active) {
-		const DAT_CNO_HANDLE cno = row->means == BY_CNO ? cno_new(s) : NULL;
-
-		if (cno)
-			must(dat_evd_modify_cno(s->request_evd, cno));
-		post(s, WRITE, .length = 8);
-		if (cno)
-			must(dat_cno_wait(cno, 10 * SECOND, &evd));
-		while (row->means == BY_STATUS && !is_idle)
-			must(dat_ep_get_status(s->ep, NULL, NULL, &is_idle));
-		expect_event(s->request_evd, DAT_DTO_COMPLETION_EVENT);
-	}
-	peer_sync(s);
 }

@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "test/faults/faults.h"
 
-#include <errno.h>
-#include <net/if.h>
-#include <sched.h>
-#include <sys/ioctl.h>
-#include <sys/wait.h>
-
 /* Freed objects rest before they are used again, and malloc keeps a little. */
 #define RESIDENT_SLACK_KIB 1024
 
@@ -51,22 +45,6 @@ void fault_command(const char *variable)
 	expect_eq(system(command), 0);
 }
 
-void enter_own_network(void)
-{
-	if (unshare(CLONE_NEWNET))
-		role_skip("no network namespace can be made: %s", strerror(errno));
-	set_loopback(true);
-}
-
-void set_loopback(bool up)
-{
-	const int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct ifreq request = { .ifr_name = "lo", .ifr_flags = up ? IFF_UP : 0 };
-
-	expect_eq(ioctl(fd, SIOCSIFFLAGS, &request), 0);
-	close(fd);
-}
-
 /* There the active end has no port. */
 bool is_in_shared_memory(DAT_EP_HANDLE ep)
 {
@@ -80,15 +58,6 @@ void spin_for(uint64_t microseconds)
 {
 	for (const uint64_t end = now() + microseconds; now() < end;)
 		;
-}
-
-int child_status(pid_t child)
-{
-	int status = -1;
-
-	expect(child > 0);
-	expect_eventually(waitpid(child, &status, WNOHANG) == child);
-	return status;
 }
 
 static int64_t resident_kib(void)

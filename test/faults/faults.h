@@ -11,12 +11,6 @@
 
 #include "test/conformance/cases/cases.h"
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define SANITIZED true
-#else
-#define SANITIZED false
-#endif
-
 /* The number in a variable, or else the usual one. */
 uint64_t fault_count(const char *variable, uint64_t usual);
 
@@ -30,18 +24,11 @@ uint64_t mix(uint64_t value);
 /* Runs the shell command in a variable. The case is skipped if there is none. */
 void fault_command(const char *variable);
 
-/* Moves this thread to a new network that has only loopback, or skips the case. */
-void enter_own_network(void);
-void set_loopback(bool up);
-
 /* For a connected EP of the software provider. */
 bool is_in_shared_memory(DAT_EP_HANDLE ep);
 
 /* For a delay that is shorter than a sleep can be. */
 void spin_for(uint64_t microseconds);
-
-/* Waits for a child to end, and gives its status. */
-int child_status(pid_t child);
 
 /* From the first on, stderr goes to where the others look. */
 void begin_capture(void);

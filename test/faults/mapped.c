@@ -2,7 +2,6 @@
 /* Registered memory that the peer maps. The passive role is the target. */
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/shm.h>
 #include <sys/syscall.h>
 
 #include "test/faults/faults.h"
@@ -17,46 +16,9 @@ enum {
 	FILE_SIZE = 4 << 20,
 };
 
-enum kind {
-	MEMFD,
-	SEALED_MEMFD,
-	POSIX,
-	SYSTEM_V,
-	ON_DISK,
-	HUGE_PAGES,
-};
-
 static struct region target;
 static pid_t peer_pid;
 static int file = -1;
-static struct text path;
-
-static int open_file(enum kind kind)
-{
-	if (kind != POSIX && kind != ON_DISK)
-		return memfd_create(FILE_NAME, kind == HUGE_PAGES     ? MFD_HUGETLB
-					       : kind == SEALED_MEMFD ? MFD_ALLOW_SEALING
-								      : 0);
-	path = text_format("%s/" FILE_NAME "-%d", kind == POSIX ? "/dev/shm" : "/var/tmp",
-			   getpid());
-	return open(path.text, O_RDWR | O_CREAT | O_EXCL, 0600);
-}
-
-static uint8_t *make_memory(enum kind kind)
-{
-	if (kind == SYSTEM_V) {
-		const int id = shmget(IPC_PRIVATE, FILE_SIZE, 0600);
-		void *memory = shmat(id, NULL, 0);
-
-		shmctl(id, IPC_RMID, NULL);
-		return memory;
-	}
-	file = open_file(kind);
-	if (ftruncate(file, FILE_SIZE) ||
-	    (kind == SEALED_MEMFD && fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK)))
-		return MAP_FAILED;
-	return mmap(NULL, FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-}
 
 /* The first access shows the target that the key is known, and the second maps it. */
 static void warm_up(struct side *s, enum op op)
@@ -69,22 +31,21 @@ static void warm_up(struct side *s, enum op op)
 	peer_sync(s);
 }
 
-static void expose(struct side *s, enum kind kind, DAT_MEM_PRIV_FLAGS rights)
+static void expose(struct side *s, DAT_MEM_PRIV_FLAGS rights)
 {
-	uint8_t *memory = s->active ? NULL : make_memory(kind);
-
-	if (peer_swap(s, memory == MAP_FAILED) || memory == MAP_FAILED)
-		role_skip("this host has no such memory");
 	peer_pid = (pid_t)peer_swap(s, (uint64_t)getpid());
 	if (s->active) {
 		side_grow_buffer(s, SIZE);
 	} else {
+		file = memfd_create(FILE_NAME, 0);
+		expect_eq(ftruncate(file, FILE_SIZE), 0);
+
+		uint8_t *memory =
+			mmap(NULL, FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+
+		expect(memory != MAP_FAILED);
 		target = (struct region){ .bytes = memory + LEAD, .size = SIZE };
-		/* A file that has a name need not be open. */
-		if (path.text[0])
-			close(file);
 		region_register(s, &target, s->pz, rights);
-		unlink(path.text);
 	}
 	pair_expose(s, s->active ? s->buffer : &target);
 	warm_up(s, rights & DAT_MEM_PRIV_REMOTE_WRITE_FLAG ? WRITE : READ);
@@ -99,55 +60,6 @@ static bool is_mapped_here(void)
 		found = strstr(line, FILE_NAME);
 	fclose(maps);
 	return found;
-}
-
-static void do_atomic(struct side *s, enum op op, uint64_t operand, uint64_t compare,
-		      uint64_t original)
-{
-	post(s, op, .length = 8, .operand = operand, .compare = compare);
-	expect_done(s, op, 0, 8);
-	expect_bytes(s->buffer->bytes, &original, sizeof(original));
-}
-
-static const struct {
-	struct row row;
-	enum kind kind;
-} kinds[] = {
-	{ ROW("memfd"), MEMFD },     { ROW("sealed_memfd"), SEALED_MEMFD },
-	{ ROW("posix"), POSIX },     { ROW("system_v"), SYSTEM_V },
-	{ ROW("on_disk"), ON_DISK }, { ROW("huge_pages"), HUGE_PAGES },
-};
-
-TABLE(mapped, needs_no_target, kinds, CONNECTED, RELIED_ON,
-      "Writes, reads and atomics on shared memory complete while its owner is stopped.")
-{
-	expose(s, row->kind, EVERY_RIGHT);
-	if (s->active) {
-		/* The tail lies in two segments. */
-		DAT_LMR_TRIPLET parts[] = { segment(s->buffer, 0, SIZE - 3),
-					    segment(s->buffer, SIZE - 3, 3) };
-
-		kill(peer_pid, SIGSTOP);
-		await_stop(peer_pid);
-		memset(s->buffer->bytes, 0, 8);
-		post(s, WRITE, .length = 8);
-		expect_done(s, WRITE, 0, 8);
-		do_atomic(s, FETCH_ADD, 5, 0, 0);
-		do_atomic(s, CMP_SWAP, 9, 4, 5);
-		do_atomic(s, CMP_SWAP, 7, 5, 5);
-		do_atomic(s, FETCH_ADD, 0, 0, 7);
-		pattern_fill(s->buffer->bytes, SIZE, 1);
-		post(s, WRITE, .iov = parts, .segments = 2, .length = SIZE);
-		expect_done(s, WRITE, 0, SIZE);
-		memset(s->buffer->bytes, 0, SIZE);
-		post(s, READ, .iov = parts, .segments = 2, .length = SIZE);
-		expect_done(s, READ, 0, SIZE);
-		kill(peer_pid, SIGCONT);
-	}
-	peer_sync(s);
-	expect_pattern(s->active ? s->buffer->bytes : target.bytes, SIZE, 1);
-	if (!s->active)
-		expect_eq(target.bytes[-1] | target.bytes[SIZE], 0);
 }
 
 enum flaw {
@@ -179,7 +91,7 @@ TABLE(mapped, refuses, refusals, CONNECTED, RELIED_ON,
 {
 	static const uint8_t zeros[8];
 
-	expose(s, MEMFD, row->rights);
+	expose(s, row->rights);
 	expect(is_mapped_here());
 	peer_sync(s);
 	if (!s->active && row->flaw == KEY_FREED)
@@ -198,36 +110,10 @@ TABLE(mapped, refuses, refusals, CONNECTED, RELIED_ON,
 		expect_bytes(target.bytes + row->offset, zeros, row->offset < 0 ? 1 : 8);
 }
 
-CASE(mapped, write_follows_send, CONNECTED, RELIED_ON,
-     "Writes to mapped memory do not overtake a send that waits for its receive.")
-{
-	enum {
-		WRITES = DEPTH - 1
-	};
-
-	expose(s, MEMFD, EVERY_RIGHT);
-	if (s->active) {
-		memset(s->buffer->bytes, 1, 8 * (size_t)DEPTH);
-		post(s, SEND, .length = 8);
-		expect_done(s, SEND, 0, 8);
-		post_many(s, WRITE, WRITES, 8);
-		expect_quiet(s->request_evd);
-	}
-	peer_sync(s);
-	if (s->active) {
-		expect_many_done(s, WRITE, WRITES, 8);
-	} else {
-		expect(!memchr(target.bytes, 1, 8 * (size_t)WRITES));
-		post(s, RECV, .length = 8);
-	}
-	peer_sync(s);
-	expect(s->active || !memchr(target.bytes, 0, 8 * (size_t)WRITES));
-}
-
 CASE(mapped, free_ends_peers_mapping, CONNECTED, RELIED_ON,
      "Once an LMR is freed, a peer that makes no call lets go of its memory.")
 {
-	expose(s, MEMFD, EVERY_RIGHT);
+	expose(s, EVERY_RIGHT);
 	expect(is_mapped_here());
 	peer_sync(s);
 	if (s->active)
@@ -250,7 +136,7 @@ CASE(mapped, keeps_record_locks, CONNECTED, RELIED_ON,
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_start = s->active, .l_len = 1 };
 
-	expose(s, MEMFD, EVERY_RIGHT);
+	expose(s, EVERY_RIGHT);
 	file = open_targets_file(s);
 	expect_eq(fcntl(file, F_SETLK, &lock), 0);
 	if (!s->active) {
@@ -276,7 +162,7 @@ CASE(mapped, more_keys_than_grants, CONNECTED, RELIED_ON,
 	};
 	static DAT_RMR_TRIPLET parts[KEYS];
 
-	expose(s, MEMFD, EVERY_RIGHT);
+	expose(s, EVERY_RIGHT);
 
 	const int descriptors = usage_now().descriptors;
 
@@ -323,7 +209,7 @@ static noreturn void be_departing_target(struct side *s, enum departure how)
 {
 	side_open(s);
 	pair_connect(s);
-	expose(s, MEMFD, EVERY_RIGHT);
+	expose(s, EVERY_RIGHT);
 	open_targets_file(s);
 	peer_sync(s);
 	if (!syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L))
@@ -351,7 +237,7 @@ TABLE(mapped, no_byte_after, departures, NONE, RELIED_ON,
 		be_departing_target(s, row->how);
 	side_open(s);
 	pair_connect(s);
-	expose(s, MEMFD, EVERY_RIGHT);
+	expose(s, EVERY_RIGHT);
 	file = open_targets_file(s);
 	peer_sync(s);
 	child_status(child);
@@ -377,7 +263,7 @@ static void stop_in_copy(int signal_number)
 TABLE(mapped, stopped_peer_refuses, release_calls, CONNECTED, RELIED_ON,
       "A free or a close says so, and fails, while a peer is stopped in the middle of a store.")
 {
-	expose(s, MEMFD, EVERY_RIGHT);
+	expose(s, EVERY_RIGHT);
 	if (s->active) {
 		struct region source = { .size = 64 };
 

@@ -109,43 +109,6 @@ CASE(outage, outlasts_tcp_retries, PAIR, RELIED_ON,
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
 }
 
-CASE(patience, stopped_peer, CONNECTED, RELIED_ON,
-     "A peer that is stopped for longer than the peer timeout, with data waiting, is not silent.")
-{
-	const size_t size = fault_count("FAULTS_BACKLOG_MIB", 32) * MIB;
-
-	side_grow_buffer(s, size);
-	if (s->active)
-		pattern_fill(s->buffer->bytes, size, 1);
-	else
-		post(s, RECV, .length = size);
-	peer_sync(s);
-	if (s->active) {
-		usleep(QUIET_TIME);
-		post(s, SEND, .length = size);
-	} else {
-		stop_self(5 * (uint64_t)SECOND, SIGCONT);
-	}
-	peer_sync(s);
-	expect_done(s, s->active ? SEND : RECV, 0, size);
-	expect_pattern(s->buffer->bytes, size, 1);
-	expect_empty(s->conn_evd);
-	peer_sync(s);
-}
-
-CASE(patience, late_receive, CONNECTED, RELIED_ON,
-     "A send may wait for its receive for longer than the peer timeout.", .needs = LATE_RECEIVE)
-{
-	if (s->active)
-		post(s, SEND, .length = BUFFER_SIZE);
-	sleep(5);
-	if (!s->active)
-		post(s, RECV, .length = BUFFER_SIZE);
-	expect_done(s, s->active ? SEND : RECV, 0, BUFFER_SIZE);
-	expect_empty(s->conn_evd);
-	peer_sync(s);
-}
-
 CASE(loss, corrupts_nothing, PAIR, RELIED_ON,
      "Loss, delay and reordering only slow transfers down.")
 {

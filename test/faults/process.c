@@ -6,65 +6,6 @@
 
 #include "test/faults/faults.h"
 
-static void child_exits(void)
-{
-	exit(EXIT_SUCCESS);
-}
-
-static void child_execs(void)
-{
-	execlp("true", "true", NULL);
-}
-
-static void child_opens(void)
-{
-	struct side own = { 0 };
-
-	use_everything(&own);
-	side_close(&own);
-	_exit(EXIT_SUCCESS);
-}
-
-static const struct {
-	struct row row;
-	void (*live)(void);
-} children[] = { { ROW("exits"), child_exits },
-		 { ROW("execs"), child_execs },
-		 { ROW("opens"), child_opens } };
-
-TABLE(fork, child, children, CONNECTED, RELIED_ON,
-      "A child that is forked in the middle of traffic does its work, and harms none of its parent's.")
-{
-	const size_t piece = BUFFER_SIZE / DEPTH;
-
-#ifdef __SANITIZE_THREAD__
-	if (row->live == child_opens)
-		role_skip("TSan gives up on a thread in the child of a process that has threads");
-#endif
-	for (uint64_t round = 0; round < 3; round++) {
-		if (s->active)
-			pattern_fill(s->buffer->bytes, BUFFER_SIZE, round);
-		else
-			post_many(s, RECV, DEPTH, piece);
-		peer_sync(s);
-		if (s->active)
-			post_many(s, SEND, DEPTH, piece);
-
-		const pid_t child = fork();
-
-		if (!child) {
-			row->live();
-			_exit(EXIT_FAILURE);
-		}
-		expect_many_done(s, s->active ? SEND : RECV, DEPTH, piece);
-		expect_pattern(s->buffer->bytes, BUFFER_SIZE, round);
-		expect_eq(child_status(child), 0);
-		pair_ping(s);
-	}
-	expect_quiet(s->conn_evd);
-	peer_sync(s);
-}
-
 static int link_of_case;
 
 static bool is_providers_socket(int fd)

@@ -83,7 +83,7 @@ narrow_tcp() {
 ipv6() { form ::1 --filter 'connect.*,csp.*,ep.q*,psp.*,cr.*' && form '::1 shm=off' --filter 'connect.*,csp.*,ep.q*,psp.*,cr.*'; }
 local_link() { form lo; }
 ring() { form 'lo shm=ring strict=on'; }
-mapped() { form lo --mapped; }
+mapped() { form lo --mapped --one-sided; }
 tcp() { form 'lo shm=off'; }
 strict_tcp() { form 'lo shm=off crc=on strict=on'; }
 unprivileged() { under 'setpriv --bounding-set=-net_admin --inh-caps=-net_admin' form 'lo shm=off' --filter 'pause.sender*'; }
@@ -91,23 +91,47 @@ traced() { under 'env DAPPLE_LOG=trace' form lo --filter 'evd.*,rmr.*,srq.*,send
 confined() { under "$BUILD/test/confine/no-cross-memory" form lo --filter 'transfer.*,!*.64m,model.*,pause.only*'; }
 old_kernel() { under "$BUILD/test/confine/old-kernel" form lo --filter 'lmr.*,atomic.*'; }
 
+impatient_tcp() { form 'lo shm=off peer_timeout=4' --filter 'network.*' --peer-timeout 4; }
+
+# It finds a provider by name alone, and starts it anew whenever an entry is opened again.
+dapls_registry() {
+	local others="other u2.0 threadsafe default $library dapple.2.0 \"lo colour=red\" \"\""
+	under "env LD_LIBRARY_PATH=/usr/lib/$HOSTTYPE-linux-gnu" form lo --filter 'ia.a*,ia.open*,ia.reopen,ia.same*' --unopenable other
+}
+
+# The first release sends no notices. It knows less than this one, so only these cases suit it.
+with_first_release() {
+	local filter='connect.passive*,cr.reject,disconnect.*,failure.names*,flags.fence*,model.duplex.*,private_data.*'
+	filter+=',atomic.result.*,protection.remote.*,recv.too_short,send.*,stream.backlog.*,stream.then*,transfer.gather.*'
+	with_peer "$PREVIOUS/lib/libdapple-soft.so.2" 'lo shm=off crc=on' "$filter"
+}
+
+# A mistake that both ends make may cancel out.
+with_unmutated() {
+	with_peer "$lib/libdapple-soft.so.2" 'lo shm=off crc=on' 'atomic.result.*,private_data.*,transfer.every*,transfer.gather.*,invalidate.*,flags.solicited*'
+}
+
 # The forms that run a file, or all of them.
 forms_for() { # [SOURCE]
 	case ${1:-all} in
-	all) echo entries addresses silent_host ipv6 traced confined old_kernel local_link ring mapped tcp strict_tcp narrow_tcp unprivileged ;;
-	*/linger.c | */link.c | */socket.c) echo strict_tcp unprivileged narrow_tcp local_link mapped ;;
-	*/tcp/handshake.c) echo strict_tcp silent_host ipv6 tcp ;;
-	*/tcp/*) echo strict_tcp narrow_tcp tcp ;;
+	all) echo entries addresses silent_host ipv6 traced confined old_kernel local_link ring mapped tcp strict_tcp narrow_tcp unprivileged \
+		impatient_tcp dapls_registry with_first_release with_unmutated ;;
+	*/linger.c | */link.c | */socket.c) echo strict_tcp unprivileged narrow_tcp local_link mapped with_first_release impatient_tcp ;;
+	*/silence.c) echo impatient_tcp strict_tcp ;;
+	*/wire.c | */crc32c.c) echo with_unmutated strict_tcp with_first_release tcp ;;
+	*/tcp/handshake.c) echo strict_tcp silent_host ipv6 with_first_release with_unmutated impatient_tcp tcp ;;
+	*/tcp/*) echo strict_tcp narrow_tcp with_first_release impatient_tcp tcp ;;
 	*/tasks.c | */shm/direct.c | */shm/rendezvous.c | */shm/put.c) echo local_link mapped confined ring ;;
-	*/shm/handshake.c) echo local_link ipv6 ;;
+	*/shm/handshake.c) echo mapped ipv6 ;;
 	*/shm/*) echo local_link mapped ring ;;
 	*/parameters.c | */resolver.c | */interface.c | */route.c) echo entries addresses ipv6 ;;
 	*/address*.c) echo ipv6 entries addresses local_link strict_tcp ;;
 	*/mapping.c | */maps.c | */backing.c | */files.c) echo old_kernel mapped tcp ;;
 	*/trace.c) echo traced local_link ;;
+	*/provider.c) echo dapls_registry local_link strict_tcp traced ;;
 	*/core/*) echo local_link strict_tcp entries traced silent_host ipv6 ;;
-	*/engine/* | */os/*) echo local_link strict_tcp entries ;;
-	*) echo local_link strict_tcp mapped narrow_tcp entries ;;
+	*/engine/* | */os/*) echo local_link strict_tcp mapped entries ;;
+	*) echo local_link strict_tcp mapped narrow_tcp with_first_release entries ;;
 	esac
 }
 

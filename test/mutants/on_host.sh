@@ -8,7 +8,7 @@ join_far_network client || exit 2
 name_hosts
 
 endures() { # FOLDER SOURCE
-	local chosen=$local_faults,'child.*,engine.*,flag.*,held.*,limit.*,ending.*'
+	local chosen=$local_faults,'child.*,engine.*,flag.*,held.*,ending.*'
 	local faults=("$BUILD/test/faults/faults" --jobs 12 --timeout-scale 4 --filter)
 	[[ $2 == */shm/* ]] || passes "$1/soft.so" "lo shm=off $short_timeout" "${faults[@]}" "$chosen" || return
 	[[ $2 == */tcp/* ]] || passes "$1/soft.so" "lo $short_timeout" "${faults[@]}" "$chosen,sharing.*,mapped.*"

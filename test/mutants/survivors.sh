@@ -12,6 +12,22 @@ passes() {
 	DAT_OVERRIDE=$tmp/mutant.conf "${@:3}" -P mutant --stop-on-failure >"$log" 2>&1 </dev/null
 }
 
+# with_peer LIBRARY PARAMETERS FILTER: those cases between $library and that one, each as the server.
+with_peer() {
+	local ends=("${library:?}" "$1") server status
+	for server in 0 1; do
+		echo "mutant u2.0 threadsafe default ${ends[server]} dapple.2.0 \"$2\" \"\"" >"$tmp/server.conf"
+		rm -f "$tmp/server.log"
+		DAT_OVERRIDE=$tmp/server.conf timeout 300 "$prefix/bin/datconform" -P mutant --server &>"$tmp/server.log" </dev/null &
+		pid_of[server]=$!
+		await server '^Waiting for a client' &&
+			passes "${ends[1 - server]}" "$2" "$prefix/bin/datconform" --client 127.0.0.1 --filter "$3"
+		status=$?
+		stop_all
+		[ $status = 0 ] || return
+	done
+}
+
 first_failure() {
 	grep -am1 '^FAIL\|cannot open' "$log" | cut -c1-80
 }

@@ -20,7 +20,7 @@ datconform() {
 # there is a list. An adapter profile hides all of those but the ones about invalidation, solicited events, freed LMRs and a silent target.
 # shellcheck disable=SC2120 # The filter is optional.
 conformance() {
-	local known=test/conformance/known-failures/${device%%[0-9_]*}.txt options=()
+	local known=test/conformance/known-failures/${device%%[0-9_]*}.txt options=(--one-sided)
 	[ ! -f "$known" ] || options+=(--known-failures "$tmp/known.txt")
 	grep -Es "^${ADAPTER_PROFILE:+(invalidate|[^ ]*solicited|[^ ]*lmr_free|failure.initiator)}" "$known" >"$tmp/known.txt"
 	[[ ${wire:-cma} != cma || $device == siw* ]] || options+=(--known-failures test/conformance/known-failures/rdma_cm.txt)
@@ -70,5 +70,5 @@ soft_forms() { # PARTS
 	share "$1" soft_run dapple-tcp 'lo shm=off crc=on strict=on'
 	share "$1" soft_run dapple-tcp '::1 shm=off'
 	share "$1" soft_run dapple-local 'lo shm=ring strict=on'
-	share "$1" soft_run dapple-local lo --mapped
+	share "$1" soft_run dapple-local lo --mapped --one-sided
 }

@@ -18,7 +18,7 @@ faults() {
 }
 
 # Those that need no network of their own, and no device to delete.
-local_faults='early.*,crowd.*,signal.*,fork.*,cycles.*,threads.*,message.*,patience.*'
+local_faults='early.*,crowd.*,signal.*,cycles.*,threads.*,message.*'
 
 use_impatient() { # IA
 	use_soft "$1"
@@ -32,7 +32,7 @@ endings() { # FILTER OPTION...
 }
 
 soft_faults() { # IA [ENDINGS]
-	local own='child.*,engine.*,flag.*,held.*,limit.*,soak.*'
+	local own='child.*,engine.*,flag.*,held.*,soak.*'
 	use_impatient "$1"
 	[ "$1" != dapple-local ] || own+=',carrier.*,sharing.*,mapped.*'
 	faults soft "$local_faults,$own" --jobs 8 --timeout-scale 4

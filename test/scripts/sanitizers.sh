@@ -33,7 +33,7 @@ sanitized_stock() { # asan|tsan
 
 # Leaving out those that mostly sleep, or measure memory.
 sanitized_faults() {
-	local local_faults=$local_faults',!patience.*,!message.repeats,!held.fan_in,!held.bounded.*,!limit.memory,!*.no_late_copy.*,!*.unmapped_users'
+	local local_faults=$local_faults',!message.repeats,!held.fan_in,!held.bounded.*,!*.no_late_copy.*,!*.unmapped_users'
 	soft_faults dapple-tcp 'ending.both_ways.*,ending.half_sent.*,!*.cut.*'
 	soft_faults dapple-local 'ending.both_ways.*,ending.writes.*'
 }

@@ -15,7 +15,7 @@ use_wire() {
 
 # What a connection manager has a part in.
 # shellcheck disable=SC2034 # The suites use it.
-wire_selection='connect.*,cr.*,csp.*,datagram.*,disconnect.*,peer.exit*,peer.idle.*,private_data.*,psp.*,rsp.*,srq.*'
+wire_selection='connect.*,cr.*,csp.*,datagram.*,disconnect.*,peer.exit*,peer.idle.*,private_data.*,process.fork_*,psp.*,rsp.*,shortage.at_*,srq.*,thread.cancel*'
 
 # dtestcm's server takes its first events for ESTABLISHED unseen, and DAPL's scm may report one
 # socket's disconnect ahead of another's RTU.
@@ -61,8 +61,8 @@ lossy_ucm() { # [roce|infiniband]
 
 # Of test/faults, those that mean something here. A ucm request to a dead process is given up soon.
 common_faults() {
-	local -x FAULTS_CYCLES=10 FAULTS_CLIENTS=100 FAULTS_BACKLOG_MIB=1 DAPL_UCM_REP_TIME=200 DAPL_UCM_RETRY=6
-	verbs_options=peer_timeout=6 faults ours "$local_faults,!patience.*,!message.*,!crowd.no_descriptors" \
+	local -x FAULTS_CYCLES=10 FAULTS_CLIENTS=100 DAPL_UCM_REP_TIME=200 DAPL_UCM_RETRY=6
+	verbs_options=peer_timeout=6 faults ours "$local_faults,!message.*,!crowd.no_descriptors" \
 		--jobs 6 --timeout-scale 10
 	check failing-calls failing_calls ours verbs
 }

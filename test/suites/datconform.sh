@@ -160,6 +160,12 @@ expectations() {
 		printed out "rerun: .* --expect [$]'NO SUCH=.xe9'"
 }
 
+# Over TCP a stopped target serves nothing.
+rerun_keeps_claims() {
+	conform 1 straight --filter lmr.served_while_stopped.sealed_file --one-sided --peer-timeout 7 --timeout-scale 0.2 &&
+		printed out 'rerun: .* --one-sided --peer-timeout 7 '
+}
+
 unopenable_entries() {
 	conform 1 straight --filter ia.after_failed_opens --unopenable straight && printed out 'check: +the open of straight' &&
 		conform 1 straight --filter ia.after_failed_opens --unopenable typo && printed out 'there is none named typo'
@@ -180,6 +186,7 @@ check repeat repeats_with_seeds
 check reports reports
 check expectations expectations
 check unopenable-entries unopenable_entries
+check rerun-keeps-claims rerun_keeps_claims
 check bad-expectation cannot_run 'must be NAME=VALUE, not "x"' straight --expect a=b,x
 check expectation-between-ends cannot_run 'with no --server or --client' straight --server --expect a=b
 check seed-at-server cannot_run 'and --seed to the client' straight --server --seed 2

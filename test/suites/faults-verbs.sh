@@ -6,7 +6,7 @@
 
 . test/scripts/faults.sh
 
-export FAULTS_CYCLES=${FAULTS_CYCLES:-10} FAULTS_CLIENTS=${FAULTS_CLIENTS:-30} FAULTS_BACKLOG_MIB=1
+export FAULTS_CYCLES=${FAULTS_CYCLES:-10} FAULTS_CLIENTS=${FAULTS_CLIENTS:-30}
 in_turn=(--timeout-scale 10)
 lossy='netem delay 2ms 1ms loss 2% reorder 5%'
 
@@ -41,8 +41,8 @@ for fabric in ib iwarp; do
 	use_device $fabric
 	echo "== $device"
 	verbs_options=
-	faults ours "$local_faults,!patience.*,!message.repeats,!crowd.no_descriptors" --jobs 4 "${in_turn[@]}"
-	verbs_options=$short_timeout faults ours 'patience.*' --jobs 2 "${in_turn[@]}"
+	faults ours "$local_faults,!message.repeats,!crowd.no_descriptors" --jobs 4 "${in_turn[@]}"
+	verbs_options=$short_timeout datconform ours 'network.outlasts.*' --peer-timeout 3 --jobs 3 "${in_turn[@]}"
 	check "$fabric-failing-calls" failing_calls ours verbs
 done
 use_device ib

@@ -6,22 +6,9 @@
 enum {
 	RUNS = 4,
 	ROUNDS = 50,
-	SOURCE = 64, /* the offset of what is written; the flag is at 0 */
+	CONNECTIONS_MAX = 2,
+	SOURCE = 64, /* the offset of what is written; each connection's flag is at its number */
 };
-
-static void connect_sides(struct side *s, struct side *other)
-{
-	side_open(other);
-	side_listen(other);
-	s->contact = other->contact;
-	start_connect(s, s->ep);
-	must(side_accept(other, next_request(other), other->ep, 0, NULL));
-	expect_established(s);
-	expect_established(other);
-	s->remote =
-		(DAT_RMR_TRIPLET){ (uintptr_t)other->buffer->bytes, 1, other->buffer->rmr_context };
-	other->remote = (DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes, 1, s->buffer->rmr_context };
-}
 
 /* Gives how many completions it has taken on the way. */
 static size_t poll_once(const struct side *s)
@@ -36,24 +23,60 @@ static size_t poll_once(const struct side *s)
 
 struct talker {
 	struct side *side;
-	size_t outstanding;
+	DAT_EP_HANDLE eps[CONNECTIONS_MAX]; /* on the same EVDs */
+	size_t connections, outstanding;
 };
 
-/* Returns the moment that the write has landed. */
+static void connect_talkers(struct talker *asker, struct talker *answerer)
+{
+	struct side *s = asker->side, *other = answerer->side;
+
+	side_open(other);
+	side_listen(other);
+	s->contact = other->contact;
+	for (size_t i = 0; i < asker->connections; i++) {
+		asker->eps[i] = s->ep = ep_new(s);
+		answerer->eps[i] = other->ep = ep_new(other);
+		start_connect(s, s->ep);
+		must(side_accept(other, next_request(other), other->ep, 0, NULL));
+		expect_established(s);
+		expect_established(other);
+	}
+	s->remote =
+		(DAT_RMR_TRIPLET){ (uintptr_t)other->buffer->bytes, 1, other->buffer->rmr_context };
+	other->remote = (DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes, 1, s->buffer->rmr_context };
+	for (size_t i = 0; i < 256; i++)
+		s->buffer->bytes[SOURCE + i] = other->buffer->bytes[SOURCE + i] = (uint8_t)i;
+}
+
+/* Takes completions until no more than that many are outstanding. */
+static void collect(struct talker *talker, size_t left, DAT_DTO_COMPLETION_STATUS also_allowed)
+{
+	for (; talker->outstanding > left; talker->outstanding--) {
+		const DAT_EVENT event =
+			expect_event(talker->side->request_evd, DAT_DTO_COMPLETION_EVENT);
+
+		check_dto_status(&event, ANY_OF(DAT_DTO_SUCCESS, also_allowed));
+	}
+}
+
+/* Writes on each connection, and returns the moment that all have landed. */
 static void say(struct talker *from, struct talker *to, uint8_t word)
 {
 	DAT_LMR_TRIPLET source = segment(from->side->buffer, SOURCE + word, 1);
 	const uint64_t deadline = now() + patience();
 
-	for (; from->outstanding >= from->side->depth; from->outstanding--)
-		expect_done(from->side, WRITE, 0, 1);
-	post(from->side, WRITE, .iov = &source, .segments = 1, .length = 1);
-	from->outstanding++;
-	while (__atomic_load_n(to->side->buffer->bytes, __ATOMIC_ACQUIRE) != word) {
-		from->outstanding -= poll_once(from->side);
-		to->outstanding -= poll_once(to->side);
-		if (now() > deadline)
-			role_fail("a write", "to land", "it did not");
+	collect(from, from->side->depth - 1U, DAT_DTO_SUCCESS);
+	for (size_t i = 0; i < from->connections; i++, from->outstanding++)
+		post(from->side, WRITE, .ep = from->eps[i], .iov = &source, .segments = 1,
+		     .offset = i, .length = 1);
+	for (size_t i = 0; i < from->connections; i++) {
+		while (__atomic_load_n(to->side->buffer->bytes + i, __ATOMIC_ACQUIRE) != word) {
+			from->outstanding -= poll_once(from->side);
+			to->outstanding -= poll_once(to->side);
+			if (now() > deadline)
+				role_fail("a write", "to land", "it did not");
+		}
 	}
 }
 
@@ -79,7 +102,7 @@ static void free_ep(struct side *s)
 	go_on_polling(s);
 }
 
-static const struct {
+static const struct sequel {
 	struct row row;
 	void (*then)(struct side *s);
 	bool ends_it;
@@ -90,29 +113,38 @@ static const struct {
 	{ ROW("ep_free"), free_ep, true },
 };
 
-TABLE(stream, quick_answers, sequels, SIDE, RELIED_ON,
-      "After a run of writes that were each answered at once, one that is not completes too, whatever its target does next.",
-      .cites = "open-mpi netpipe")
+static void converse(struct side *s, size_t connections, const struct sequel *sequel)
 {
 	static struct side other;
-	struct talker asker = { s, 0 }, answerer = { &other, 0 };
+	struct talker asker = { s, .connections = connections },
+		      answerer = { &other, .connections = connections };
 	uint8_t word = 0;
 
-	connect_sides(s, &other);
-	for (size_t i = 0; i < 256; i++)
-		s->buffer->bytes[SOURCE + i] = other.buffer->bytes[SOURCE + i] = (uint8_t)i;
-	for (int run = 0; run < (row->ends_it ? 1 : RUNS); run++) {
+	connect_talkers(&asker, &answerer);
+	for (int run = 0; run < (sequel->ends_it ? 1 : RUNS); run++) {
 		for (int round = 0; round < ROUNDS; round++) {
 			say(&asker, &answerer, ++word);
 			say(&answerer, &asker, word);
 		}
 		say(&asker, &answerer, ++word);
-		row->then(&other);
-		for (; asker.outstanding; asker.outstanding--)
-			expect_end(s, WRITE, 0, DAT_DTO_SUCCESS,
-				   row->ends_it ? DAT_DTO_ERR_FLUSHED : DAT_DTO_SUCCESS);
+		sequel->then(&other);
+		collect(&asker, 0, sequel->ends_it ? DAT_DTO_ERR_FLUSHED : DAT_DTO_SUCCESS);
 	}
-	if (row->ends_it)
+	if (sequel->ends_it)
 		expect_closed(s);
 	side_close(&other);
+}
+
+TABLE(stream, quick_answers, sequels, SIDE, RELIED_ON,
+      "After a run of writes that were each answered at once, one that is not completes too, whatever its target does next.",
+      .cites = "open-mpi netpipe")
+{
+	converse(s, 1, row);
+}
+
+CASE(stream, quick_answers_on_two, SIDE, RELIED_ON,
+     "After runs of quickly answered writes on two connections that share their EVDs, the unanswered write of each completes.",
+     .cites = "open-mpi")
+{
+	converse(s, 2, &sequels[0]);
 }

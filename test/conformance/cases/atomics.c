@@ -217,6 +217,30 @@ TABLE(atomic, behind_read, atomics, CONNECTED, HEADERS,
 	}
 }
 
+TABLE(atomic, arrives_with_read, atomics, CONNECTED, HEADERS,
+      "An atomic that reaches its target together with a long read completes, though nothing follows it.",
+      .needs = ATOMICS)
+{
+	s->buffer = region_new(s, LONG + WORD, s->pz, ATOMIC_RIGHTS);
+
+	uint64_t *word = (void *)(s->buffer->bytes + LONG);
+
+	*word = s->active ? 0 : START;
+	pair_expose(s, s->buffer);
+	pair_pause(s, !s->active, GOES_ON);
+	if (s->active) {
+		post(s, READ, .length = LONG);
+		post(s, row->op, .offset = LONG, .length = WORD, .cookie = 1, .compare = START,
+		     .operand = 1);
+		end_pause(s);
+		expect_done(s, READ, 0, LONG);
+		expect_done(s, row->op, 1, WORD);
+		expect_eq(*word, START);
+	}
+	pair_run(s, SEND);
+	expect_eq(*word, s->active ? START : row->op == FETCH_ADD ? START + 1 : 1);
+}
+
 CASE(atomic, misaligned_in_memory, CONNECTED, HEADERS,
      "An atomic at an aligned offset of a zero-based LMR is refused if its word is not aligned in memory.",
      .needs = ATOMICS | ZERO_BASED)

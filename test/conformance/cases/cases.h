@@ -8,15 +8,17 @@
 #include <unistd.h>
 
 #include "test/conformance/fixture/cno.h"
-#include "test/conformance/fixture/window.h"
 #include "test/conformance/fixture/datagram.h"
 #include "test/conformance/fixture/draw.h"
 #include "test/conformance/fixture/exits.h"
+#include "test/conformance/fixture/network.h"
 #include "test/conformance/fixture/object.h"
 #include "test/conformance/fixture/pause.h"
 #include "test/conformance/fixture/process.h"
+#include "test/conformance/fixture/shortage.h"
 #include "test/conformance/fixture/srq.h"
 #include "test/conformance/fixture/waiter.h"
+#include "test/conformance/fixture/window.h"
 
 #define UD .needs = DATAGRAMS
 

@@ -144,6 +144,17 @@ CASE(counters, groups, SIDE, HEADERS, "The connection counters can be started an
 	must(dat_ib_stop_counter(s->ia, DCNT_IA_CM));
 }
 
+CASE(counters, fabric_groups, SIDE, HEADERS,
+     "The link and diagnostic counters start, or are not supported. A group that does not exist is refused.",
+     .needs = COUNTERS)
+{
+	expect_status(dat_ib_start_counter(s->ia, DCNT_IA_LNK), DAT_SUCCESS,
+		      DAT_MODEL_NOT_SUPPORTED);
+	expect_status(dat_ib_start_counter(s->ia, DCNT_IA_DIAG), DAT_SUCCESS,
+		      DAT_MODEL_NOT_SUPPORTED);
+	expect_status(dat_ib_start_counter(s->ia, 77), DAT_INVALID_PARAMETER);
+}
+
 CASE(counters, ia_listeners, SIDE, HEADERS,
      "An IA counts its service points by their kind, and none of its own EVDs.", .needs = COUNTERS)
 {

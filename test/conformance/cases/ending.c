@@ -61,6 +61,51 @@ CASE(outcome, write_waits_amid_traffic, CONNECTED, RELIED_ON,
 	expect_done(s, s->active ? WRITE : RECV, 0, 8);
 }
 
+CASE(outcome, writes_follow_send, CONNECTED, RELIED_ON,
+     "Writes with a key that has been in use do not overtake a send that waits for its receive.",
+     .needs = LATE_RECEIVE | WRITE_PLACED, .cites = "any-program")
+{
+	const size_t count = s->depth - 1U, size = 8 * count;
+
+	use_key(s, WRITE, 3);
+	if (s->active) {
+		pattern_fill(s->buffer->bytes, size, 1);
+		post(s, SEND, .no_iov = true, .flags = DAT_COMPLETION_SUPPRESS_FLAG);
+		post_many(s, WRITE, count, 8);
+		expect_quiet(s->request_evd);
+	}
+	peer_sync(s);
+	if (s->active) {
+		expect_many_done(s, WRITE, count, 8);
+	} else {
+		expect_blank(s->buffer->bytes, size);
+		post(s, RECV, .no_iov = true);
+		expect_done(s, RECV, 0, 0);
+	}
+	pair_run(s, SEND, .offset = size);
+	expect_pattern(s->buffer->bytes, size, 1);
+}
+
+CASE(outcome, drain_outlasts_backlog, CONNECTED, ADVISED,
+     "A graceful disconnect waits seconds for a send to be received, also while it posts no receive for its peer's.",
+     .needs = LATE_RECEIVE)
+{
+	role_allow_time(2);
+	prepare_long(s, s->active);
+	post(s, SEND, .offset = s->active ? 0 : LONG, .length = s->active ? LONG : 8);
+	peer_sync(s);
+	if (s->active) {
+		usleep(QUIET_TIME);
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	} else {
+		usleep(VERY_LATE);
+		post(s, RECV, .length = LONG);
+	}
+	expect_done(s, s->active ? SEND : RECV, 0, LONG);
+	expect_pattern(s->buffer->bytes, LONG, 1);
+	peer_sync(s);
+}
+
 CASE(outcome, receiver_dies, CONNECTED, RELIED_ON,
      "If the receiver dies with nothing received, a graceful disconnect gives BROKEN or a send fails.",
      .needs = LATE_RECEIVE, .cites = "any-program")

@@ -3,10 +3,10 @@
 #include "test/conformance/cases/cases.h"
 
 #define STOP_TIME (200 * (uint64_t)MILLISECOND)
-#define MESSAGE (512 * KIB)
+#define MESSAGE (256 * KIB)
 
 enum {
-	MESSAGES = 4
+	MESSAGES_MAX = 8
 };
 
 enum fate {
@@ -59,6 +59,11 @@ struct plot {
 	enum step step;
 };
 
+static size_t messages(const struct side *s)
+{
+	return (size_t)at_most(MESSAGES_MAX, s->depth);
+}
+
 static void reach(struct plot plot, enum step step)
 {
 	if (step != plot.step)
@@ -92,7 +97,7 @@ static void play_sender(struct side *s, struct plot plot)
 	reach(plot, CONNECTING);
 
 	const bool connected = gets_established(s, plot);
-	const size_t count = plot.step == IDLE && plot.fate != STOPPED ? 0 : MESSAGES;
+	const size_t count = plot.step == IDLE && plot.fate != STOPPED ? 0 : messages(s);
 
 	reach(plot, ESTABLISHED);
 	post_many(s, SEND, count, MESSAGE);
@@ -134,21 +139,21 @@ static void play_receiver(struct side *s, struct plot plot)
 		must(dat_psp_free(s->psp));
 		return;
 	}
-	post_many(s, RECV, MESSAGES, MESSAGE);
+	post_many(s, RECV, messages(s), MESSAGE);
 	must(side_accept(s, cr, s->ep, 0, NULL));
 	reach(plot, ACCEPTING);
 
 	const bool connected = gets_established(s, plot);
 
 	reach(plot, IDLE);
-	for (size_t i = 0; i < MESSAGES; i++) {
+	for (size_t i = 0; i < messages(s); i++) {
 		if (expect_end(s, RECV, i, DAT_DTO_SUCCESS, CONNECTION_ERRORS))
 			expect_eq(arrived++, i);
 		reach(plot, RECEIVING);
 	}
 	expect_pattern(s->buffer->bytes, arrived * MESSAGE, 1);
 	if (plot.fate == STOPPED) {
-		expect_eq(arrived, MESSAGES);
+		expect_eq(arrived, messages(s));
 		pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
 	} else if (connected) {
 		expect_closed(s);
@@ -163,9 +168,9 @@ MATRIX(peer, is, fates, steps, PAIR, RELIED_ON,
 	const struct plot plot = { row->fate, column->step };
 
 	allow_for_silent_death(s);
-	side_grow_buffer(s, MESSAGES * MESSAGE);
+	side_grow_buffer(s, messages(s) * MESSAGE);
 	if (s->active)
-		pattern_fill(s->buffer->bytes, MESSAGES * MESSAGE, 1);
+		pattern_fill(s->buffer->bytes, messages(s) * MESSAGE, 1);
 	pair_listen(s);
 	if (s->active) {
 		play_sender(s, plot);

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 
 #include "dat/common/compat.h"
 #include "test/conformance/cases/cases.h"
@@ -161,8 +162,16 @@ static void fill_disk(void)
 		;
 }
 
+static blkcnt_t blocks_of(int fd)
+{
+	struct stat status;
+
+	expect_eq(fstat(fd, &status), 0);
+	return status.st_blocks;
+}
+
 TABLE(lmr, full_disk, buffer_kinds, CONNECTED, ADVISED,
-      "A transfer at a hole of a file on a full disk succeeds, or fails and breaks the connection. Nobody dies.",
+      "A transfer at a hole of a file on a full disk fails and breaks the connection, unless the registration has filled the hole. Nobody dies.",
       .needs = WRITE_PLACED)
 {
 	const bool owns = s->active == row->at_initiator;
@@ -170,11 +179,16 @@ TABLE(lmr, full_disk, buffer_kinds, CONNECTED, ADVISED,
 
 	if (owns)
 		mount_small_disk();
-	use_file(s, owns ? new_file() : -1, MIB);
+
+	const int fd = owns ? new_file() : -1;
+
+	use_file(s, fd, MIB);
 	for (int round = 0; round < 3; round++)
 		expect(transfer_at(s, row->op, 0, length));
 	if (owns)
 		fill_disk();
 	if (!transfer_at(s, row->op, MIB / 2, length))
 		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+	else if (owns)
+		expect_eq(blocks_of(fd) * S_BLKSIZE, MIB);
 }

@@ -109,21 +109,6 @@ CASE(process, descriptors_are_the_programs, NONE, ADVISED,
 	expect_eq(status, 0);
 }
 
-CASE(process, child_holds_nothing, CONNECTED, ADVISED,
-     "A forked child that lives on does not keep its dead parent's connection open.")
-{
-	allow_for_silent_death(s);
-	pair_ping(s);
-	if (s->active) {
-		expect_closed(s);
-		return;
-	}
-	/* It lives until the other role is done. */
-	if (!fork())
-		_exit(read(s->link, &(char){ 0 }, 1) < 0);
-	role_kill_self();
-}
-
 CASE(process, standard_descriptors_stay_closed, NONE, ADVISED,
      "If the program has closed stdin, stdout and stderr, the provider takes none of their numbers, where stray output would reach it.")
 {

@@ -221,7 +221,7 @@ CASE(ia, open_without_length, NONE, ADVISED,
 	DAT_IA_HANDLE ia;
 	DAT_EVD_PARAM param;
 
-	must(dat_ia_open(settings.ia_name, 0, &async_evd, &ia));
+	must(open_with_length(settings.ia_name, 0, &async_evd, &ia));
 	must(dat_evd_query(async_evd, DAT_EVD_FIELD_ALL, &param));
 	expect_ge(param.evd_qlen, 1);
 	must(dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG));

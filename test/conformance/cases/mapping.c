@@ -10,6 +10,7 @@
 /* Each kind is two halves, so that a transfer can cross from one mapping to another. */
 #define HALF (640 * KIB)
 #define SIZE (2 * HALF)
+#define HUGE_PAGE (2 * MIB)
 
 static void map_at(uint8_t *at, size_t size, int flags, int fd, size_t offset)
 {
@@ -86,15 +87,36 @@ static void map_sparse(uint8_t *at)
 	       with_size(open("/dev/shm", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600), SIZE), 0);
 }
 
-static char path[] = "/dev/shm/datconform-XXXXXX";
+static struct text path;
 
 /* A provider can find this one by its name alone, until it is registered. */
-static void map_named(uint8_t *at)
+static void map_by_name(uint8_t *at, const char *directory)
 {
-	const int fd = with_size(mkostemp(path, O_CLOEXEC), SIZE);
+	path = text_format("%s/datconform-XXXXXX", directory);
+
+	const int fd = with_size(mkostemp(path.text, O_CLOEXEC), SIZE);
 
 	map_at(at, SIZE, MAP_SHARED, fd, 0);
 	close(fd);
+}
+
+static void map_named(uint8_t *at)
+{
+	map_by_name(at, "/dev/shm");
+}
+
+static void map_on_disk(uint8_t *at)
+{
+	map_by_name(at, "/var/tmp");
+}
+
+static void map_huge(uint8_t *at)
+{
+	const int fd = memfd_create("mapped", MFD_CLOEXEC | MFD_HUGETLB);
+
+	if (ftruncate(fd, HUGE_PAGE) ||
+	    mmap(at, HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) != at)
+		role_skip("this host has no huge page of 2 MiB to spare");
 }
 
 static void attach_segment(uint8_t *at)
@@ -110,7 +132,7 @@ static void attach_segment(uint8_t *at)
 	expect_same(attached, at);
 }
 
-static const struct {
+static const struct kind {
 	struct row row;
 	void (*map)(uint8_t *at);
 } kinds[] = {
@@ -126,18 +148,20 @@ static const struct {
 static struct region map_region(void (*map)(uint8_t *at))
 {
 	const size_t margin = 1000;
-	uint8_t *memory =
-		mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint8_t *memory = mmap(NULL, 2 * HUGE_PAGE, PROT_READ | PROT_WRITE,
+			       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	expect(memory != MAP_FAILED);
+	memory += -(uintptr_t)memory % HUGE_PAGE;
 	map(memory);
 	return (struct region){ .bytes = memory + margin, .size = SIZE - 2 * margin };
 }
 
-static void forget_name(void (*map)(uint8_t *at))
+static void forget_name(void)
 {
-	if (map == map_named)
-		unlink(path);
+	if (*path.text)
+		unlink(path.text);
+	*path.text = '\0';
 }
 
 /* Both roles register that as their buffer. */
@@ -147,7 +171,7 @@ static void use_kind(struct side *s, void (*map)(uint8_t *at), DAT_MEM_PRIV_FLAG
 
 	region = map_region(map);
 	region_register(s, &region, s->pz, rights);
-	forget_name(map);
+	forget_name();
 	s->buffer = &region;
 	pair_expose(s, &region);
 }
@@ -197,6 +221,68 @@ TABLE(atomic, mapped, kinds, CONNECTED, HEADERS,
 	expect_eq(*word, s->active ? 23 : 30);
 }
 
+/* Those that another process can find. */
+static const struct kind files[] = {
+	{ ROW("sealed_file"), map_sealed }, { ROW("file_at_offset"), map_at_offset },
+	{ ROW("sparse_file"), map_sparse }, { ROW("system_v"), attach_segment },
+	{ ROW("named_file"), map_named },   { ROW("on_disk"), map_on_disk },
+	{ ROW("huge_pages"), map_huge },
+};
+
+static void expect_atomic(const struct side *s, enum op op, uint64_t operand, uint64_t compare,
+			  uint64_t original)
+{
+	post(s, op, .length = 8, .operand = operand, .compare = compare);
+	expect_done(s, op, 0, 8);
+	expect_bytes(s->buffer->bytes, &original, sizeof(original));
+}
+
+static void use_stopped_target(const struct side *s, bool has_atomics)
+{
+	const size_t size = s->buffer->size;
+	/* The last word lies in two segments. */
+	DAT_LMR_TRIPLET parts[] = { segment(s->buffer, 0, size - 3),
+				    segment(s->buffer, size - 3, 3) };
+	const bool scatters = feature_is_offered(s, SCATTERED_READ);
+
+	memset(s->buffer->bytes, 0, 8);
+	post(s, WRITE, .length = 8);
+	expect_done(s, WRITE, 0, 8);
+	if (has_atomics) {
+		expect_atomic(s, FETCH_ADD, 5, 0, 0);
+		expect_atomic(s, CMP_SWAP, 9, 4, 5);
+		expect_atomic(s, CMP_SWAP, 7, 5, 5);
+		expect_atomic(s, FETCH_ADD, 0, 0, 7);
+	}
+	pattern_fill(s->buffer->bytes, size, 1);
+	for (enum op op = WRITE; op <= READ; op++) {
+		post(s, op, .iov = scatters ? parts : NULL, .segments = 2, .length = size);
+		expect_done(s, op, 0, size);
+		if (op == WRITE)
+			memset(s->buffer->bytes, 0, size);
+	}
+}
+
+TABLE(lmr, served_while_stopped, files, CONNECTED, ADVISED,
+      "Writes, reads and atomics with a key that has been in use complete while the memory's owner is stopped.")
+{
+	if (!pair_least(s, settings.is_one_sided))
+		role_skip("say with --one-sided that the target's process is not needed");
+
+	const bool has_atomics = pair_least(s, feature_is_offered(s, ATOMICS));
+
+	use_kind(s, row->map, has_atomics ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG);
+	use_key(s, WRITE, 3);
+	pair_pause(s, !s->active, GOES_ON);
+	if (s->active) {
+		use_stopped_target(s, has_atomics);
+		end_pause(s);
+	}
+	peer_sync(s);
+	expect_pattern(s->buffer->bytes, s->buffer->size, 1);
+	expect_eq(s->buffer->bytes[-1] | s->buffer->bytes[s->buffer->size], 0);
+}
+
 TABLE(lmr, mapped_leaks_nothing, kinds, SIDE, ADVISED,
       "LMRs that have come and gone hold no descriptor, whatever was mapped there.")
 {
@@ -207,7 +293,7 @@ TABLE(lmr, mapped_leaks_nothing, kinds, SIDE, ADVISED,
 	for (int round = 0; round < 4; round++) {
 		region_register(s, &region, s->pz,
 				round % 2 ? DAT_MEM_PRIV_LOCAL_READ_FLAG : DAT_MEM_PRIV_ALL_FLAG);
-		forget_name(row->map);
+		forget_name();
 		must(dat_lmr_free(region.lmr));
 		before = round ? before : count_entries(DESCRIPTORS, NULL);
 	}

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The provider as part of a process: threads, peer death, fork, exit and leaks. */
+/* The provider as part of a process: threads, peer death, exit and leaks. */
 #include "test/conformance/cases/cases.h"
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/wait.h>
 
 static void churn_objects(struct side *s, uintptr_t index)
 {
@@ -185,25 +184,6 @@ CASE(peer, qualifier_released, PAIR, RELIED_ON, "A dead process's qualifier is u
 	peer_finish(s);
 	/* The kernel closes a dead process's descriptors in no particular order. */
 	expect_eventually(listen_on(s, s->contact.qualifier) == DAT_SUCCESS);
-}
-
-CASE(process, fork, CONNECTED, RELIED_ON,
-     "A forked child that makes no DAT call exits, and its parent's connection is unharmed.",
-     .cites = "any-program")
-{
-	int status = -1;
-	pid_t child;
-
-	pair_ping(s);
-	child = fork();
-	if (!child)
-		exit(EXIT_SUCCESS);
-	expect(child > 0);
-	expect_eventually(waitpid(child, &status, WNOHANG) == child);
-	expect_eq(status, 0);
-	pair_ping(s);
-	pair_transfer(s, READ, .length = BUFFER_SIZE);
-	expect_quiet(s->conn_evd);
 }
 
 static bool survives_exec(int descriptor)

@@ -224,6 +224,10 @@ static void print_rerun(FILE *out, const struct result *result)
 	print_option(out, "-P", settings.ia_name);
 	if (settings.mapped)
 		fputs(" --mapped", out);
+	if (settings.is_one_sided)
+		fputs(" --one-sided", out);
+	if (settings.peer_timeout)
+		fprintf(out, " --peer-timeout %" PRIu32, settings.peer_timeout / SECOND);
 	if (settings.port != DEFAULT_PORT)
 		fprintf(out, " --port %u", settings.port);
 	if (settings.server_host)

@@ -13,6 +13,7 @@
 
 enum {
 	MAX_JOBS = 64,
+	MAX_PEER_TIMEOUT = 120,
 	MAX_ROUNDS = 1000000
 };
 
@@ -30,6 +31,8 @@ enum long_option {
 	EXPECT,
 	UNOPENABLE,
 	MAPPED,
+	ONE_SIDED,
+	PEER_TIMEOUT,
 	JUNIT,
 	TAP,
 	JSON,
@@ -74,6 +77,8 @@ static const char usage[] =
 	"                             the named attributes, or the address, that the IA must have\n"
 	"      --unopenable IA,...    entries of dat.conf that must fail to open, and leave no trace\n"
 	"      --mapped               put the buffers in shared memory, which a peer could map\n"
+	"      --one-sided            demand that shared memory is served while its owner is stopped\n"
+	"      --peer-timeout SECONDS the time within which the provider gives up on a silent peer\n"
 	"\n"
 	"Reports. With - as the FILE one goes to stdout, and the text for people to stderr.\n"
 	"      --junit FILE\n"
@@ -111,6 +116,8 @@ static const struct option options[] = {
 	{ "expect", required_argument, NULL, EXPECT },
 	{ "unopenable", required_argument, NULL, UNOPENABLE },
 	{ "mapped", no_argument, NULL, MAPPED },
+	{ "one-sided", no_argument, NULL, ONE_SIDED },
+	{ "peer-timeout", required_argument, NULL, PEER_TIMEOUT },
 	{ "junit", required_argument, NULL, JUNIT },
 	{ "tap", required_argument, NULL, TAP },
 	{ "json", required_argument, NULL, JSON },
@@ -281,6 +288,13 @@ static void apply_option(int option)
 		break;
 	case MAPPED:
 		settings.mapped = true;
+		break;
+	case ONE_SIDED:
+		settings.is_one_sided = true;
+		break;
+	case PEER_TIMEOUT:
+		settings.peer_timeout =
+			(uint32_t)number("--peer-timeout", 1, MAX_PEER_TIMEOUT) * SECOND;
 		break;
 	case JUNIT:
 	case TAP:

@@ -30,7 +30,8 @@ struct settings {
 	char *ia_name;
 	const char *unreachable;
 	const char *expected, *unopenable; /* lists, with commas */
-	bool mapped;
+	bool mapped, is_one_sided;
+	uint32_t peer_timeout; /* 0 if it is not known */
 	double timeout_scale;
 	unsigned int jobs;
 	uint64_t rounds, seed; /* each round has the next seed */

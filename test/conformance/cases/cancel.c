@@ -1,8 +1,8 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Only a wait is a point of cancellation. */
 #include <sched.h>
 
-#include "test/faults/faults.h"
+#include "test/conformance/cases/cases.h"
 
 /* The fixture's own ways of waiting are points of cancellation. */
 static DAT_EVENT poll_event(DAT_EVD_HANDLE evd, DAT_EVENT_NUMBER number)
@@ -78,7 +78,7 @@ static const struct calls {
 	struct row row;
 	void (*make)(struct side *s);
 } calls[] = { { ROW("open"), open_again },
-	      { ROW("connect"), connect_again },
+	      { ROW("connect", .needs = CONSUMER_EPS), connect_again },
 	      { ROW("transfer"), transfer },
 	      { ROW("cno"), look_at_cno },
 	      { ROW("close"), take_down } };
@@ -100,7 +100,7 @@ static void *doomed_main(void *argument)
 	return NULL;
 }
 
-TABLE(threads, cancel_pending, calls, SIDE, RELIED_ON,
+TABLE(thread, cancel_pending, calls, SIDE, ADVISED,
       "A thread that has been cancelled finishes every call but a wait, and stays cancellable.")
 {
 	struct doomed doomed = { s, row, false };

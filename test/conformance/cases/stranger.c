@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Programs that speak TCP and no DAT, at either end of a provider that has TCP sockets of its own.
+ * A kernel's or an adapter's are left alone: the kernel's iWARP oopses on a reply that is nonsense.
+ */
+#include <errno.h>
+#include "test/conformance/cases/cases.h"
+
+#define NONSENSE "GET /status HTTP/1.1\r\nHost: monitor\r\n\r\n"
+
+static const struct manner {
+	struct row row;
+	const char *words;
+	enum {
+		STAYS,
+		CLOSES,
+		RESETS
+	} end;
+} manners[] = {
+	{ ROW("silent"), "", STAYS },
+	{ ROW("closes"), "", CLOSES },
+	{ ROW("resets"), "", RESETS },
+	{ ROW("nonsense"), NONSENSE, STAYS },
+	/* As iWARP's request and reply both begin. */
+	{ ROW("breaks_off"), "MPA ID Re", CLOSES },
+};
+
+static void behave(int fd, const struct manner *manner)
+{
+	const struct linger at_once = { .l_onoff = true };
+
+	/* The provider may have hung up already. */
+	send(fd, manner->words, strlen(manner->words), MSG_NOSIGNAL);
+	if (manner->end == RESETS)
+		expect_eq(setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once)), 0);
+	if (manner->end != STAYS)
+		close(fd);
+}
+
+static int tcp_socket(const struct side *s, int flags)
+{
+	const int fd =
+		socket(s->contact.address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | flags, 0);
+
+	expect(fd >= 0);
+	return fd;
+}
+
+static struct contact port;
+
+static bool is_bound_to_port(int fd)
+{
+	struct contact local = { 0 };
+
+	return !getsockname(fd, &local.address.any, &(socklen_t){ sizeof(local.address) }) &&
+	       local.address.any.sa_family == port.address.any.sa_family &&
+	       local.address.ipv4.sin_port == port.address.ipv4.sin_port;
+}
+
+static void listen_on_own_socket(struct side *s)
+{
+	side_listen(s);
+	port = with_port(s->contact);
+	if (!count_entries(DESCRIPTORS, is_bound_to_port))
+		role_skip("the provider has no socket of its own on the TCP port of a qualifier");
+}
+
+/* Listens in the place of a PSP. */
+static int take_port(struct side *s)
+{
+	listen_on_own_socket(s);
+	must(dat_psp_free(s->psp));
+
+	const int fd = tcp_socket(s, SOCK_NONBLOCK), on = 1;
+
+	expect_eq(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)), 0);
+	expect_eq(bind(fd, &port.address.any, sizeof(port.address)), 0);
+	expect_eq(listen(fd, SOMAXCONN), 0);
+	return fd;
+}
+
+static int call_as_stranger(const struct side *s)
+{
+	const int fd = tcp_socket(s, 0);
+
+	expect_eq(connect(fd, &port.address.any, sizeof(port.address)), 0);
+	return fd;
+}
+
+TABLE(stranger, calls, manners, SIDE, ADVISED,
+      "A TCP client that is no DAT program raises no event, hinders no request, and is forgotten when the PSP is freed.",
+      .needs = IP_ADDRESSES)
+{
+	listen_on_own_socket(s);
+	for (int i = 0; i < 3; i++)
+		behave(call_as_stranger(s), row);
+	expect_quiet(s->cr_evd);
+	connect_to_self(s);
+
+	const int late = call_as_stranger(s);
+
+	expect_quiet(s->cr_evd);
+	must(dat_psp_free(s->psp));
+	expect_eventually(recv(late, &(char){ 0 }, 1, MSG_DONTWAIT) == 0 || errno == ECONNRESET);
+}
+
+TABLE(stranger, leaks_nothing, manners, SIDE, ADVISED,
+      "TCP clients that are no DAT programs hold no descriptor once they have gone.",
+      .needs = IP_ADDRESSES)
+{
+	listen_on_own_socket(s);
+
+	const int before = count_entries(DESCRIPTORS, NULL), fd = call_as_stranger(s);
+
+	expect_quiet(s->cr_evd);
+	behave(fd, row);
+	expect_quiet(s->cr_evd);
+	if (row->end == STAYS)
+		close(fd);
+	expect_eventually(count_entries(DESCRIPTORS, NULL) <= before);
+}
+
+CASE(stranger, crowd, SIDE, ADVISED,
+     "Hundreds of TCP clients that say nothing do not keep a request out.", .needs = IP_ADDRESSES)
+{
+	const int count = 300;
+
+	set_limit(RLIMIT_NOFILE, RLIM_INFINITY);
+	if (sysconf(_SC_OPEN_MAX) < 3 * count)
+		role_skip("ulimit -Hn is below %d", 3 * count);
+	listen_on_own_socket(s);
+	for (int i = 0; i < count; i++)
+		call_as_stranger(s);
+	connect_to_self(s);
+	expect_empty(s->cr_evd);
+}
+
+/* Gives whether the EP has its event. A provider may try more than once. */
+static bool answer_as_stranger(const struct side *s, int listener, const struct manner *manner,
+			       DAT_EVENT *event)
+{
+	const int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	char request[1024];
+
+	if (fd >= 0) {
+		/* A close with input unread would be a reset. */
+		expect_eventually(recv(fd, request, sizeof(request), MSG_DONTWAIT) >= 0);
+		behave(fd, manner);
+	}
+	return dat_evd_dequeue(s->conn_evd, event) == DAT_SUCCESS;
+}
+
+TABLE(stranger, answers, manners, SIDE, ADVISED,
+      "A connect to a TCP server that is no DAT program gives NON_PEER_REJECTED or, if that says nothing, TIMED_OUT.",
+      .needs = IP_ADDRESSES)
+{
+	const int listener = take_port(s);
+	const bool is_silent = row->end == STAYS && !*row->words;
+	DAT_EVENT event;
+
+	must(side_connect(s, s->ep, is_silent ? scaled(200 * MILLISECOND) : DAT_TIMEOUT_INFINITE, 0,
+			  NULL));
+	expect_eventually(answer_as_stranger(s, listener, row, &event));
+	expect_eq(event.event_number, is_silent ? DAT_CONNECTION_EVENT_TIMED_OUT
+						: DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+	expect_state(s->ep, DAT_EP_STATE_DISCONNECTED);
+	expect_quiet(s->conn_evd);
+}
