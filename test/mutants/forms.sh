@@ -117,6 +117,7 @@ forms_for() { # [SOURCE]
 	all) echo entries addresses silent_host ipv6 traced confined old_kernel local_link ring mapped tcp strict_tcp narrow_tcp unprivileged \
 		impatient_tcp dapls_registry with_first_release with_unmutated ;;
 	*/linger.c | */link.c | */socket.c) echo strict_tcp unprivileged narrow_tcp local_link mapped with_first_release impatient_tcp ;;
+	*/life.c) echo local_link strict_tcp mapped with_first_release impatient_tcp ;;
 	*/silence.c) echo impatient_tcp strict_tcp ;;
 	*/wire.c | */crc32c.c) echo with_unmutated strict_tcp with_first_release tcp ;;
 	*/tcp/handshake.c) echo strict_tcp silent_host ipv6 with_first_release with_unmutated impatient_tcp tcp ;;

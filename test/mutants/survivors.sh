@@ -5,6 +5,8 @@
 
 shopt -s nullglob
 log=$tmp/mutant.log
+# glibc then fills memory that is new or freed, so that a use of it shows.
+export GLIBC_TUNABLES=glibc.malloc.perturb=165:glibc.malloc.tcache_count=0
 
 # passes LIBRARY PARAMETERS COMMAND...: dat.conf also has the lines of $others.
 passes() {

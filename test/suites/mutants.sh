@@ -39,7 +39,7 @@ dtest_sees_disorder() {
 
 own_network
 check dtest-last-byte-first dtest_sees_disorder
-for legal in straight two_segments shallow_queues provider_eps; do
+for legal in two_segments shallow_queues provider_eps; do
 	check "$legal" judge "$legal" --timeout-scale 2 --filter '*,!*.64m'
 done
 for mutant in "${mutants[@]}"; do

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# datconform on the software provider's other forms: strict, with CRCs, on IPv6, without direct copies, and mapped
+# datconform on the software provider's other forms: strict, impatient, with CRCs, on IPv6, without direct copies, and mapped
 # Packages: iproute2 util-linux
 # Timeout: 300
 

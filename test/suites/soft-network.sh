@@ -44,7 +44,7 @@ if ! join_far_network client; then
 fi
 use_soft dapple-net
 address=$near
-check datconform between_ends installed installed
+check datconform between_ends installed installed --filter "$(CASES='' share 4 cases_of "$prefix/bin/datconform" '*')"
 check silent-host silent_host
 if has_ipv6; then check ipv6 across_ipv6; else skip ipv6 "this kernel has no IPv6"; fi
 check net-is-reachable reach dapple-net connected

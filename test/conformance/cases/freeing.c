@@ -126,3 +126,29 @@ CASE(lmr, free_spares_others, CONNECTED, RELIED_ON,
 	expect_done(s, s->active ? SEND : RECV, 0, LONG);
 	expect_pattern(s->buffer->bytes, LONG, 1);
 }
+
+MATRIX(failure, released_under_stream, accesses, release_calls, PAIR, ADVISED,
+       "A free or a close succeeds while a peer streams long transfers with a key, and none of them reaches the memory afterwards.")
+{
+	/* Each round meets the stream at another point. */
+	for (unsigned round = 0; round < 4; round++) {
+		side_grow_buffer(s, MIB);
+		pattern_fill(s->buffer->bytes, MIB, 1);
+		pair_connect(s);
+		use_key(s, row->op, 3);
+		if (s->active) {
+			collect_by_polling(true);
+			post_until_closed(s, row->op);
+		} else {
+			usleep(2 * MILLISECOND + 300 * round);
+			if (column->kind == RELEASE_DISCONNECTED_EP)
+				must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+			must(try_release(s, s->buffer, column->kind));
+			region_wipe(s->buffer);
+		}
+		peer_sync(s);
+		expect(s->active ? !region_has_wiped_part(s->buffer) : region_is_wiped(s->buffer));
+		side_close(s);
+		side_open(s);
+	}
+}

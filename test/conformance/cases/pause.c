@@ -82,26 +82,28 @@ static uint64_t send_until_blocked(const struct side *s, size_t length)
 	return count;
 }
 
-TABLE(pause, sender_leaves, exits, CONNECTED, RELIED_ON,
-      "Sends that have completed reach a receiver that was stopped while their sender left.",
-      .needs = LATE_RECEIVE | WRITE_PLACED, .cites = "any-program")
+static void leave_stopped_receiver(struct side *s, enum exit_kind how, bool has_backlog)
 {
 	const size_t length = 4 * KIB;
 
 	if (!s->active)
 		post(s, RECV, .length = length);
+	if (!s->active && has_backlog)
+		post(s, SEND, .offset = length, .length = 8);
+	if (has_backlog)
+		usleep(QUIET_TIME);
 	pair_pause(s, !s->active, GOES_ON_WHEN_ALONE);
 	if (s->active) {
 		peer_tell(s, send_until_blocked(s, length));
-		side_leave(s, row->kind);
+		side_leave(s, how);
 		/* One sender outstays its provider's patience, and the others cut it short. */
-		if (row->kind == EXIT_BY_EP_FREE)
+		if (how == EXIT_BY_EP_FREE)
 			usleep(LONG_PAUSE);
 		role_exit();
 	}
 	/* This would reset a socket that is closed. A process that is killed cannot prevent that.
 	 */
-	if (row->kind != EXIT_BY_KILL)
+	if (how != EXIT_BY_KILL)
 		post(s, SEND, .offset = length, .length = 8);
 	for (uint64_t i = 0, count = peer_hear(s); i < count; i++) {
 		if (i)
@@ -109,6 +111,23 @@ TABLE(pause, sender_leaves, exits, CONNECTED, RELIED_ON,
 		expect_done(s, RECV, 0, length);
 		expect_pattern(s->buffer->bytes, length, i);
 	}
+}
+
+TABLE(pause, sender_leaves, exits, CONNECTED, RELIED_ON,
+      "Sends that have completed reach a receiver that was stopped while their sender left.",
+      .needs = LATE_RECEIVE | WRITE_PLACED, .cites = "any-program")
+{
+	leave_stopped_receiver(s, row->kind, false);
+}
+
+static const struct exit_row whole_exits[] = { { ROW("ia_close"), EXIT_BY_IA_CLOSE },
+					       { ROW("exit"), EXIT_BY_EXIT } };
+
+TABLE(pause, sender_leaves_backlog, whole_exits, CONNECTED, ADVISED,
+      "Sends that have completed reach a stopped receiver, also if their sender leaves a message of that receiver unreceived.",
+      .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	leave_stopped_receiver(s, row->kind, true);
 }
 
 static const struct {

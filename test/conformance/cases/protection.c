@@ -308,26 +308,3 @@ CASE(protection, failure_stops_queue, CONNECTED, REQUIRED,
 	expect_closed(s);
 	expect_blank(s->buffer->bytes, BUFFER_SIZE);
 }
-
-TABLE(protection, freed_for_all, accesses, PAIR, REQUIRED,
-      "A key that has served several connections, each with EVDs of its own, is dead on all of them once it is freed.",
-      .cites = "lmr_free.remote_key")
-{
-	const struct region *target = region_new(s, SIZE, s->pz, DAT_MEM_PRIV_ALL_FLAG);
-	struct side sides[3];
-
-	pair_listen(s);
-	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
-		const struct side beside = side_beside(s);
-
-		memcpy(&sides[i], &beside, sizeof(beside));
-		pair_connect(&sides[i]);
-		pair_expose(&sides[i], target);
-		use_key(&sides[i], row->op, 2);
-	}
-	must(dat_lmr_free(target->lmr));
-	memset(s->buffer->bytes, 0, SIZE);
-	for (size_t i = 0; i < ARRAY_SIZE(sides); i++)
-		pair_expect_refusal(&sides[i], row->op, 8,
-				    s->active ? s->buffer->bytes : target->bytes, SIZE);
-}

@@ -140,6 +140,25 @@ CASE(connect, many_apart, CONNECTED, REQUIRED,
 		pair_expect_refusal(&sides[i], WRITE, 8, s->buffer->bytes, 8);
 }
 
+TABLE(evd, joined_then_idle, orders, CONNECTED, RELIED_ON,
+      "Connections that were busy when their EVDs got a common user work as before after a pause of seconds.",
+      .cites = "any-program")
+{
+	struct side sides[] = { connect_apart(s, false), connect_apart(s, false) };
+
+	for (int round = 0; round < 2; round++) {
+		for (size_t i = 0; i < ARRAY_SIZE(sides); i++)
+			for (enum op op = SEND; op <= READ; op++)
+				pair_transfer(&sides[i], op, .length = BUFFER_SIZE);
+		if (round)
+			break;
+		join_by_ep(&sides[!row->comes_first], &sides[row->comes_first]);
+		usleep(1200 * MILLISECOND);
+	}
+	expect_empty(s->conn_evd);
+	peer_sync(s);
+}
+
 MATRIX(evd, joined_after_polling, joins, orders, CONNECTED, RELIED_ON,
        "A connection that was being polled when its EVD got a new user still serves its peer while the program makes no call.",
        .cites = "open-mpi")

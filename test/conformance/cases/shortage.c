@@ -54,17 +54,20 @@ static const struct {
 } remainders[] = { { ROW("none"), 0 }, { ROW("one"), 1 }, { ROW("two"), 2 }, { ROW("three"), 3 } };
 
 TABLE(shortage, listen, remainders, SIDE, ADVISED,
-      "A PSP that is made with few descriptors left works. If it is refused, its qualifier is still free.")
+      "A PSP that is made with few descriptors left works. If it is refused, it holds neither a descriptor nor its qualifier.")
 {
 	const DAT_CONN_QUAL qualifier = free_qualifier(s);
+	const int before = count_entries(DESCRIPTORS, NULL);
 
 	leave_descriptors(row->left);
 
 	const bool listens = succeeds_or_lacks(listen_on(s, qualifier));
 
 	end_shortage();
-	if (!listens)
+	if (!listens) {
+		expect_le(count_entries(DESCRIPTORS, NULL), before);
 		must(listen_on(s, qualifier));
+	}
 	expect_usable(s);
 }
 

@@ -76,6 +76,63 @@ MATRIX(stream, unattended, transfers, runs, PAIR, RELIED_ON,
 	}
 }
 
+static const struct {
+	struct row row;
+	uint16_t count;
+	DAT_COUNT segments;
+	size_t piece;
+} batches[] = {
+	{ ROW("tiny"), 700, 1, 9 },
+	{ ROW("short"), 400, 1, 2000 },
+	{ ROW("medium"), 600, 1, 3000 },
+	{ ROW("scattered"), 40, 64, 100 },
+};
+
+/* Each takes its pieces from the last to the first, so that no two can be joined. */
+static void post_reversed(const struct side *s, size_t index, DAT_COUNT segments, size_t piece)
+{
+	const size_t length = (size_t)segments * piece;
+	DAT_LMR_TRIPLET iov[64];
+
+	for (DAT_COUNT i = 0; i < segments; i++)
+		iov[i] = segment(s->buffer, (index + 1) * length - (size_t)(i + 1) * piece, piece);
+	post(s, WRITE, .iov = iov, .segments = segments, .offset = index * length, .length = length,
+	     .cookie = index, .flags = index ? 0 : DAT_COMPLETION_BARRIER_FENCE_FLAG);
+}
+
+TABLE(stream, released_at_once, batches, PAIR, ADVISED,
+      "A queue full of writes that have waited behind a fence all move their own bytes.")
+{
+	pair_deepen(s, row->count);
+
+	DAT_EP_ATTR attr = ep_attributes(s);
+	const DAT_COUNT segments = (DAT_COUNT)pair_least(
+		s, (size_t)at_most(row->segments, s->ia_attr.max_iov_segments_per_rdma_write));
+	const size_t count = s->depth - 1U, pieces = (size_t)segments;
+
+	attr.max_rdma_write_iov = segments;
+	attr.max_request_iov = at_most(segments, s->ia_attr.max_iov_segments_per_dto);
+	side_replace_ep(s, &attr);
+	side_grow_buffer(s, count * pieces * row->piece);
+	pair_connect(s);
+	for (size_t i = 0; s->active && i < count * pieces; i++)
+		pattern_fill(s->buffer->bytes +
+				     (i / pieces * pieces + pieces - 1 - i % pieces) * row->piece,
+			     row->piece, i);
+	pair_pause(s, !s->active, GOES_ON);
+	if (s->active) {
+		post(s, READ, .no_iov = true);
+		for (size_t i = 0; i < count; i++)
+			post_reversed(s, i, segments, row->piece);
+		end_pause(s);
+		expect_done(s, READ, 0, 0);
+		expect_many_done(s, WRITE, count, pieces * row->piece);
+	}
+	pair_run(s, SEND);
+	for (size_t i = 0; !s->active && i < count * pieces; i++)
+		expect_pattern(s->buffer->bytes + i * row->piece, row->piece, i);
+}
+
 TABLE(stream, then_disconnect, transfers, PAIR, REQUIRED,
       "A graceful disconnect right behind hundreds of requests finishes them all.",
       .cites = "ep_disconnect.graceful")
