@@ -130,6 +130,7 @@ forms_for() { # [SOURCE]
 	*/mapping.c | */maps.c | */backing.c | */files.c) echo old_kernel mapped tcp ;;
 	*/trace.c) echo traced local_link ;;
 	*/provider.c) echo dapls_registry local_link strict_tcp traced ;;
+	*/core/ep.c | */core/ia.c | */core/lmr.c) echo mapped strict_tcp entries ipv6 ;;
 	*/core/*) echo local_link strict_tcp entries traced silent_host ipv6 ;;
 	*/engine/* | */os/*) echo local_link strict_tcp mapped entries ;;
 	*) echo local_link strict_tcp mapped narrow_tcp with_first_release entries ;;

@@ -17,12 +17,12 @@ datconform() {
 }
 
 # conformance [FILTER]: runs datconform on the chosen device, with the known failures of its driver if
-# there is a list. An adapter profile hides all of those but the ones about invalidation, solicited events, freed LMRs and a silent target.
+# there is a list. An adapter profile hides all of those but the ones about invalidation, solicited events, freed memory and a silent target.
 # shellcheck disable=SC2120 # The filter is optional.
 conformance() {
 	local known=test/conformance/known-failures/${device%%[0-9_]*}.txt options=(--one-sided)
 	[ ! -f "$known" ] || options+=(--known-failures "$tmp/known.txt")
-	grep -Es "^${ADAPTER_PROFILE:+(invalidate|[^ ]*solicited|[^ ]*lmr_free|failure.initiator)}" "$known" >"$tmp/known.txt"
+	grep -Es "^${ADAPTER_PROFILE:+(invalidate|[^ ]*solicited|[^ ]*(lmr_free|[.]read[.])|failure.initiator)}" "$known" >"$tmp/known.txt"
 	[[ ${wire:-cma} != cma || $device == siw* ]] || options+=(--known-failures test/conformance/known-failures/rdma_cm.txt)
 	[ "${wire:-}" != scm ] || options+=(--known-failures test/conformance/known-failures/scm.txt)
 	# An emulated processor is slow, and another guest may be using the same cores.

@@ -13,7 +13,6 @@ filter='*,!*.64m,!argument.*,!cno.*,!counters.*,!ep.*,!evd.*,!handle.*,!modify.*
 known_failures=$tmp/known.txt
 cat test/conformance/known-failures/siw.txt - >"$known_failures" <<'END'
 psp.provider_ep_matches  the software provider's MPA request offers its extensions in place of the EP's IRD
-pause.target_lets_go.read.*  siw answers a read without copying, so what waits in its socket for a stopped reader shows later stores
 END
 check soft-server between_ends soft ours --filter "$(CASES='' share 6 cases_of "$prefix/bin/datconform" "$filter")"
 check verbs-server between_ends ours soft --filter "$(CASES='' share 7 cases_of "$prefix/bin/datconform" "$filter")"

@@ -155,6 +155,22 @@ CASE(counters, fabric_groups, SIDE, HEADERS,
 	expect_status(dat_ib_start_counter(s->ia, 77), DAT_INVALID_PARAMETER);
 }
 
+CASE(counters, ia_without_async_evd, SIDE, HEADERS,
+     "An IA that has made no asynchronous EVD counts its EVDs as any other does.",
+     .needs = COUNTERS)
+{
+	const DAT_EVD_HANDLE given[] = { DAT_EVD_ASYNC_EXISTS, s->async_evd };
+
+	for (size_t i = 0; i < ARRAY_SIZE(given); i++) {
+		struct side second = { .async_evd = given[i], .ia_attr = s->ia_attr };
+
+		must(open_by_name(settings.ia_name, &second.async_evd, &second.ia));
+		evd_new(&second, 1, DAT_EVD_SOFTWARE_FLAG);
+		expect_eq(counter(second.ia, DCNT_IA_EVD_CREATE, false), 1);
+		side_close(&second);
+	}
+}
+
 CASE(counters, ia_listeners, SIDE, HEADERS,
      "An IA counts its service points by their kind, and none of its own EVDs.", .needs = COUNTERS)
 {

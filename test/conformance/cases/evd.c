@@ -223,6 +223,22 @@ CASE(evd, unwaitable, SIDE, REQUIRED,
 	expect_numbers(evd, 1, 2);
 }
 
+CASE(evd, waitable_again, SIDE, REQUIRED,
+     "Once an EVD is waitable again a wait blocks as before, also if another was ended meanwhile.",
+     .cites = "evd_clear_unwaitable.waitable")
+{
+	DAT_EVD_HANDLE evd = holding(s, 0);
+	struct waiter ended = { .evd = evd }, next = { .evd = evd };
+
+	waiter_start(&ended);
+	must(dat_evd_set_unwaitable(evd));
+	expect_status(waiter_join(&ended), DAT_INVALID_STATE);
+	must(dat_evd_clear_unwaitable(evd));
+	waiter_start(&next);
+	must(post_number(evd, 0));
+	must(waiter_join(&next));
+}
+
 CASE(evd, disabled, SIDE, REQUIRED,
      "A disabled EVD says so, and still queues events and wakes its waiter.",
      .cites = "evd_enable.direct_waiter evd_query.fields")
@@ -274,6 +290,22 @@ CASE(evd, free_in_use, SIDE, REQUIRED,
 	must(dat_psp_free(s->psp));
 	for (size_t i = 0; i < ARRAY_SIZE(evds); i++)
 		must(dat_evd_free(evds[i]));
+}
+
+CASE(evd, free_under_two_users, SIDE, REQUIRED,
+     "An EVD that an EP and a PSP both feed cannot be freed until both are gone.",
+     .cites = "evd_free.in_use")
+{
+	if (!s->provider_attr.evd_stream_merging_supported[1][3])
+		role_skip("the provider does not merge requests and connection events");
+	s->cr_evd = s->conn_evd = evd_new(s, 8, DAT_EVD_CR_FLAG | DAT_EVD_CONNECTION_FLAG);
+	must(ep_relink(s));
+	side_listen(s);
+	expect_status(dat_evd_free(s->cr_evd), DAT_INVALID_STATE);
+	must(dat_ep_free(s->ep));
+	expect_status(dat_evd_free(s->cr_evd), DAT_INVALID_STATE);
+	must(dat_psp_free(s->psp));
+	must(dat_evd_free(s->cr_evd));
 }
 
 CASE(evd, free_with_events, SIDE, REQUIRED, "An EVD can be freed with events on it.",

@@ -283,6 +283,19 @@ CASE(ia, query_only_open, SIDE, HEADERS,
 	side_open(s);
 }
 
+CASE(ia, query_only_null_outputs, SIDE, HEADERS,
+     "A query-only open with no place for its handle, or for what its mask asks, is refused.",
+     .needs = IB_EXTENSION)
+{
+	DAT_IA_HANDLE ia;
+
+	expect_status(
+		dat_ib_open_query(settings.ia_name, NULL, DAT_IA_FIELD_ALL, &s->ia_attr, 0, NULL),
+		DAT_INVALID_PARAMETER);
+	expect_status(dat_ib_open_query(settings.ia_name, &ia, DAT_IA_FIELD_ALL, NULL, 0, NULL),
+		      DAT_INVALID_PARAMETER);
+}
+
 CASE(ia, query_only_unknown_name, SIDE, HEADERS,
      "A query-only open of an unknown name gives PROVIDER_NOT_FOUND.", .needs = IB_EXTENSION)
 {

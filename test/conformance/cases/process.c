@@ -235,6 +235,42 @@ CASE(process, connections_leak_nothing, PAIR, RELIED_ON,
 	expect_eventually(count_entries(DESCRIPTORS, NULL) <= before);
 }
 
+/* Nobody listens, the listener rejects, and the requester gives up. */
+static void fail_to_connect(struct side *s)
+{
+	free_qualifier(s);
+	must(side_connect(s, s->ep, scaled(200 * MILLISECOND), 0, NULL));
+	expect_connection(s, DAT_CONNECTION_EVENT_NON_PEER_REJECTED,
+			  DAT_CONNECTION_EVENT_UNREACHABLE, DAT_CONNECTION_EVENT_TIMED_OUT);
+	side_listen(s);
+	for (int gives_up = 0; gives_up < 2; gives_up++) {
+		side_replace_ep(s, NULL);
+		start_connect(s, s->ep);
+
+		DAT_CR_HANDLE cr = next_request(s);
+
+		if (gives_up)
+			must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+		must(dat_cr_reject(cr, 0, NULL));
+		expect_connection(s, gives_up ? DAT_CONNECTION_EVENT_DISCONNECTED
+					      : DAT_CONNECTION_EVENT_PEER_REJECTED);
+	}
+	must(dat_psp_free(s->psp));
+	side_replace_ep(s, NULL);
+}
+
+CASE(process, failed_connects_leak_nothing, SIDE, ADVISED,
+     "Connects that have failed hold no descriptor, at either end.")
+{
+	fail_to_connect(s);
+
+	const int before = count_entries(DESCRIPTORS, NULL);
+
+	for (int round = 0; round < 2; round++)
+		fail_to_connect(s);
+	expect_eventually(count_entries(DESCRIPTORS, NULL) <= before);
+}
+
 static void close_under_waiters(struct side *s)
 {
 	struct waiter waiters[10] = { 0 };

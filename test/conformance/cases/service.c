@@ -277,6 +277,22 @@ CASE(csp, other_protocol, SIDE, HEADERS, "A CSP for an unknown kind of socket is
 	expect_status(csp_create(s, 99, &csp), DAT_COMM_NOT_SUPPORTED, DAT_INVALID_PARAMETER);
 }
 
+CASE(csp, mismatched_comm, SIDE, HEADERS,
+     "A CSP is refused if its protocol is not for streams, or its domain not that of its address.")
+{
+	free_qualifier(s);
+
+	struct contact contact = with_port(s->contact);
+	DAT_COMM comms[] = { { contact.address.any.sa_family, SOCK_STREAM, IPPROTO_UDP },
+			     { AF_UNIX, SOCK_STREAM, 0 } };
+	DAT_CSP_HANDLE csp;
+
+	for (size_t i = 0; i < ARRAY_SIZE(comms); i++)
+		expect_status(
+			dat_csp_create(s->ia, &comms[i], &contact.address.any, s->cr_evd, &csp),
+			DAT_COMM_NOT_SUPPORTED, DAT_INVALID_PARAMETER);
+}
+
 CASE(csp, foreign_address, SIDE, HEADERS, "A CSP on an address that is not the IA's is refused.",
      .needs = IP_ADDRESSES)
 {

@@ -222,7 +222,12 @@ static DAT_RETURN make_rmr(struct side *s, DAT_HANDLE *out)
 
 static DAT_RETURN make_evd(struct side *s, DAT_HANDLE *out)
 {
-	return dat_evd_create(s->ia, s->depth, DAT_HANDLE_NULL, DAT_EVD_DTO_FLAG, out);
+	const DAT_RETURN status = dat_evd_create(s->ia, s->depth, DAT_HANDLE_NULL,
+						 DAT_EVD_DTO_FLAG | DAT_EVD_SOFTWARE_FLAG, out);
+
+	if (status == DAT_SUCCESS)
+		succeeds_or_lacks(post_number(*out, 0));
+	return status;
 }
 
 static DAT_RETURN make_cno(struct side *s, DAT_HANDLE *out)
@@ -247,7 +252,12 @@ static DAT_RETURN make_ep(struct side *s, DAT_HANDLE *out)
 
 static DAT_RETURN make_srq(struct side *s, DAT_HANDLE *out)
 {
-	return dat_srq_create(s->ia, s->pz, &(DAT_SRQ_ATTR){ 1, 1, DAT_SRQ_LW_DEFAULT }, out);
+	const DAT_RETURN status =
+		dat_srq_create(s->ia, s->pz, &(DAT_SRQ_ATTR){ 1, 1, DAT_SRQ_LW_DEFAULT }, out);
+
+	if (status == DAT_SUCCESS)
+		must(post_slot(s, *out, 0));
+	return status;
 }
 
 static DAT_RETURN make_psp(struct side *s, DAT_HANDLE *out)
@@ -278,6 +288,8 @@ TABLE(shortage, no_memory, makers, SIDE, ADVISED,
 	DAT_HANDLE made[80];
 	size_t count = 0;
 
+	/* So that the provider has some in stock, and fails later than at its first step. */
+	must(row->make(s, &made[count++]));
 	use_up_memory();
 	while (count < ARRAY_SIZE(made) - 1 && succeeds_or_lacks(row->make(s, &made[count])))
 		count++;

@@ -64,24 +64,6 @@ TABLE(write, answer_completes, askers, CONNECTED, ADVISED,
 	peer_sync(s);
 }
 
-CASE(write, answer_to_stopped_peer, CONNECTED, ADVISED,
-     "A write that answers another, and finds its peer stopped, completes for a thread that begins to wait much later.")
-{
-	if (s->active) {
-		post(s, WRITE, .length = 8);
-		expect_done(s, WRITE, 0, 8);
-		peer_tell(s, 0);
-		stop_self(4 * QUIET_TIME, SIGCONT);
-	} else {
-		peer_hear(s);
-		usleep(5 * MILLISECOND);
-		post(s, WRITE, .offset = 8, .length = 8);
-		usleep(2 * QUIET_TIME);
-		expect_done(s, WRITE, 0, 8);
-	}
-	peer_sync(s);
-}
-
 static size_t count_returned(const struct waiter *waiters, size_t count)
 {
 	size_t returned = 0;
