@@ -53,6 +53,8 @@ entries() {
 		others+="bad$i u2.0 threadsafe default $library dapple.2.0 \"${bad_parameters[i]}\" \"\""$'\n'
 		names+=("bad$i")
 	done
+	# The registry falls back on the next entry of a name.
+	others+="mutant u2.0 threadsafe default $library dapple.2.0 \"ens9\" \"\""
 	form 'lo 255 spin_us=0xf4240 peer_timeout=3 STRICT=ON' --filter 'ia.a*' --unopenable "$(IFS=,; echo "${names[*]}")" &&
 		form 'lo 0 spin_us=0 listen=all' --filter 'ia.as_expected,psp.*,csp.*'
 }
@@ -81,7 +83,7 @@ narrow_tcp() {
 }
 
 ipv6() { form ::1 --filter 'connect.*,csp.*,ep.q*,psp.*,cr.*' && form '::1 shm=off' --filter 'connect.*,csp.*,ep.q*,psp.*,cr.*'; }
-local_link() { form lo; }
+local_link() { form lo --one-sided; }
 ring() { form 'lo shm=ring strict=on'; }
 mapped() { form lo --mapped --one-sided; }
 tcp() { form 'lo shm=off'; }

@@ -8,9 +8,9 @@ log=$tmp/mutant.log
 # glibc then fills memory that is new or freed, so that a use of it shows.
 export GLIBC_TUNABLES=glibc.malloc.perturb=165:glibc.malloc.tcache_count=0
 
-# passes LIBRARY PARAMETERS COMMAND...: dat.conf also has the lines of $others.
+# passes LIBRARY PARAMETERS COMMAND...: dat.conf begins with the lines of $others.
 passes() {
-	printf '%s\n' "mutant u2.0 threadsafe default $1 dapple.2.0 \"$2\" \"\"" "${others:-}" >"$tmp/mutant.conf"
+	printf '%s\n' "${others:-}" "mutant u2.0 threadsafe default $1 dapple.2.0 \"$2\" \"\"" >"$tmp/mutant.conf"
 	DAT_OVERRIDE=$tmp/mutant.conf "${@:3}" -P mutant --stop-on-failure >"$log" 2>&1 </dev/null
 }
 

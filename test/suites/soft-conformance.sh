@@ -13,7 +13,7 @@ use_stack soft
 tally env "${stack_env[@]}" setpriv --bounding-set=-net_admin --inh-caps=-net_admin \
 	"$bin/datconform" -P "$ia" --jobs 5 --filter 'pause.sender_leaves.*'
 echo '== with a short peer timeout, and with a target that is stopped'
-soft_parameters='lo shm=off peer_timeout=6' datconform soft 'network.*' --peer-timeout 6 --jobs 9 --timeout-scale 4
+soft_parameters='lo shm=off peer_timeout=6' datconform soft 'network.*' --peer-timeout 6 --jobs 10 --timeout-scale 4
 soft_parameters='lo peer_timeout=3' datconform soft 'network.outlasts.*,lmr.served*' --peer-timeout 3 --one-sided --jobs 4 --timeout-scale 2
 soft_forms 3
 finish

@@ -87,3 +87,28 @@ CASE(invalidate, not_asked, CONNECTED, HEADERS,
 		  s->active ? DAT_DTO_SEND : DAT_DTO_RECEIVE);
 	pair_transfer(s, WRITE, .length = WINDOW_SIZE);
 }
+
+CASE(invalidate, behind_read, CONNECTED, HEADERS,
+     "A read whose key is invalidated right behind it, with no fence, gives the window's bytes or fails.",
+     .needs = EP_SCOPED_RMRS)
+{
+	const size_t length = 64;
+	const DAT_RMR_CONTEXT key = open_window(s, EP_SCOPE, 0).key;
+
+	if (!s->active) {
+		pattern_fill(s->buffer->bytes + WINDOW_START, length, 1);
+		post(s, RECV, .length = 8);
+	}
+	expose_window(s, key, 0);
+	pair_pause(s, !s->active, GOES_ON);
+	if (s->active) {
+		post(s, READ, .offset = WINDOW_START, .length = length);
+		must(dat_ep_post_send_with_invalidate(s->ep, 0, NULL,
+						      (DAT_DTO_COOKIE){ .as_64 = 1 }, 0, DAT_TRUE,
+						      s->remote.rmr_context));
+		end_pause(s);
+		if (expect_end(s, READ, 0, TRANSFER_ENDS))
+			expect_pattern(s->buffer->bytes + WINDOW_START, length, 1);
+	}
+	peer_sync(s);
+}

@@ -82,6 +82,41 @@ static uint64_t send_until_blocked(const struct side *s, size_t length)
 	return count;
 }
 
+/* As many as the other role says. The first receive is posted already. */
+static void receive_sent(const struct side *s, size_t length)
+{
+	for (uint64_t i = 0, count = peer_hear(s); i < count; i++) {
+		if (i)
+			post(s, RECV, .length = length);
+		expect_done(s, RECV, 0, length);
+		expect_pattern(s->buffer->bytes, length, i);
+	}
+}
+
+CASE(network, stopped_past_disconnect, CONNECTED, ADVISED,
+     "Sends that completed before a disconnect reach a receiver that stays stopped for longer than the peer timeout.",
+     .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	const uint32_t time = past_peer_timeout(s);
+	const size_t length = 4 * KIB;
+
+	if (!s->active)
+		post(s, RECV, .length = length);
+	pair_pause(s, !s->active, GOES_ON);
+	if (!s->active) {
+		receive_sent(s, length);
+		return;
+	}
+
+	const uint64_t count = send_until_blocked(s, length);
+
+	side_leave(s, EXIT_BY_DISCONNECT);
+	usleep(time);
+	end_pause(s);
+	peer_tell(s, count);
+	expect_closed(s);
+}
+
 static void leave_stopped_receiver(struct side *s, enum exit_kind how, bool has_backlog)
 {
 	const size_t length = 4 * KIB;
@@ -105,12 +140,7 @@ static void leave_stopped_receiver(struct side *s, enum exit_kind how, bool has_
 	 */
 	if (how != EXIT_BY_KILL)
 		post(s, SEND, .offset = length, .length = 8);
-	for (uint64_t i = 0, count = peer_hear(s); i < count; i++) {
-		if (i)
-			post(s, RECV, .length = length);
-		expect_done(s, RECV, 0, length);
-		expect_pattern(s->buffer->bytes, length, i);
-	}
+	receive_sent(s, length);
 }
 
 TABLE(pause, sender_leaves, exits, CONNECTED, RELIED_ON,

@@ -312,6 +312,22 @@ CASE(rmr, bind_for_unreadable, CONNECTED, OPTIONAL,
 		      DAT_PRIVILEGES_VIOLATION);
 }
 
+CASE(rmr, bind_null_key, CONNECTED, ADVISED,
+     "A bind with no place for its key succeeds, and a query then gives the key; or it is refused.",
+     .needs = PZ_SCOPED_RMRS)
+{
+	DAT_LMR_TRIPLET range = segment(s->buffer, WINDOW_START, WINDOW_SIZE);
+	DAT_RMR_HANDLE rmr = rmr_new(s);
+
+	pair_ping(s);
+	if (!expect_status(dat_rmr_bind(rmr, s->buffer->lmr, &range, REMOTE_RIGHTS, DAT_VA_TYPE_VA,
+					s->ep, (DAT_RMR_COOKIE){ .as_64 = BIND_COOKIE }, 0, NULL),
+			   DAT_SUCCESS, DAT_INVALID_PARAMETER))
+		return;
+	expect_bound(s, rmr, DAT_DTO_SUCCESS);
+	use_window(s, WRITE, rmr_parameters(rmr).rmr_context, 0);
+}
+
 CASE(rmr, bind_by_key, CONNECTED, ADVISED,
      "A bind that has no LMR handle, as in DAT 1.2, finds the LMR by the key of its range.",
      .needs = PZ_SCOPED_RMRS)

@@ -4,20 +4,6 @@
 
 #define PIECE (64 * KIB)
 
-/* For both roles. Gives a time after which either would have given up on a silent peer. */
-static uint32_t past_peer_timeout(const struct side *s)
-{
-	const uint32_t peers = (uint32_t)peer_swap(s, settings.peer_timeout);
-
-	if (!settings.peer_timeout || !peers)
-		role_skip("say with --peer-timeout when the provider gives up on a silent peer");
-
-	const uint32_t longer = MAX(settings.peer_timeout, peers);
-
-	role_allow_time((double)longer / (10 * SECOND));
-	return longer + SECOND;
-}
-
 static void pair_set_loopback(const struct side *s, bool up)
 {
 	peer_sync(s);
@@ -84,7 +70,9 @@ TABLE(network, cut, loads, PAIR, ADVISED,
 
 	side_grow_buffer(s, s->depth * PIECE);
 	pair_connect(s);
-	pair_ping(s);
+	/* Sends that are not confirmed would be a cause of BROKEN by themselves. */
+	if (row->count)
+		pair_ping(s);
 	post(s, RECV, .length = PIECE);
 	pair_set_loopback(s, false);
 	post_many(s, row->op, count, PIECE);

@@ -394,3 +394,24 @@ CASE(srq, waiting_ep_freed, PAIR, RELIED_ON,
 	connect_to_srq(s, srq);
 	pass_messages(s, 1);
 }
+
+CASE(srq, late_buffers_in_turn, PAIR, RELIED_ON,
+     "After a message has waited for a buffer, the next buffer stays in the SRQ until another message comes.",
+     .needs = SRQS | LATE_RECEIVE, .cites = "any-program")
+{
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 0));
+
+	if (s->active)
+		post(s, SEND, .length = 8);
+	peer_sync(s);
+	if (s->active) {
+		expect_done(s, SEND, 0, 8);
+	} else {
+		expect_quiet(s->recv_evd);
+		must(post_slot(s, srq, 0));
+		expect_eq(expect_message(s, 8), 0);
+		must(post_slot(s, srq, 1));
+		expect_quiet(s->recv_evd);
+	}
+	pass_messages(s, 1);
+}
