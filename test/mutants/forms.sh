@@ -103,9 +103,9 @@ dapls_registry() {
 
 # The first release sends no notices. It knows less than this one, so only these cases suit it.
 with_first_release() {
-	local filter='connect.passive*,cr.reject,disconnect.*,failure.names*,flags.fence*,model.duplex.*,private_data.*'
-	filter+=',atomic.result.*,protection.remote.*,recv.too_short,send.*,stream.backlog.*,stream.then*,transfer.gather.*'
-	with_peer "$PREVIOUS/lib/libdapple-soft.so.2" 'lo shm=off crc=on' "$filter"
+	local chosen='connect.passive*,cr.reject,disconnect.*,failure.names*,flags.fence*,model.duplex.*,private_data.*'
+	chosen+=',atomic.result.*,protection.remote.*,recv.too_short,send.*,stream.backlog.*,stream.then*,transfer.gather.*'
+	with_peer "$PREVIOUS/lib/libdapple-soft.so.2" 'lo shm=off crc=on' "$chosen"
 }
 
 # A mistake that both ends make may cancel out.
