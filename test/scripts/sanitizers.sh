@@ -50,12 +50,12 @@ use_sanitizer() { # asan|tsan
 
 sanitized_soft() { # asan|tsan
 	use_sanitizer "$1"
-	share 2 soft_run dapple-tcp
-	share 2 soft_run dapple-local
+	share 4 soft_run dapple-tcp
+	share 4 soft_run dapple-local
 	# TSan is slow, and the other forms have no threading of their own.
 	[ "$1" = tsan ] || soft_forms 12
 	share 6 sanitized_stock "$1"
-	FAULTS_CYCLES=100 FAULTS_CLIENTS=100 FAULTS_SECONDS=2 share 2 sanitized_faults
+	FAULTS_CYCLES=100 FAULTS_CLIENTS=100 FAULTS_SECONDS=2 share 4 sanitized_faults
 	CASES='' check no-report no_sanitizer_report
 }
 
@@ -71,7 +71,7 @@ sanitized_verbs() { # asan|tsan
 	for fabric in ib iwarp; do
 		use_device $fabric
 		echo "== $device"
-		share 6 conformance "${selection[@]}"
+		share 12 conformance "${selection[@]}"
 		FAULTS_CYCLES=5 share 2 faults ours 'threads.*,early.*,cycles.*' --jobs 4 --timeout-scale 20
 		selection=("${selection[@]/*/connect.[cdt]*,cr.*,disconnect.*,thread.*}")
 	done

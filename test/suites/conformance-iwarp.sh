@@ -6,5 +6,5 @@
 . test/scripts/conformance.sh
 
 use_device iwarp
-share 4 conformance
+share 8 conformance
 finish

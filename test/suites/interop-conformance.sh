@@ -14,6 +14,6 @@ known_failures=$tmp/known.txt
 cat test/conformance/known-failures/siw.txt - >"$known_failures" <<'END'
 psp.provider_ep_matches  the software provider's MPA request offers its extensions in place of the EP's IRD
 END
-check soft-server between_ends soft ours --filter "$(CASES='' share 6 cases_of "$prefix/bin/datconform" "$filter")"
-check verbs-server between_ends ours soft --filter "$(CASES='' share 7 cases_of "$prefix/bin/datconform" "$filter")"
+check soft-server between_ends soft ours --filter "$(CASES='' share 12 cases_of "$prefix/bin/datconform" "$filter")"
+check verbs-server between_ends ours soft --filter "$(CASES='' share 14 cases_of "$prefix/bin/datconform" "$filter")"
 finish

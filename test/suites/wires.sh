@@ -10,7 +10,7 @@ for name in scm ucm; do
 	check "$wire-dtest" dtest_pair '^Message ping-pong: ' ours ours
 	check "$wire-datperf" datperf_runs
 	wire_faults
-	share 2 conformance "$wire_selection"
+	share 4 conformance "$wire_selection"
 	use_wire $name infiniband
 	wire_faults
 done
