@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Many connections at once, and too few descriptors for them. */
-#include <sys/resource.h>
-
 #include "test/faults/faults.h"
 
 /* An EP, which has its own as its consumer context. */
@@ -63,12 +61,9 @@ CASE(crowd, crossed, PAIR, RELIED_ON,
 {
 	const uint32_t count = (uint32_t)fault_count("FAULTS_CLIENTS", 1000);
 	struct attempt *ours = calloc(2 * (size_t)count, sizeof(*ours)), *theirs = ours + count;
-	struct rlimit limit;
 
-	expect(ours && !getrlimit(RLIMIT_NOFILE, &limit));
-	limit.rlim_cur = limit.rlim_max;
-	if (setrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur < 3 * (rlim_t)count)
-		role_skip("ulimit -Hn is too low");
+	expect(ours != NULL);
+	need_descriptors(3 * (long)count);
 	s->cr_evd = s->conn_evd =
 		evd_new(s, 3 * (DAT_COUNT)count, DAT_EVD_CR_FLAG | DAT_EVD_CONNECTION_FLAG);
 	side_listen(s);

@@ -279,8 +279,6 @@ TABLE(mapped, stopped_peer_refuses, release_calls, CONNECTED, RELIED_ON,
 	}
 	await_stop(peer_pid);
 	begin_capture();
-	if (row->kind == RELEASE_DISCONNECTED_EP)
-		must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
 	expect_status(try_release(s, &target, row->kind), DAT_INVALID_STATE);
 	expect_said("is stopped or blocked inside a copy");
 	kill(peer_pid, SIGCONT);

@@ -50,11 +50,11 @@ addresses() {
 entries() {
 	local i others names=()
 	for i in "${!bad_parameters[@]}"; do
-		others+="bad$i u2.0 threadsafe default $library dapple.2.0 \"${bad_parameters[i]}\" \"\""$'\n'
+		others+=$(conf_line "bad$i" "$library" "${bad_parameters[i]}")$'\n'
 		names+=("bad$i")
 	done
 	# The registry falls back on the next entry of a name.
-	others+="mutant u2.0 threadsafe default $library dapple.2.0 \"ens9\" \"\""
+	others+=$(conf_line mutant "$library" ens9)
 	form 'lo 255 spin_us=0xf4240 peer_timeout=3 STRICT=ON' --filter 'ia.a*' --unopenable "$(IFS=,; echo "${names[*]}")" &&
 		form 'lo 0 spin_us=0 listen=all' --filter 'ia.as_expected,psp.*,csp.*'
 }
@@ -97,7 +97,8 @@ impatient_tcp() { form 'lo shm=off peer_timeout=4' --filter 'network.*' --peer-t
 
 # It finds a provider by name alone, and starts it anew whenever an entry is opened again.
 dapls_registry() {
-	local others="other u2.0 threadsafe default $library dapple.2.0 \"lo colour=red\" \"\""
+	local others
+	others=$(conf_line other "$library" 'lo colour=red')
 	under "env LD_LIBRARY_PATH=/usr/lib/$HOSTTYPE-linux-gnu" form lo --filter 'ia.a*,ia.open*,ia.reopen,ia.same*' --unopenable other
 }
 

@@ -8,9 +8,13 @@ log=$tmp/mutant.log
 # glibc then fills memory that is new or freed, so that a use of it shows.
 export GLIBC_TUNABLES=glibc.malloc.perturb=165:glibc.malloc.tcache_count=0
 
+conf_line() { # NAME LIBRARY PARAMETERS
+	echo "$1 u2.0 threadsafe default $2 dapple.2.0 \"$3\" \"\""
+}
+
 # passes LIBRARY PARAMETERS COMMAND...: dat.conf begins with the lines of $others.
 passes() {
-	printf '%s\n' "${others:-}" "mutant u2.0 threadsafe default $1 dapple.2.0 \"$2\" \"\"" >"$tmp/mutant.conf"
+	printf '%s\n' "${others:-}" "$(conf_line mutant "$1" "$2")" >"$tmp/mutant.conf"
 	DAT_OVERRIDE=$tmp/mutant.conf "${@:3}" -P mutant --stop-on-failure >"$log" 2>&1 </dev/null
 }
 
@@ -18,7 +22,7 @@ passes() {
 with_peer() {
 	local ends=("${library:?}" "$1") server status
 	for server in 0 1; do
-		echo "mutant u2.0 threadsafe default ${ends[server]} dapple.2.0 \"$2\" \"\"" >"$tmp/server.conf"
+		conf_line mutant "${ends[server]}" "$2" >"$tmp/server.conf"
 		rm -f "$tmp/server.log"
 		DAT_OVERRIDE=$tmp/server.conf timeout 300 "$prefix/bin/datconform" -P mutant --server &>"$tmp/server.log" </dev/null &
 		pid_of[server]=$!

@@ -55,8 +55,15 @@ static void collect(struct talker *talker, size_t left, DAT_DTO_COMPLETION_STATU
 	for (; talker->outstanding > left; talker->outstanding--) {
 		const DAT_EVENT event =
 			expect_event(talker->side->request_evd, DAT_DTO_COMPLETION_EVENT);
+		const DAT_DTO_COMPLETION_EVENT_DATA *done =
+			&event.event_data.dto_completion_event_data;
 
 		check_dto_status(&event, ANY_OF(DAT_DTO_SUCCESS, also_allowed));
+		expect_eq(done->user_cookie.as_64, 0);
+		expect(done->ep_handle == talker->eps[0] ||
+		       done->ep_handle == talker->eps[talker->connections - 1]);
+		if (done->status == DAT_DTO_SUCCESS)
+			expect_eq(done->transfered_length, 1);
 	}
 }
 

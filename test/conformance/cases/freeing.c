@@ -141,8 +141,6 @@ MATRIX(failure, released_under_stream, accesses, release_calls, PAIR, ADVISED,
 			post_until_closed(s, row->op);
 		} else {
 			usleep(2 * MILLISECOND + 300 * round);
-			if (column->kind == RELEASE_DISCONNECTED_EP)
-				must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
 			must(try_release(s, s->buffer, column->kind));
 			region_wipe(s->buffer);
 		}

@@ -186,8 +186,6 @@ MATRIX(pause, then_killed, transfers, stances, CONNECTED, ADVISED,
 static void release_under_stopped_peer(struct side *s, enum release_kind release)
 {
 	await_pause(s);
-	if (release == RELEASE_DISCONNECTED_EP)
-		must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
 
 	/* Nothing can take a mapping away from a process. */
 	const bool is_released = expect_status(try_release(s, s->buffer, release), DAT_SUCCESS,

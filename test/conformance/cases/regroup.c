@@ -140,21 +140,23 @@ CASE(connect, many_apart, CONNECTED, REQUIRED,
 		pair_expect_refusal(&sides[i], WRITE, 8, s->buffer->bytes, 8);
 }
 
+static void use_both(const struct side sides[2])
+{
+	for (size_t i = 0; i < 2; i++)
+		for (enum op op = SEND; op <= READ; op++)
+			pair_transfer(&sides[i], op, .length = BUFFER_SIZE);
+}
+
 TABLE(evd, joined_then_idle, orders, CONNECTED, RELIED_ON,
       "Connections that were busy when their EVDs got a common user work as before after a pause of seconds.",
       .cites = "any-program")
 {
 	struct side sides[] = { connect_apart(s, false), connect_apart(s, false) };
 
-	for (int round = 0; round < 2; round++) {
-		for (size_t i = 0; i < ARRAY_SIZE(sides); i++)
-			for (enum op op = SEND; op <= READ; op++)
-				pair_transfer(&sides[i], op, .length = BUFFER_SIZE);
-		if (round)
-			break;
-		join_by_ep(&sides[!row->comes_first], &sides[row->comes_first]);
-		usleep(1200 * MILLISECOND);
-	}
+	use_both(sides);
+	join_by_ep(&sides[!row->comes_first], &sides[row->comes_first]);
+	usleep(1200 * MILLISECOND);
+	use_both(sides);
 	expect_empty(s->conn_evd);
 	peer_sync(s);
 }

@@ -374,15 +374,23 @@ CASE(srq, solicited, PAIR, OPTIONAL,
 		must(waiter_join(&waiter));
 }
 
-CASE(srq, waiting_ep_freed, PAIR, RELIED_ON,
-     "An EP that is freed while its message waits for a buffer leaves the next buffer to the others.",
-     .needs = SRQS | LATE_RECEIVE, .cites = "any-program")
+/* For both roles: the active one sends to an SRQ that has no buffer. Gives that SRQ. */
+static DAT_SRQ_HANDLE send_to_empty_srq(struct side *s)
 {
 	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 0));
 
 	if (s->active)
 		post(s, SEND, .length = 8);
 	peer_sync(s);
+	return srq;
+}
+
+CASE(srq, waiting_ep_freed, PAIR, RELIED_ON,
+     "An EP that is freed while its message waits for a buffer leaves the next buffer to the others.",
+     .needs = SRQS | LATE_RECEIVE, .cites = "any-program")
+{
+	DAT_SRQ_HANDLE srq = send_to_empty_srq(s);
+
 	if (s->active) {
 		expect_closed(s);
 		expect_end(s, SEND, 0, DAT_DTO_SUCCESS, CONNECTION_ERRORS);
@@ -399,11 +407,8 @@ CASE(srq, late_buffers_in_turn, PAIR, RELIED_ON,
      "After a message has waited for a buffer, the next buffer stays in the SRQ until another message comes.",
      .needs = SRQS | LATE_RECEIVE, .cites = "any-program")
 {
-	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 0));
+	DAT_SRQ_HANDLE srq = send_to_empty_srq(s);
 
-	if (s->active)
-		post(s, SEND, .length = 8);
-	peer_sync(s);
 	if (s->active) {
 		expect_done(s, SEND, 0, 8);
 	} else {

@@ -125,9 +125,7 @@ CASE(stranger, crowd, SIDE, ADVISED,
 {
 	const int count = 300;
 
-	set_limit(RLIMIT_NOFILE, RLIM_INFINITY);
-	if (sysconf(_SC_OPEN_MAX) < 3L * count)
-		role_skip("ulimit -Hn is below %d", 3 * count);
+	need_descriptors(3L * count);
 	listen_on_own_socket(s);
 	for (int i = 0; i < count; i++)
 		call_as_stranger(s);
