@@ -42,6 +42,7 @@ enum ep_input {
 #define LISTENER_REFUSED \
 	"the listener refused; its backlog, the length of its EVD, may be full, or see its log"
 #define REQUESTER_GONE "the requester has given up"
+#define UNCONFIRMED "the peer disconnected, closed or died before it had acted on every request"
 
 struct traffic {
 	uint64_t operations[OPS], bytes[OPS];

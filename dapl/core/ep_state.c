@@ -224,17 +224,30 @@ void ep_close(struct ep *ep)
 	thread_cancel(ep_ia(ep), &ep->failure_task);
 }
 
-/* Ends the connection and flushes. Returns the first failure among the work, or FLUSHED. */
-static DAT_DTO_COMPLETION_STATUS enter_disconnected(struct ep *ep)
+/* Why the work that is left makes the end of a connection a failure, or NULL. */
+static const char *failure_of_work(const struct ep *ep)
+{
+	const DAT_DTO_COMPLETION_STATUS failure = ep_first_failure(ep);
+
+	/* The peer's disconnect may get here before the error that caused it. */
+	if (failure != DAT_DTO_ERR_FLUSHED)
+		return failure_describe(failure);
+	if (ep->state == DAT_EP_STATE_DISCONNECT_PENDING && queue_count(&ep->requests))
+		return UNCONFIRMED;
+	return NULL;
+}
+
+/* Ends the connection and flushes. Returns failure_of_work(). */
+static const char *enter_disconnected(struct ep *ep)
 {
 	lookups_abort(ep);
 	ep_lock_queues(ep);
 	ep_close(ep);
 	ep_revoke_rmrs(ep);
+
+	const char *failure = failure_of_work(ep);
+
 	change_state(ep, DAT_EP_STATE_DISCONNECTED);
-
-	const DAT_DTO_COMPLETION_STATUS failure = ep_first_failure(ep);
-
 	ep_flush(ep);
 	ep_unlock_queues(ep);
 	return failure;
@@ -281,12 +294,11 @@ static void transit(struct ep *ep, enum ep_input input, const char *reason)
 			reason = ep->failure_reason;
 		}
 
-		const DAT_DTO_COMPLETION_STATUS failure = enter_disconnected(ep);
+		const char *failure = enter_disconnected(ep);
 
-		/* The peer's disconnect may get here before the error that caused it. */
-		if (was_connected && input >= EP_CLOSED && failure != DAT_DTO_ERR_FLUSHED) {
+		if (was_connected && input >= EP_CLOSED && failure) {
 			event = DAT_CONNECTION_EVENT_BROKEN;
-			reason = input == EP_FAILED && reason ? reason : failure_describe(failure);
+			reason = input == EP_FAILED && reason ? reason : failure;
 		}
 		reason = reason ? reason : usual_reason(former, input);
 		observer_note_ending(ep, event, reason);

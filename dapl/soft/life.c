@@ -11,7 +11,6 @@ enum {
 };
 
 #define DROPPED "messages from the peer were dropped, as no receive was posted for them"
-#define UNCONFIRMED "the peer disconnected, closed or died before it had acted on every request"
 
 /* No input leads back to LIFE_OPEN, so a gap is no change. */
 /* clang-format off */
@@ -81,8 +80,6 @@ static void report_end(struct task *task)
 
 	if (link->message_offset && !life_heard_goodbye(link) && link->life.peer == PEER_GOES_ON)
 		note_failure(link, fault_describe(FAULT_CUT));
-	if (ep->state == DAT_EP_STATE_DISCONNECT_PENDING && queue_count(&ep->requests))
-		note_failure(link, UNCONFIRMED);
 	ep_report(ep, link->life.failure ? EP_FAILED : EP_CLOSED, link->life.failure);
 }
 
