@@ -31,6 +31,8 @@ libconform_la_SOURCES = \
 	test/conformance/harness/settings.h \
 	test/conformance/harness/standing.c \
 	test/conformance/harness/standing.h \
+	test/conformance/fixture/backlog.c \
+	test/conformance/fixture/backlog.h \
 	test/conformance/fixture/cno.c \
 	test/conformance/fixture/cno.h \
 	test/conformance/fixture/datagram.c \
@@ -78,6 +80,7 @@ datconform_SOURCES = \
 	test/conformance/cases/atomics.c \
 	test/conformance/cases/attempt.c \
 	test/conformance/cases/attributes.c \
+	test/conformance/cases/backlog.c \
 	test/conformance/cases/cancel.c \
 	test/conformance/cases/cases.h \
 	test/conformance/cases/cno.c \
@@ -110,6 +113,7 @@ datconform_SOURCES = \
 	test/conformance/cases/modify.c \
 	test/conformance/cases/offers.c \
 	test/conformance/cases/order.c \
+	test/conformance/cases/parting.c \
 	test/conformance/cases/pause.c \
 	test/conformance/cases/process.c \
 	test/conformance/cases/protection.c \

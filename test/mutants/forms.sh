@@ -7,6 +7,8 @@
 
 offers=DAPPLE_LATE_RECEIVE=TRUE,DAPPLE_WRITE_PLACED=TRUE,DAPPLE_INVALIDATE=TRUE,DAPPLE_SRQ_GROWTH=TRUE
 offers+=,DAT_IB_IMMED_DATA=TRUE,DAT_IB_FETCH_AND_ADD=TRUE,DAT_COUNTERS=TRUE
+offers+=,zb_supported=1,rmr_scope_supported=2,srq_ep_pz_difference_supported=1,ep.max_recv_dtos=256,ep.max_request_dtos=256
+offers+=,ep.max_recv_iov=4,ep.max_request_iov=4,ep.max_rdma_read_in=8,ep.max_rdma_read_out=8
 bad_parameters=('lo colour=red' 'lo shm=maybe' 'lo spin_us=' 'lo spin_us=1x' 'lo spin_us=1000001' 'lo peer_timeout=2'
 	'lo spin_us=99999999999999999999' 'lo 256' 'lo -1' 'lo x' 'lo 1 1' "$(printf 'x%.0s' {1..300})" ens9 node2 "$far" near:9)
 
@@ -16,7 +18,7 @@ form() {
 	[[ $1 != ::* ]] || nowhere=2001:db8:9::1
 	[[ ${1,,} != *strict=on* ]] || strict=TRUE
 	[[ " $* " != *' --filter '* ]] || filter=()
-	passes "$library" "$1" "${wrapper[@]}" "$prefix/bin/datconform" --jobs 12 "${filter[@]}" --unreachable "$nowhere" \
+	passes "$library" "$1" "${wrapper[@]}" "$prefix/bin/datconform" --jobs 12 "${filter[@]}" --unreachable "$nowhere" --send-window 1048576 \
 		--expect "$offers,DAPPLE_STRICT=$strict${address:+,address=$address}" "${@:2}"
 }
 
@@ -85,6 +87,7 @@ narrow_tcp() {
 ipv6() { form ::1 --filter 'connect.*,csp.*,ep.q*,psp.*,cr.*' && form '::1 shm=off' --filter 'connect.*,csp.*,ep.q*,psp.*,cr.*'; }
 local_link() { form lo --one-sided; }
 ring() { form 'lo shm=ring strict=on'; }
+direct() { form 'lo shm=direct' --one-sided --filter 'transfer.[egls]*,!*.64m,model.*,protection.used*,write*,pause.target*'; }
 mapped() { form lo --mapped --one-sided; }
 tcp() { form 'lo shm=off'; }
 strict_tcp() { form 'lo shm=off crc=on strict=on'; }
@@ -106,6 +109,7 @@ dapls_registry() {
 with_first_release() {
 	local chosen='connect.passive*,cr.reject,disconnect.*,failure.names*,flags.fence*,model.duplex.*,private_data.*'
 	chosen+=',atomic.result.*,protection.remote.*,recv.too_short,send.*,stream.backlog.*,stream.then*,transfer.gather.*'
+	chosen+=',outcome.drains_cross,outcome.nothing_lost.*.disconnect,pause.burst,stream.passes_backlog,write_immed.*'
 	with_peer "$PREVIOUS/lib/libdapple-soft.so.2" 'lo shm=off crc=on' "$chosen"
 }
 
@@ -114,18 +118,24 @@ with_unmutated() {
 	with_peer "$lib/libdapple-soft.so.2" 'lo shm=off crc=on' 'atomic.result.*,private_data.*,transfer.every*,transfer.gather.*,invalidate.*,flags.solicited*'
 }
 
+# With no instruction for the CRC.
+old_processor() {
+	under 'qemu-x86_64 -cpu qemu64' with_peer "$lib/libdapple-soft.so.2" 'lo shm=off crc=on' transfer.every_small_size.send
+}
+
 # The forms that run a file, or all of them.
 forms_for() { # [SOURCE]
 	case ${1:-all} in
-	all) echo entries addresses silent_host ipv6 traced confined old_kernel local_link ring mapped tcp strict_tcp narrow_tcp unprivileged \
-		impatient_tcp dapls_registry with_first_release with_unmutated ;;
+	all) echo entries addresses silent_host ipv6 traced confined old_kernel local_link ring direct mapped tcp strict_tcp narrow_tcp unprivileged \
+		impatient_tcp dapls_registry with_first_release with_unmutated old_processor ;;
 	*/linger.c | */link.c | */socket.c) echo strict_tcp unprivileged narrow_tcp local_link mapped with_first_release impatient_tcp ;;
 	*/life.c) echo local_link strict_tcp mapped with_first_release impatient_tcp ;;
 	*/silence.c) echo impatient_tcp strict_tcp ;;
-	*/wire.c | */crc32c.c) echo with_unmutated strict_tcp with_first_release tcp ;;
+	*/crc32c.c) echo with_unmutated old_processor strict_tcp ;;
+	*/wire.c) echo with_unmutated strict_tcp with_first_release tcp ;;
 	*/tcp/handshake.c) echo strict_tcp silent_host ipv6 with_first_release with_unmutated impatient_tcp tcp ;;
 	*/tcp/*) echo strict_tcp narrow_tcp with_first_release impatient_tcp tcp ;;
-	*/tasks.c | */shm/direct.c | */shm/rendezvous.c | */shm/put.c) echo local_link mapped confined ring ;;
+	*/tasks.c | */shm/direct.c | */shm/rendezvous.c | */shm/put.c) echo local_link mapped direct confined ring ;;
 	*/shm/handshake.c) echo mapped ipv6 ;;
 	*/shm/*) echo local_link mapped ring ;;
 	*/parameters.c | */resolver.c | */interface.c | */route.c) echo entries addresses ipv6 ;;

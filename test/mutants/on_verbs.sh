@@ -3,9 +3,16 @@
 # shellcheck source=test/mutants/survivors.sh
 . test/mutants/survivors.sh
 
+# Only the verbs provider has options that DAPL's variables set. This one shows in an attribute.
+heeds() { # LIBRARY RNR_RETRIES LATE_RECEIVE
+	DAPL_RNR_RETRY=$2 passes "$1" "$device $port cm=scm rnr_retry=7" "$prefix/bin/datconform" --timeout-scale 4 \
+		--filter ia.as_expected --expect "DAPPLE_LATE_RECEIVE=$3"
+}
+
 conforms() { # LIBRARY
+	heeds "$1" 03 FALSE && heeds "$1" 8 TRUE || return
 	passes "$1" "$device $port cm=scm" "$prefix/bin/datconform" --jobs 8 --timeout-scale 4 \
-		--filter 'datagram.*,counters.*,flags.*,ia.offers*,watermark.*,cno.*,evd.[dorstuw]*,srq.*,modify.*,ia.close_[gr]*'
+		--filter 'datagram.*,counters.*,flags.*,ia.offers*,watermark.*,cno.*,evd.[dorstuw]*,srq.*,modify.*,ia.close_[gr]*,failure.breaks*'
 }
 
 use_device ib

@@ -5,6 +5,7 @@
 
 shopt -s nullglob
 log=$tmp/mutant.log
+wrapper=()
 # glibc then fills memory that is new or freed, so that a use of it shows.
 export GLIBC_TUNABLES=glibc.malloc.perturb=165:glibc.malloc.tcache_count=0
 
@@ -18,7 +19,7 @@ passes() {
 	DAT_OVERRIDE=$tmp/mutant.conf "${@:3}" -P mutant --stop-on-failure >"$log" 2>&1 </dev/null
 }
 
-# with_peer LIBRARY PARAMETERS FILTER: those cases between $library and that one, each as the server.
+# with_peer LIBRARY PARAMETERS FILTER: those cases between $library and that one, each as the server. The client runs under $wrapper.
 with_peer() {
 	local ends=("${library:?}" "$1") server status
 	for server in 0 1; do
@@ -27,7 +28,7 @@ with_peer() {
 		DAT_OVERRIDE=$tmp/server.conf timeout 300 "$prefix/bin/datconform" -P mutant --server &>"$tmp/server.log" </dev/null &
 		pid_of[server]=$!
 		await server '^Waiting for a client' &&
-			passes "${ends[1 - server]}" "$2" "$prefix/bin/datconform" --client 127.0.0.1 --filter "$3"
+			passes "${ends[1 - server]}" "$2" "${wrapper[@]}" "$prefix/bin/datconform" --client 127.0.0.1 --filter "$3"
 		status=$?
 		stop_all
 		[ $status = 0 ] || return

@@ -61,7 +61,7 @@ soft_run() {
 	if [[ $soft_parameters == ::* ]] && ! has_ipv6; then
 		skip "IPv6" "loopback has no IPv6 address here"
 	else
-		datconform soft "$filter" --jobs 4 --timeout-scale 2 "${@:3}"
+		datconform soft "$filter" --jobs 4 --timeout-scale 2 --send-window 1048576 "${@:3}"
 	fi
 }
 

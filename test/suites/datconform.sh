@@ -153,8 +153,10 @@ warns_of_few_descriptors() {
 done >"$tmp/dat.conf"
 
 expectations() {
-	conform 0 straight --filter ia.as_expected --expect DAPPLE_STRICT=FALSE,address=127.0.0.1 && last_line '1 passed, 0 failed, 0 skipped' &&
+	conform 0 straight --filter ia.as_expected --expect DAPPLE_STRICT=FALSE,address=127.0.0.1,zb_supported=1,ep.max_recv_iov=4 &&
+		last_line '1 passed, 0 failed, 0 skipped' &&
 		conform 1 straight --filter ia.as_expected --expect DAPPLE_STRICT=TRUE && printed out 'actual: +FALSE' &&
+		conform 1 straight --filter ia.as_expected --expect ep.max_recv_dtos=1 && printed out 'actual: +256' &&
 		conform 1 straight --filter ia.as_expected --expect address=::1 && printed out 'actual: +127.0.0.1' &&
 		conform 1 straight --level required --filter pz.query --expect $'NO SUCH=\xe9' &&
 		printed out "rerun: .* --expect [$]'NO SUCH=.xe9'"
@@ -162,8 +164,8 @@ expectations() {
 
 # Over TCP a stopped target serves nothing.
 rerun_keeps_claims() {
-	conform 1 straight --filter lmr.served_while_stopped.sealed_file --one-sided --peer-timeout 7 --timeout-scale 0.2 &&
-		printed out 'rerun: .* --one-sided --peer-timeout 7 '
+	conform 1 straight --filter lmr.served_while_stopped.sealed_file --one-sided --peer-timeout 7 --send-window 65536 --timeout-scale 0.2 &&
+		printed out 'rerun: .* --one-sided --peer-timeout 7 --send-window 65536 '
 }
 
 unopenable_entries() {

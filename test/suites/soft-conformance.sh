@@ -14,6 +14,6 @@ tally env "${stack_env[@]}" setpriv --bounding-set=-net_admin --inh-caps=-net_ad
 	"$bin/datconform" -P "$ia" --jobs 5 --filter 'pause.sender_leaves.*'
 echo '== with a short peer timeout, and with a target that is stopped'
 soft_parameters='lo shm=off peer_timeout=6' datconform soft 'network.*' --peer-timeout 6 --jobs 10 --timeout-scale 4
-soft_parameters='lo peer_timeout=3' datconform soft 'network.outlasts.*,lmr.served*' --peer-timeout 3 --one-sided --jobs 4 --timeout-scale 2
+soft_parameters='lo peer_timeout=3' datconform soft 'network.outlasts.*,lmr.*while_stopped*' --peer-timeout 3 --one-sided --jobs 4 --timeout-scale 2
 soft_forms 6
 finish

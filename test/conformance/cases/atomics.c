@@ -218,27 +218,34 @@ TABLE(atomic, behind_read, atomics, CONNECTED, HEADERS,
 }
 
 TABLE(atomic, arrives_with_read, atomics, CONNECTED, HEADERS,
-      "An atomic that reaches its target together with a long read completes, though nothing follows it.",
+      "An atomic that reaches its target together with a long read completes, though nothing follows it. Under RFC 7306, the read does not see it.",
       .needs = ATOMICS)
 {
 	s->buffer = region_new(s, LONG + WORD, s->pz, ATOMIC_RIGHTS);
 
-	uint64_t *word = (void *)(s->buffer->bytes + LONG);
+	/* The last that is read. The atomic's result follows it. */
+	uint64_t *word = (void *)(s->buffer->bytes + LONG - WORD);
+	const uint64_t changed = row->op == FETCH_ADD ? START + 1 : 1;
+	const bool keeps_order = pair_least(s, fabric_is(s, "iWARP") || fabric_is(s, "software"));
 
 	*word = s->active ? 0 : START;
 	pair_expose(s, s->buffer);
 	pair_pause(s, !s->active, GOES_ON);
 	if (s->active) {
+		DAT_LMR_TRIPLET result = segment(s->buffer, LONG, WORD);
+
 		post(s, READ, .length = LONG);
-		post(s, row->op, .offset = LONG, .length = WORD, .cookie = 1, .compare = START,
-		     .operand = 1);
+		post(s, row->op, .iov = &result, .segments = 1, .offset = LONG - WORD,
+		     .length = WORD, .cookie = 1, .compare = START, .operand = 1);
 		end_pause(s);
 		expect_done(s, READ, 0, LONG);
 		expect_done(s, row->op, 1, WORD);
-		expect_eq(*word, START);
+		expect_eq(word[1], START);
+		expect(*word == START || (!keeps_order && *word == changed));
 	}
 	pair_run(s, SEND);
-	expect_eq(*word, s->active ? START : row->op == FETCH_ADD ? START + 1 : 1);
+	if (!s->active)
+		expect_eq(*word, changed);
 }
 
 CASE(atomic, misaligned_in_memory, CONNECTED, HEADERS,

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "test/conformance/fixture/backlog.h"
 #include "test/conformance/fixture/cno.h"
 #include "test/conformance/fixture/datagram.h"
 #include "test/conformance/fixture/draw.h"

@@ -274,33 +274,3 @@ CASE(outcome, very_late_receive, CONNECTED, RELIED_ON,
 	expect_done(s, s->active ? SEND : RECV, 0, LENGTH);
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
 }
-
-static const struct {
-	struct row row;
-	size_t receives;
-} receivers[] = { { ROW("absent"), 0 }, { ROW("slow"), 3 } };
-
-TABLE(outcome, outlasts_sender, receivers, CONNECTED, RELIED_ON,
-      "Once the sender has left, a slow receiver gets each send that succeeded, and one that posts nothing still gets its closing event.",
-      .needs = LATE_RECEIVE | WRITE_PLACED, .cites = "any-program")
-{
-	const size_t count = 3;
-
-	role_allow_time(2);
-	if (s->active) {
-		post_many(s, SEND, count, LENGTH);
-		usleep(QUIET_TIME);
-		side_leave(s, EXIT_BY_DISCONNECT);
-	}
-
-	const size_t sent = peer_swap(s, s->active ? count_successes(s, SEND, count) : 0);
-
-	if (s->active)
-		return;
-	for (size_t i = 0; i < MIN(sent, row->receives); i++) {
-		usleep(1100 * MILLISECOND);
-		post(s, RECV, .length = LENGTH, .cookie = i);
-		expect_done(s, RECV, i, LENGTH);
-	}
-	expect(ends_broken(s) || sent <= row->receives);
-}

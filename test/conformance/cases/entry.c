@@ -3,6 +3,7 @@
 #include <netdb.h>
 
 #include "test/conformance/cases/cases.h"
+#include "test/conformance/harness/identity.h"
 
 static void expect_host(const struct side *s, const char *wanted)
 {
@@ -17,16 +18,57 @@ static void expect_host(const struct side *s, const char *wanted)
 		role_fail("the IA's address", wanted, text);
 }
 
+#define EP_DEFAULT(field)                         \
+	{                                         \
+		"ep." #field, param.ep_attr.field \
+	}
+
+/* Of an EP that is made without attributes. */
+static const char *ep_default(const struct side *s, const char *name)
+{
+	static struct text value;
+	DAT_EP_PARAM param;
+	DAT_EP_HANDLE ep;
+
+	must(ep_create(s, NULL, &ep));
+	must(dat_ep_query(ep, DAT_EP_FIELD_ALL, &param));
+
+	const struct {
+		const char *name;
+		DAT_COUNT value;
+	} defaults[] = { EP_DEFAULT(max_recv_dtos),    EP_DEFAULT(max_request_dtos),
+			 EP_DEFAULT(max_recv_iov),     EP_DEFAULT(max_request_iov),
+			 EP_DEFAULT(max_rdma_read_in), EP_DEFAULT(max_rdma_read_out) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++) {
+		value = text_format("%d", defaults[i].value);
+		if (!strcmp(name, defaults[i].name))
+			return value.text;
+	}
+	return NULL;
+}
+
+static const char *attribute(const struct side *s, const char *name)
+{
+	const struct facts *reported = &identity->attributes;
+	const char *value = provider_attribute(&s->provider_attr, name);
+
+	for (size_t i = 0; !value && i < reported->count; i++)
+		if (!strcmp(reported->list[i].name, name))
+			value = reported->list[i].value;
+	return value ? value : ep_default(s, name);
+}
+
 static void expect_attribute(const struct side *s, const char *name, const char *wanted)
 {
-	const char *value = provider_attribute(&s->provider_attr, name);
+	const char *value = attribute(s, name);
 
 	if (!value || strcmp(value, wanted) != 0)
 		role_fail(name, wanted, value ? value : "no such attribute");
 }
 
 CASE(ia, as_expected, SIDE, ADVISED,
-     "The IA has the address and the named attributes that its entry is meant to give it.")
+     "The IA has the address and the attributes that its entry is meant to give it.")
 {
 	if (!settings.expected)
 		role_skip("say what the IA must have with --expect");

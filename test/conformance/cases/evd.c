@@ -516,3 +516,34 @@ CASE(evd, overflow_once, SIDE, ADVISED,
 	for (uint64_t i = 0; i < length; i++)
 		expect_flushed(s, RECV, i);
 }
+
+static const struct {
+	struct row row;
+	bool resizes;
+} counting_calls[] = { { ROW("resize"), true }, { ROW("post_se"), false } };
+
+TABLE(evd, unseen_completions, counting_calls, PAIR, ADVISED,
+      "Completions that nobody has asked for yet take up their EVD: it is not shrunk below them, and has no room for a software event.")
+{
+	const DAT_COUNT length = 3;
+	DAT_EVD_PARAM param;
+
+	s->recv_evd = evd_new(s, length, DAT_EVD_DTO_FLAG | DAT_EVD_SOFTWARE_FLAG);
+	must(dat_evd_query(s->recv_evd, DAT_EVD_FIELD_ALL, &param));
+	if (param.evd_qlen != length)
+		role_skip("the provider makes an EVD longer than was asked");
+	s->ep = ep_new(s);
+	pair_connect(s);
+	if (!s->active)
+		post_many(s, RECV, (size_t)length, 8);
+	pair_send(s, (size_t)length);
+	/* The answer to a read shows that they have arrived. */
+	pair_run(s, READ, .length = 8);
+	if (s->active)
+		return;
+	if (row->resizes)
+		expect_status(dat_evd_resize(s->recv_evd, length - 1), DAT_INVALID_STATE);
+	else
+		expect_status(post_number(s->recv_evd, 1), DAT_QUEUE_FULL);
+	expect_many_done(s, RECV, (size_t)length, 8);
+}

@@ -105,13 +105,18 @@ static const struct {
 	{ ROW("atomic", .needs = ATOMICS), FETCH_ADD, 8 },
 };
 
+static void expose_without_rights(struct side *s, size_t length)
+{
+	s->buffer = region_new(s, length, s->pz,
+			       s->active ? ATOMIC_RIGHTS : DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
+	pair_expose(s, s->buffer);
+}
+
 TABLE(failure, names_cause, culprits, CONNECTED, ADVISED,
       "Where a completion waits for the target, a refused access has REMOTE_ACCESS, what follows it FLUSHED, and the connection is BROKEN.",
       .needs = WRITE_PLACED)
 {
-	s->buffer = region_new(s, row->length, s->pz,
-			       s->active ? ATOMIC_RIGHTS : DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
-	pair_expose(s, s->buffer);
+	expose_without_rights(s, row->length);
 	if (!s->active) {
 		expect_closed(s);
 		return;
@@ -121,6 +126,32 @@ TABLE(failure, names_cause, culprits, CONNECTED, ADVISED,
 	expect_end(s, row->op, 0, DAT_DTO_ERR_REMOTE_ACCESS);
 	expect_flushed(s, READ, 1);
 	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+}
+
+TABLE(failure, behind_waiting_send, culprits, CONNECTED, ADVISED,
+      "A refused access that has waited behind a send spares that send, has REMOTE_ACCESS, and lets nothing behind it through.",
+      .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	expose_without_rights(s, row->length);
+	if (s->active) {
+		post(s, SEND, .length = 8);
+		post(s, row->op, .length = row->length, .cookie = 1);
+		post(s, SEND, .length = 8, .cookie = 2);
+	}
+	peer_sync(s);
+	if (s->active) {
+		expect_done(s, SEND, 0, 8);
+		expect_end(s, row->op, 1, DAT_DTO_ERR_REMOTE_ACCESS);
+		expect_flushed(s, SEND, 2);
+	} else {
+		usleep(QUIET_TIME);
+		for (uint64_t i = 0; i < 2; i++)
+			post(s, RECV, .length = 8, .cookie = i);
+		expect_done(s, RECV, 0, 8);
+		expect_end(s, RECV, 1, DAT_DTO_ERR_LOCAL_PROTECTION, DAT_DTO_ERR_REMOTE_ACCESS,
+			   CONNECTION_ERRORS);
+	}
+	expect_closed(s);
 }
 
 static const struct {

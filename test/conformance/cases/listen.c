@@ -240,10 +240,9 @@ CASE(cr, accept_too_late, PAIR, REQUIRED,
      "Accepting a request whose requester has given up gives ACCEPT_COMPLETION_ERROR.",
      .cites = "cr_accept.completion_error")
 {
-	/* An iWARP device cannot take a request back. It can only hang up on the answer. */
-	const char *fabric = provider_attribute(&s->provider_attr, "DAPPLE_FABRIC");
 	DAT_CR_HANDLE cr = pair_request(s);
-	const bool still_asks = peer_swap(s, fabric && !strcmp(fabric, "iWARP"));
+	/* An iWARP device cannot take a request back. It can only hang up on the answer. */
+	const bool still_asks = peer_swap(s, fabric_is(s, "iWARP"));
 
 	if (s->active)
 		must(dat_ep_free(s->ep));

@@ -266,8 +266,7 @@ static void use_stopped_target(const struct side *s, bool has_atomics)
 TABLE(lmr, served_while_stopped, files, CONNECTED, ADVISED,
       "Writes, reads and atomics with a key that has been in use complete while the memory's owner is stopped.")
 {
-	if (!pair_least(s, settings.is_one_sided))
-		role_skip("say with --one-sided that the target's process is not needed");
+	need_one_sided(s);
 
 	const bool has_atomics = pair_least(s, feature_is_offered(s, ATOMICS));
 

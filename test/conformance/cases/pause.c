@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A peer whose process is stopped for a while. */
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
 #include "test/conformance/cases/cases.h"
 
 #define PIECE (400 * KIB)
@@ -65,34 +68,6 @@ CASE(pause, burst, CONNECTED, RELIED_ON,
 	pair_run(s, SEND);
 }
 
-/* Gives the number of sends that complete while the peer takes none. */
-static uint64_t send_until_blocked(const struct side *s, size_t length)
-{
-	DAT_EVENT event;
-	DAT_COUNT more;
-	uint64_t count = 0;
-
-	for (; count < 2000; count++) {
-		pattern_fill(s->buffer->bytes, length, count);
-		post(s, SEND, .length = length);
-		if (dat_evd_wait(s->request_evd, QUIET_TIME, 1, &event, &more) != DAT_SUCCESS)
-			break;
-		check_dto_status(&event, ANY_OF(DAT_DTO_SUCCESS));
-	}
-	return count;
-}
-
-/* As many as the other role says. The first receive is posted already. */
-static void receive_sent(const struct side *s, size_t length)
-{
-	for (uint64_t i = 0, count = peer_hear(s); i < count; i++) {
-		if (i)
-			post(s, RECV, .length = length);
-		expect_done(s, RECV, 0, length);
-		expect_pattern(s->buffer->bytes, length, i);
-	}
-}
-
 CASE(network, stopped_past_disconnect, CONNECTED, ADVISED,
      "Sends that completed before a disconnect reach a receiver that stays stopped for longer than the peer timeout.",
      .needs = LATE_RECEIVE | WRITE_PLACED)
@@ -104,11 +79,11 @@ CASE(network, stopped_past_disconnect, CONNECTED, ADVISED,
 		post(s, RECV, .length = length);
 	pair_pause(s, !s->active, GOES_ON);
 	if (!s->active) {
-		receive_sent(s, length);
+		CHECK(receive_sent(s, length, true));
 		return;
 	}
 
-	const uint64_t count = send_until_blocked(s, length);
+	const uint64_t count = send_until_blocked(s, length, 0);
 
 	side_leave(s, EXIT_BY_DISCONNECT);
 	usleep(time);
@@ -129,7 +104,7 @@ static void leave_stopped_receiver(struct side *s, enum exit_kind how, bool has_
 		usleep(QUIET_TIME);
 	pair_pause(s, !s->active, GOES_ON_WHEN_ALONE);
 	if (s->active) {
-		peer_tell(s, send_until_blocked(s, length));
+		peer_tell(s, send_until_blocked(s, length, 0));
 		side_leave(s, how);
 		/* One sender outstays its provider's patience, and the others cut it short. */
 		if (how == EXIT_BY_EP_FREE)
@@ -140,7 +115,7 @@ static void leave_stopped_receiver(struct side *s, enum exit_kind how, bool has_
 	 */
 	if (how != EXIT_BY_KILL)
 		post(s, SEND, .offset = length, .length = 8);
-	receive_sent(s, length);
+	CHECK(receive_sent(s, length, true));
 }
 
 TABLE(pause, sender_leaves, exits, CONNECTED, RELIED_ON,
@@ -226,4 +201,82 @@ MATRIX(pause, target_lets_go, accesses, release_calls, CONNECTED, ADVISED,
 		expect(!region_has_wiped_part(s->buffer));
 	else
 		expect(region_is_wiped(s->buffer));
+}
+
+/* For both roles. Gives the number that succeed. */
+static size_t read_at_once(const struct side *s, size_t count)
+{
+	pair_pause(s, !s->active, GOES_ON);
+	if (!s->active)
+		return peer_hear(s);
+	post_many(s, READ, count, 8);
+	end_pause(s);
+
+	const size_t successes = count_successes(s, READ, count);
+
+	peer_tell(s, successes);
+	return successes;
+}
+
+CASE(read, beyond_depth, PAIR, ADVISED,
+     "A strict provider serves max_rdma_read_in reads at once. It refuses one more, unless it has lowered the requester's limit to that.")
+{
+	const DAT_COUNT depth = 2;
+	DAT_EP_PARAM param = { .ep_attr = ep_attributes(s) };
+
+	if (peer_swap(s, feature_is_offered(s, LENIENCY)) || feature_is_offered(s, LENIENCY))
+		role_skip("the provider does not claim to be strict");
+	need_at_least(param.ep_attr.max_rdma_read_out, (size_t)depth + 1, "reads at once");
+	if (!s->active)
+		param.ep_attr.max_rdma_read_in = depth;
+	side_replace_ep(s, &param.ep_attr);
+	pair_connect(s);
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	expect_eq(read_at_once(s, (size_t)depth), depth);
+
+	const size_t successes = read_at_once(s, (size_t)depth + 1);
+
+	if (s->active)
+		expect_eq(successes == (size_t)depth + 1, param.ep_attr.max_rdma_read_out <= depth);
+}
+
+/* For both roles. Software has no other way into a stopped process's private memory. */
+static void need_cross_memory_calls(const struct side *s)
+{
+	const long peer = (long)peer_swap(s, (uint64_t)getpid());
+	const struct iovec own = { &(char){ 0 }, 1 };
+	const struct iovec other = { (void *)(uintptr_t)s->remote.virtual_address, 1 };
+
+	if (fabric_is(s, "software") &&
+	    syscall(SYS_process_vm_readv, peer, &own, 1UL, &other, 1UL, 0UL) != 1)
+		role_skip("this host forbids cross-memory calls");
+}
+
+CASE(lmr, read_while_stopped, CONNECTED, ADVISED,
+     "Reads of any memory, with a key that has been in use, complete while its idle owner is stopped.",
+     .needs = LENIENCY | SCATTERED_READ)
+{
+	static const size_t lengths[] = { 5, 8, 9, 5000, BUFFER_SIZE - 3 };
+
+	need_one_sided(s);
+	need_cross_memory_calls(s);
+	pattern_fill(s->buffer->bytes + 3, BUFFER_SIZE - 3, s->active);
+	use_key(s, READ, 3);
+	if (!s->active)
+		usleep(SECOND);
+	pair_pause(s, !s->active, GOES_ON);
+	for (size_t i = 0; s->active && i < ARRAY_SIZE(lengths); i++) {
+		/* The longest has two segments. */
+		DAT_LMR_TRIPLET parts[] = { segment(s->buffer, 3, 5000),
+					    segment(s->buffer, 5003, lengths[i] - 5000) };
+
+		memset(s->buffer->bytes, BLANK, BUFFER_SIZE);
+		post(s, READ, .offset = 3, .length = lengths[i],
+		     .iov = lengths[i] > 5000 ? parts : NULL, .segments = 2);
+		expect_done(s, READ, 0, lengths[i]);
+		expect_pattern(s->buffer->bytes + 3, lengths[i], false);
+		expect_blank(s->buffer->bytes + 3 + lengths[i], BUFFER_SIZE - 3 - lengths[i]);
+	}
+	if (s->active)
+		end_pause(s);
 }

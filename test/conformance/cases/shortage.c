@@ -171,26 +171,32 @@ CASE(shortage, spares_waits, CONNECTED, ADVISED,
 	end_shortage();
 }
 
+/* The receiver polls meanwhile, as the provider's own threads may have heaps with room left. */
+static void receive_late(const struct side *s, size_t length)
+{
+	peer_sync(s);
+	if (s->active) {
+		pattern_fill(s->buffer->bytes, s->depth * length, length);
+		post_many(s, SEND, s->depth, length);
+	} else {
+		for (const uint64_t end = now() + QUIET_TIME; now() < end;)
+			expect_empty(s->recv_evd);
+		post_many(s, RECV, s->depth, length);
+	}
+	expect_many_done(s, s->active ? SEND : RECV, s->depth, length);
+	expect_pattern(s->buffer->bytes, s->depth * length, length);
+}
+
 CASE(shortage, spares_transfers, CONNECTED, ADVISED,
      "With no memory left, a connection still holds messages, serves reads and disconnects.",
      .needs = LATE_RECEIVE)
 {
-	const size_t piece = 16 * KIB;
-
 	side_grow_buffer(s, 8 * MIB);
 	pair_expose(s, s->buffer);
 	use_up_memory();
-	if (s->active) {
-		pattern_fill(s->buffer->bytes, s->depth * piece, 1);
-		post_many(s, SEND, s->depth, piece);
-	}
-	peer_sync(s);
-	if (!s->active) {
-		usleep(QUIET_TIME);
-		post_many(s, RECV, s->depth, piece);
-	}
-	expect_many_done(s, s->active ? SEND : RECV, s->depth, piece);
-	expect_pattern(s->buffer->bytes, s->depth * piece, 1);
+	/* More in all than a provider is likely to have set aside. */
+	for (size_t round = 0; round < 6; round++)
+		receive_late(s, 16 * KIB - round);
 	for (enum op op = SEND; op <= READ; op++)
 		pair_transfer(s, op, .length = 8 * MIB);
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Signals, and leaving the process in the middle of traffic. */
+#include <stdio.h>
+
 #include "test/conformance/cases/cases.h"
 
 enum awaited {
@@ -93,4 +95,40 @@ TABLE(exit, in_traffic, occasions, CONNECTED, ADVISED,
 		try_post(s, WRITE, .length = 8);
 		dat_evd_dequeue(s->request_evd, &event);
 	}
+}
+
+static ssize_t make_late_calls(void *side, const char *bytes, size_t size)
+{
+	struct side *s = side;
+
+	(void)bytes;
+	post(s, SEND, .length = 8);
+
+	const bool has_sent = expect_end(s, SEND, 0, DAT_DTO_SUCCESS, CONNECTION_ERRORS);
+
+	must(dat_pz_free(pz_new(s)));
+	side_close(s);
+	peer_tell(s, has_sent);
+	return (ssize_t)size;
+}
+
+CASE(exit, late_calls, CONNECTED, ADVISED,
+     "Calls that come after the destructors of the libraries neither crash nor hang, and a send that succeeds then arrives.")
+{
+	if (!s->active)
+		post(s, RECV, .length = 8);
+	peer_sync(s);
+	if (s->active) {
+		/* Streams are flushed last of all. */
+		FILE *last =
+			fopencookie(s, "w", (cookie_io_functions_t){ .write = make_late_calls });
+
+		expect(last && fputc('.', last) != EOF);
+		role_exit();
+	}
+
+	const bool has_sent = peer_hear(s);
+
+	expect_end(s, RECV, 0, DAT_DTO_SUCCESS, has_sent ? DAT_DTO_SUCCESS : DAT_DTO_ERR_FLUSHED);
+	expect_closed(s);
 }

@@ -164,3 +164,16 @@ TABLE(stranger, answers, manners, SIDE, ADVISED,
 	expect_state(s->ep, DAT_EP_STATE_DISCONNECTED);
 	expect_quiet(s->conn_evd);
 }
+
+CASE(stranger, holds_port, SIDE, ADVISED,
+     "A qualifier whose TCP port another program holds gives CONN_QUAL_IN_USE, leaves nothing behind, and works once that lets go.",
+     .needs = IP_ADDRESSES)
+{
+	const int fd = take_port(s), before = count_entries(DESCRIPTORS, NULL);
+
+	expect_status(listen_on(s, s->contact.qualifier), DAT_CONN_QUAL_IN_USE);
+	expect_eventually(count_entries(DESCRIPTORS, NULL) <= before);
+	close(fd);
+	must(listen_on(s, s->contact.qualifier));
+	connect_to_self(s);
+}

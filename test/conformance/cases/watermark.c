@@ -395,3 +395,25 @@ CASE(watermark, hard_while_draining, CONNECTED, ADVISED,
 	must(dat_ep_set_watermark(s->ep, DAT_WATERMARK_INFINITE, 1));
 	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 }
+
+CASE(watermark, hard_then_disconnect, PAIR, ADVISED,
+     "A disconnect right behind a hard watermark's break does not hide it, and the EP's next connection has no trace of it.",
+     .needs = HIGH_WATERMARKS)
+{
+	for (int round = 0; round < 5; round++) {
+		pair_connect(s);
+		pair_ping(s);
+		if (s->active) {
+			expect_closed(s);
+		} else {
+			post_many(s, RECV, 2, 8);
+			must(dat_ep_set_watermark(s->ep, DAT_WATERMARK_INFINITE, 1));
+			must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+			expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+			expect_eq(count_successes(s, RECV, 2), 0);
+			must(dat_ep_set_watermark(s->ep, DAT_WATERMARK_INFINITE,
+						  DAT_WATERMARK_INFINITE));
+		}
+		must(dat_ep_reset(s->ep));
+	}
+}

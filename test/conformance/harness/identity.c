@@ -39,7 +39,11 @@ static void note_attributes(const DAT_IA_ATTR *ia, const DAT_PROVIDER_ATTR *prov
 	NOTE_NUMBER(ia, max_rdma_size);
 	NOTE_NUMBER(ia, max_rmrs);
 	NOTE_NUMBER(ia, max_srqs);
+	NOTE_NUMBER(ia, zb_supported);
 	NOTE_NUMBER(provider, max_private_data_size);
+	NOTE_NUMBER(provider, completion_flags_supported);
+	NOTE_NUMBER(provider, rmr_scope_supported);
+	NOTE_NUMBER(provider, srq_ep_pz_difference_supported);
 	NOTE_NUMBER(provider, ep_creator);
 	NOTE_NUMBER(provider, is_thread_safe);
 	for (DAT_COUNT i = 0; i < provider->num_provider_specific_attr; i++)

@@ -228,6 +228,8 @@ static void print_rerun(FILE *out, const struct result *result)
 		fputs(" --one-sided", out);
 	if (settings.peer_timeout)
 		fprintf(out, " --peer-timeout %" PRIu32, settings.peer_timeout / SECOND);
+	if (settings.send_window)
+		fprintf(out, " --send-window %" PRIu32, settings.send_window);
 	if (settings.port != DEFAULT_PORT)
 		fprintf(out, " --port %u", settings.port);
 	if (settings.server_host)

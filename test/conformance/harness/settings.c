@@ -14,7 +14,9 @@
 enum {
 	MAX_JOBS = 64,
 	MAX_PEER_TIMEOUT = 120,
-	MAX_ROUNDS = 1000000
+	MAX_ROUNDS = 1000000,
+	MIN_SEND_WINDOW = 64 << 10,
+	MAX_SEND_WINDOW = 2 << 20
 };
 
 enum long_option {
@@ -33,6 +35,7 @@ enum long_option {
 	MAPPED,
 	ONE_SIDED,
 	PEER_TIMEOUT,
+	SEND_WINDOW,
 	JUNIT,
 	TAP,
 	JSON,
@@ -74,11 +77,12 @@ static const char usage[] =
 	"      --fail-on-known-pass   count a known failure that passes as failed\n"
 	"      --unreachable ADDRESS  an address that no host has, for a case that connects to it\n"
 	"      --expect NAME=VALUE,...\n"
-	"                             the named attributes, or the address, that the IA must have\n"
+	"                             the attributes, or the address, that the IA must have\n"
 	"      --unopenable IA,...    entries of dat.conf that must fail to open, and leave no trace\n"
 	"      --mapped               put the buffers in shared memory, which a peer could map\n"
-	"      --one-sided            demand that shared memory is served while its owner is stopped\n"
+	"      --one-sided            demand that memory is served while its owner is stopped\n"
 	"      --peer-timeout SECONDS the time within which the provider gives up on a silent peer\n"
+	"      --send-window BYTES    how much may be sent, and complete, before it has a receive\n"
 	"\n"
 	"Reports. With - as the FILE one goes to stdout, and the text for people to stderr.\n"
 	"      --junit FILE\n"
@@ -118,6 +122,7 @@ static const struct option options[] = {
 	{ "mapped", no_argument, NULL, MAPPED },
 	{ "one-sided", no_argument, NULL, ONE_SIDED },
 	{ "peer-timeout", required_argument, NULL, PEER_TIMEOUT },
+	{ "send-window", required_argument, NULL, SEND_WINDOW },
 	{ "junit", required_argument, NULL, JUNIT },
 	{ "tap", required_argument, NULL, TAP },
 	{ "json", required_argument, NULL, JSON },
@@ -295,6 +300,10 @@ static void apply_option(int option)
 	case PEER_TIMEOUT:
 		settings.peer_timeout =
 			(uint32_t)number("--peer-timeout", 1, MAX_PEER_TIMEOUT) * SECOND;
+		break;
+	case SEND_WINDOW:
+		settings.send_window =
+			(uint32_t)number("--send-window", MIN_SEND_WINDOW, MAX_SEND_WINDOW);
 		break;
 	case JUNIT:
 	case TAP:

@@ -31,7 +31,7 @@ struct settings {
 	const char *unreachable;
 	const char *expected, *unopenable; /* lists, with commas */
 	bool mapped, is_one_sided;
-	uint32_t peer_timeout; /* 0 if it is not known */
+	uint32_t peer_timeout, send_window; /* 0 if not known */
 	double timeout_scale;
 	unsigned int jobs;
 	uint64_t rounds, seed; /* each round has the next seed */

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A provider whose sends complete before they have a receive: how many, and what they are worth. */
+#include "test/conformance/cases/cases.h"
+
+#define LENGTH (4 * KIB)
+
+/* For both roles. */
+static size_t send_window(const struct side *s)
+{
+	const size_t window = pair_least(s, settings.send_window);
+
+	if (!window)
+		role_skip("say with --send-window how much completes before it has a receive");
+	return window;
+}
+
+static void fill_window(const struct side *s, bool sends, size_t window)
+{
+	if (sends) {
+		/* The provider may count some bytes of its own for each. */
+		const uint64_t count = send_until_blocked(s, LENGTH, window / LENGTH * 7 / 8);
+
+		expect_le(count * LENGTH, window + window / 8);
+		peer_tell(s, count + 1);
+		expect_done(s, SEND, 0, LENGTH);
+	} else {
+		CHECK(receive_sent(s, LENGTH, false));
+	}
+	peer_sync(s);
+}
+
+/* A provider may give a window only to connections that show a need for it. */
+static void use_and_end_connection(struct side *s)
+{
+	pair_connect(s);
+	for (int i = 0; i < 2; i++)
+		pair_run(s, SEND, .length = BUFFER_SIZE);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	must(dat_ep_reset(s->ep));
+}
+
+static const struct {
+	struct row row;
+	size_t gone, open;
+} neighbours[] = { { ROW("alone"), 0, 0 },
+		   { ROW("after_many"), 150, 0 },
+		   { ROW("among_many"), 0, 100 } };
+
+TABLE(backlog, window, neighbours, PAIR, ADVISED,
+      "In each direction, about a window of sends completes with no receive, and again once those have been received.",
+      .needs = LATE_RECEIVE)
+{
+	const size_t window = send_window(s);
+
+	role_allow_time(2);
+	for (size_t i = 0; i < row->gone; i++)
+		use_and_end_connection(s);
+	for (size_t i = 0; i <= row->open; i++) {
+		s->ep = ep_new(s);
+		pair_connect(s);
+	}
+	for (int turn = 0; turn < 3; turn++)
+		fill_window(s, s->active == turn % 2, window);
+}
+
+CASE(backlog, ends_in_a_message, CONNECTED, ADVISED,
+     "A receiver that has only a part of a message when its sender is killed gets BROKEN, as that send may have completed.",
+     .needs = LATE_RECEIVE | IP_ADDRESSES)
+{
+	send_window(s);
+	prepare_long(s, s->active);
+	if (s->active) {
+		post(s, SEND, .length = 8);
+		post(s, SEND, .length = LONG, .cookie = 1);
+		expect_done(s, SEND, 0, 8);
+		usleep(scaled(4 * QUIET_TIME));
+		role_kill_self();
+	}
+	peer_finish(s);
+	usleep(QUIET_TIME);
+	post_many(s, RECV, 1, 8);
+	post(s, RECV, .length = LONG, .cookie = 1);
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+	expect_done(s, RECV, 0, 8);
+	expect_end(s, RECV, 1, CONNECTION_ERRORS);
+}
+
+TABLE(backlog, at_both_ends, exits, CONNECTED, ADVISED,
+      "If a peer leaves while messages wait at both ends, its own still reach late receives, and the loss of the others gives BROKEN.",
+      .needs = LATE_RECEIVE)
+{
+	const size_t count = 3;
+
+	send_window(s);
+	pattern_fill(s->buffer->bytes, count * LENGTH, s->active);
+	post_many(s, SEND, count, LENGTH);
+	expect_many_done(s, SEND, count, LENGTH);
+	peer_sync(s);
+	if (s->active) {
+		usleep(scaled(QUIET_TIME));
+		side_leave(s, row->kind);
+		return;
+	}
+	peer_finish(s);
+	usleep(QUIET_TIME);
+	/* Nor does a send that comes too late destroy them. */
+	post(s, SEND, .offset = count * LENGTH, .length = 8);
+	post_many(s, RECV, count, LENGTH);
+	expect_many_done(s, RECV, count, LENGTH);
+	expect_pattern(s->buffer->bytes, count * LENGTH, true);
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+}

@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* An end whose peer has gone, or is going, while work is left at one of them. */
+#include "test/conformance/cases/cases.h"
+
+enum {
+	MESSAGES = 3,
+	LENGTH = 1000,
+	/* A provider may look for progress once a second. */
+	SLOW = 1100 * MILLISECOND,
+};
+
+static const struct {
+	struct row row;
+	size_t receives;
+} receivers[] = { { ROW("absent"), 0 }, { ROW("gives_up"), 1 }, { ROW("slow"), MESSAGES } };
+
+/* For both roles, once the active one's sends are bound to complete. */
+static void receive_slowly(const struct side *s, size_t receives)
+{
+	const size_t sent = peer_swap(s, s->active ? count_successes(s, SEND, MESSAGES) : 0);
+
+	if (s->active)
+		return;
+	for (size_t i = 0; i < MIN(sent, receives); i++) {
+		usleep(SLOW);
+		post(s, RECV, .length = LENGTH, .cookie = i);
+		expect_done(s, RECV, i, LENGTH);
+	}
+	expect(ends_broken(s) || sent <= receives);
+}
+
+TABLE(outcome, outlasts_sender, receivers, CONNECTED, RELIED_ON,
+      "Once the sender has left, a slow receiver gets each send that succeeded, and one that stops posting still gets its closing event.",
+      .needs = LATE_RECEIVE | WRITE_PLACED, .cites = "any-program")
+{
+	role_allow_time(2);
+	if (s->active) {
+		post_many(s, SEND, MESSAGES, LENGTH);
+		usleep(QUIET_TIME);
+		side_leave(s, EXIT_BY_DISCONNECT);
+	}
+	receive_slowly(s, row->receives);
+}
+
+TABLE(outcome, outlasts_own_disconnect, receivers, CONNECTED, ADVISED,
+      "After its own graceful disconnect, a slow receiver gets each send that succeeded, and one that stops posting still gets its closing event.",
+      .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	role_allow_time(2);
+	if (s->active)
+		post_many(s, SEND, MESSAGES, LENGTH);
+	peer_sync(s);
+	if (!s->active) {
+		usleep(QUIET_TIME);
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	}
+	receive_slowly(s, row->receives);
+	if (s->active)
+		expect_closed(s);
+}
+
+TABLE(outcome, drain_is_cut, exits, CONNECTED, ADVISED,
+      "A graceful disconnect gives BROKEN if the peer leaves before it has acted on every request.",
+      .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	prepare_long(s, s->active);
+	if (s->active) {
+		post(s, SEND, .length = LONG);
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	}
+	peer_sync(s);
+	if (s->active) {
+		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+		return;
+	}
+	usleep(QUIET_TIME);
+	side_leave(s, row->kind);
+}
+
+CASE(outcome, drains_cross, PAIR, RELIED_ON,
+     "When both ends have received everything and disconnect gracefully at once, suppressed sends give neither of them BROKEN.",
+     .cites = "any-program")
+{
+	for (int round = 0; round < 5; round++) {
+		pair_connect(s);
+		post(s, RECV, .length = 8);
+		peer_sync(s);
+		post(s, SEND, .offset = 8, .length = 8, .flags = DAT_COMPLETION_SUPPRESS_FLAG);
+		expect_done(s, RECV, 0, 8);
+		peer_sync(s);
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+		expect_disconnected(s);
+		must(dat_ep_reset(s->ep));
+	}
+}
+
+CASE(ep, freed_with_backlog, CONNECTED, ADVISED,
+     "A busy EP is freed while the messages of a peer that has left wait for it, and the next connection works for seconds.",
+     .needs = LATE_RECEIVE)
+{
+	prepare_long(s, s->active);
+	for (enum op op = SEND; op <= READ; op++)
+		pair_transfer(s, op, .length = 100 * KIB);
+	if (s->active) {
+		post_many(s, SEND, MESSAGES, LENGTH);
+		usleep(QUIET_TIME);
+		side_leave(s, EXIT_BY_DISCONNECT);
+	}
+	peer_sync(s);
+	usleep(QUIET_TIME);
+	must(dat_ep_free(s->ep));
+	/* The events of the first connection stay where they are. */
+	s->conn_evd = evd_new(s, EVD_LENGTH, DAT_EVD_CONNECTION_FLAG);
+	s->request_evd = evd_new(s, EVD_LENGTH, DAT_EVD_DTO_FLAG);
+	s->ep = ep_new(s);
+	pair_connect(s);
+	for (int round = 0; round < 2; round++) {
+		usleep(SLOW);
+		pair_ping(s);
+	}
+}
+
+/* For both roles. A provider may count each kind in its own way. */
+static void use_every_request(struct side *s)
+{
+	static const size_t lengths[] = { 0, 8, 5000, 300 * KIB };
+	const bool has_atomics = pair_least(s, feature_is_offered(s, ATOMICS));
+	const enum op last =
+		pair_least(s, feature_is_offered(s, IMMEDIATE_DATA)) ? WRITE_IMMED : READ;
+
+	s->buffer = region_new(s, 300 * KIB, s->pz,
+			       has_atomics ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG);
+	pair_expose(s, s->buffer);
+	for (enum op op = SEND; op <= last; op++)
+		for (size_t i = 0; i < ARRAY_SIZE(lengths); i++)
+			pair_transfer(s, op, .length = lengths[i]);
+	for (enum op op = FETCH_ADD; s->active && has_atomics && op <= CMP_SWAP; op++) {
+		post(s, op, .length = 8);
+		expect_done(s, op, 0, 8);
+	}
+}
+
+CASE(outcome, receipt_after_every_kind, CONNECTED, ADVISED,
+     "After requests of every kind, a write still waits for each empty send ahead of it, and the peer then leaves with DISCONNECTED.",
+     .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	use_every_request(s);
+	for (int i = 0; s->active && i < 2; i++)
+		post(s, SEND, .no_iov = true, .flags = DAT_COMPLETION_SUPPRESS_FLAG);
+	if (s->active)
+		post(s, WRITE, .length = 1);
+	for (int i = 0; i < 2; i++) {
+		expect_quiet(s->request_evd);
+		peer_sync(s);
+		if (!s->active) {
+			post(s, RECV, .no_iov = true);
+			expect_done(s, RECV, 0, 0);
+		}
+	}
+	if (s->active)
+		expect_done(s, WRITE, 0, 1);
+	peer_sync(s);
+	if (!s->active)
+		side_leave(s, EXIT_BY_DISCONNECT);
+	expect_disconnected(s);
+}
+
+CASE(outcome, loss_after_every_kind, CONNECTED, ADVISED,
+     "After requests of every kind, one empty send that is never received still fails or gives BROKEN.",
+     .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	use_every_request(s);
+	if (s->active)
+		post(s, SEND, .no_iov = true);
+	peer_sync(s);
+	if (s->active) {
+		expect(ends_broken(s) || !count_successes(s, SEND, 1));
+		return;
+	}
+	usleep(QUIET_TIME);
+	side_leave(s, EXIT_BY_DISCONNECT);
+}
