@@ -103,6 +103,11 @@ static void drain(struct side *s)
 	must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
 }
 
+static void disconnect(struct side *s)
+{
+	side_leave(s, EXIT_BY_DISCONNECT);
+}
+
 static void free_ep(struct side *s)
 {
 	must(dat_ep_free(s->ep));
@@ -114,9 +119,8 @@ static const struct sequel {
 	void (*then)(struct side *s);
 	bool ends_it;
 } sequels[] = {
-	{ ROW("silence"), do_nothing, false },
-	{ ROW("polling"), go_on_polling, false },
-	{ ROW("disconnect"), drain, true },
+	{ ROW("silence"), do_nothing, false }, { ROW("polling"), go_on_polling, false },
+	{ ROW("disconnect"), drain, true },    { ROW("abrupt_disconnect"), disconnect, true },
 	{ ROW("ep_free"), free_ep, true },
 };
 
@@ -125,6 +129,7 @@ static void converse(struct side *s, size_t connections, const struct sequel *se
 	static struct side other;
 	struct talker asker = { s, .connections = connections },
 		      answerer = { &other, .connections = connections };
+	const bool may_flush = sequel->ends_it && !confirms_at_close(s);
 	uint8_t word = 0;
 
 	connect_talkers(&asker, &answerer);
@@ -135,7 +140,7 @@ static void converse(struct side *s, size_t connections, const struct sequel *se
 		}
 		say(&asker, &answerer, ++word);
 		sequel->then(&other);
-		collect(&asker, 0, sequel->ends_it ? DAT_DTO_ERR_FLUSHED : DAT_DTO_SUCCESS);
+		collect(&asker, 0, may_flush ? DAT_DTO_ERR_FLUSHED : DAT_DTO_SUCCESS);
 	}
 	if (sequel->ends_it)
 		expect_closed(s);

@@ -28,6 +28,21 @@ static void expect_landed(const struct side *s, size_t first, size_t total)
 	free(pattern);
 }
 
+/* The number of pieces of that length that have landed whole, from the first on. */
+static size_t count_landed(const struct side *s, size_t length)
+{
+	const size_t total = s->depth * length;
+	uint8_t *pattern = malloc(total);
+	size_t at = 0;
+
+	expect(pattern != NULL);
+	pattern_fill(pattern, total, 1);
+	while (at < total && s->buffer->bytes[at] == pattern[at])
+		at++;
+	free(pattern);
+	return at / length;
+}
+
 /* For both roles: connects, and returns when a queue full of requests is under way. */
 static void start_stream(struct side *s, enum op op, uint16_t count, size_t length)
 {
@@ -46,7 +61,7 @@ static void start_stream(struct side *s, enum op op, uint16_t count, size_t leng
 }
 
 MATRIX(outcome, interrupted, transfers, interruptions, PAIR, RELIED_ON,
-       "A disconnect in the middle of a stream puts no wrong byte anywhere, and unless the connection breaks, each success has landed.",
+       "A disconnect in the middle of a stream puts no wrong byte anywhere, and unless the connection breaks, each success has landed. A software target that leaves confirms all that has.",
        .cites = "any-program")
 {
 	const size_t length = 50001;
@@ -61,9 +76,12 @@ MATRIX(outcome, interrupted, transfers, interruptions, PAIR, RELIED_ON,
 				   : 0;
 	const size_t peers = peer_swap(s, own);
 	const bool trusts_peer = pair_least(s, feature_is_offered(s, WRITE_PLACED)) && is_whole;
+	const bool is_confirmed = pair_least(s, confirms_at_close(s)) && !column->by_initiator;
 
 	if (is_source(s, row->op))
 		return;
+	if (row->op != READ && is_confirmed)
+		expect_ge(peers, count_landed(s, length));
 	if (row->op == SEND && trusts_peer)
 		expect_le(peers, own);
 	expect_landed(s, MAX(own, trusts_peer ? peers : 0) * length, s->depth * length);

@@ -135,6 +135,41 @@ TABLE(pause, sender_leaves_backlog, whole_exits, CONNECTED, ADVISED,
 	leave_stopped_receiver(s, row->kind, true);
 }
 
+static const struct exit_row calls[] = { { ROW("disconnect"), EXIT_BY_DISCONNECT },
+					 { ROW("ep_free"), EXIT_BY_EP_FREE },
+					 { ROW("ia_close"), EXIT_BY_IA_CLOSE } };
+
+static const struct {
+	struct row row;
+	bool is_unreceived;
+} replies[] = { { ROW("nothing_lost"), false }, { ROW("reply_lost"), true } };
+
+MATRIX(pause, sender_outstays, calls, replies, CONNECTED, ADVISED,
+       "A sender leaves with its buffers full, and its process lives on. A receiver that was stopped for a moment gets each send that completed, and BROKEN only if one of its own was lost.",
+       .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	const size_t length = 60 * KIB;
+
+	if (!s->active && column->is_unreceived)
+		post(s, SEND, .offset = length, .length = 8);
+	peer_sync(s);
+	if (s->active) {
+		usleep(QUIET_TIME);
+
+		const uint64_t count = send_until_blocked(s, length, 0);
+
+		side_leave(s, row->kind);
+		peer_tell(s, count);
+		return;
+	}
+	stop_self(6 * (uint64_t)QUIET_TIME, SIGCONT);
+	CHECK(receive_sent(s, length, false));
+
+	const bool is_broken = ends_broken(s);
+
+	expect_eq(is_broken, column->is_unreceived && count_successes(s, SEND, 1));
+}
+
 static const struct {
 	struct row row;
 	bool drains;

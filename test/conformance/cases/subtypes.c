@@ -58,6 +58,14 @@ TABLE(subtype, post, posts, SIDE, HEADERS, "A post that is refused names the arg
 		      DAT_INVALID_ARG2);
 }
 
+CASE(subtype, bind, SIDE, HEADERS, "A bind that is refused for its flags names them.",
+     .needs = PZ_SCOPED_RMRS)
+{
+	connect_to_self(s);
+	check_subtype(try_bind(s, &(struct binding){ .rmr = rmr_new(s), .flags = 0x4000 }),
+		      DAT_INVALID_ARG8);
+}
+
 /* The subtype may name what is done to the local memory, or the operation. */
 static void check_violation(struct side *s, enum op op, struct region *region, DAT_RETURN_TYPE type,
 			    const DAT_RETURN_SUBTYPE subtypes[2])
