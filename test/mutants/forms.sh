@@ -9,6 +9,7 @@ offers=DAPPLE_LATE_RECEIVE=TRUE,DAPPLE_WRITE_PLACED=TRUE,DAPPLE_INVALIDATE=TRUE,
 offers+=,DAT_IB_IMMED_DATA=TRUE,DAT_IB_FETCH_AND_ADD=TRUE,DAT_COUNTERS=TRUE
 offers+=,zb_supported=1,rmr_scope_supported=2,srq_ep_pz_difference_supported=1,ep.max_recv_dtos=256,ep.max_request_dtos=256
 offers+=,ep.max_recv_iov=4,ep.max_request_iov=4,ep.max_rdma_read_in=8,ep.max_rdma_read_out=8
+offers+=,ep.max_rdma_read_iov=4,ep.max_rdma_write_iov=4
 bad_parameters=('lo colour=red' 'lo shm=maybe' 'lo spin_us=' 'lo spin_us=1x' 'lo spin_us=1000001' 'lo peer_timeout=2'
 	'lo spin_us=99999999999999999999' 'lo 256' 'lo -1' 'lo x' 'lo 1 1' "$(printf 'x%.0s' {1..300})" ens9 node2 "$far" near:9)
 

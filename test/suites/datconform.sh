@@ -168,6 +168,23 @@ rerun_keeps_claims() {
 		printed out 'rerun: .* --one-sided --peer-timeout 7 --send-window 65536 '
 }
 
+# claims STATUS SERVER_WINDOW CLIENT_WINDOW: between two ends. The provider's is 1048576.
+claims() {
+	DAT_OVERRIDE=$tmp/dat.conf timeout 60 "$prefix/bin/datconform" -P straight --server ${2:+--send-window "$2"} &>"$tmp/server.log" &
+	until grep -qs '^Waiting for a client' "$tmp/server.log" || ! kill -0 $!; do sleep 0.02; done
+	conform "$1" straight --client 127.0.0.1 --send-window "$3" --filter backlog.window.alone --timeout-scale 0.2
+	local status=$?
+	wait $!
+	mv "$tmp/server.log" "$tmp/served.log"
+	return $status
+}
+
+each_end_has_its_claims() {
+	claims 0 '' 1048576 && printed out 'give --send-window to both ends' '^claims: --send-window 1048576$' &&
+		claims 1 65536 1048576 && printed served 'at the client --send-window 65536 --filter backlog.window.alone' &&
+		claims 1 1048576 65536
+}
+
 unopenable_entries() {
 	conform 1 straight --filter ia.after_failed_opens --unopenable straight && printed out 'check: +the open of straight' &&
 		conform 1 straight --filter ia.after_failed_opens --unopenable typo && printed out 'there is none named typo'
@@ -189,6 +206,7 @@ check reports reports
 check expectations expectations
 check unopenable-entries unopenable_entries
 check rerun-keeps-claims rerun_keeps_claims
+check claims-between-ends each_end_has_its_claims
 check bad-expectation cannot_run 'must be NAME=VALUE, not "x"' straight --expect a=b,x
 check expectation-between-ends cannot_run 'with no --server or --client' straight --server --expect a=b
 check seed-at-server cannot_run 'and --seed to the client' straight --server --seed 2

@@ -4,24 +4,23 @@
 
 #define LENGTH (4 * KIB)
 
-/* For both roles. */
+/* For both roles. Gives what the other one holds. */
 static size_t send_window(const struct side *s)
 {
-	const size_t window = pair_least(s, settings.send_window);
-
-	if (!window)
-		role_skip("say with --send-window how much completes before it has a receive");
-	return window;
+	return pair_claim(s, settings.send_window, "--send-window",
+			  "how much completes before it has a receive");
 }
 
 static void fill_window(const struct side *s, bool sends, size_t window)
 {
 	if (sends) {
 		/* The provider may count some bytes of its own for each. */
-		const uint64_t count = send_until_blocked(s, LENGTH, window / LENGTH * 7 / 8);
+		const size_t slack = window / 8;
+		const uint64_t completed_sends =
+			send_until_blocked(s, LENGTH, (window - slack) / LENGTH);
 
-		expect_le(count * LENGTH, window + window / 8);
-		peer_tell(s, count + 1);
+		expect_le(completed_sends, (window + slack) / LENGTH);
+		peer_tell(s, completed_sends + 1);
 		expect_done(s, SEND, 0, LENGTH);
 	} else {
 		CHECK(receive_sent(s, LENGTH, false));

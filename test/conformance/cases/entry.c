@@ -36,9 +36,10 @@ static const char *ep_default(const struct side *s, const char *name)
 	const struct {
 		const char *name;
 		DAT_COUNT value;
-	} defaults[] = { EP_DEFAULT(max_recv_dtos),    EP_DEFAULT(max_request_dtos),
-			 EP_DEFAULT(max_recv_iov),     EP_DEFAULT(max_request_iov),
-			 EP_DEFAULT(max_rdma_read_in), EP_DEFAULT(max_rdma_read_out) };
+	} defaults[] = { EP_DEFAULT(max_recv_dtos),	EP_DEFAULT(max_request_dtos),
+			 EP_DEFAULT(max_recv_iov),	EP_DEFAULT(max_request_iov),
+			 EP_DEFAULT(max_rdma_read_in),	EP_DEFAULT(max_rdma_read_out),
+			 EP_DEFAULT(max_rdma_read_iov), EP_DEFAULT(max_rdma_write_iov) };
 
 	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++) {
 		value = text_format("%d", defaults[i].value);
@@ -56,7 +57,7 @@ static const char *attribute(const struct side *s, const char *name)
 	for (size_t i = 0; !value && i < reported->count; i++)
 		if (!strcmp(reported->list[i].name, name))
 			value = reported->list[i].value;
-	return value ? value : ep_default(s, name);
+	return value || strncmp(name, "ep.", strlen("ep.")) != 0 ? value : ep_default(s, name);
 }
 
 static void expect_attribute(const struct side *s, const char *name, const char *wanted)

@@ -237,7 +237,7 @@ static void expect_atomic(const struct side *s, enum op op, uint64_t operand, ui
 	expect_bytes(s->buffer->bytes, &original, sizeof(original));
 }
 
-static void use_stopped_target(const struct side *s, bool has_atomics)
+static void use_stopped_target(const struct side *s, bool has_atomics, bool reads)
 {
 	const size_t size = s->buffer->size;
 	/* The last word lies in two segments. */
@@ -255,10 +255,10 @@ static void use_stopped_target(const struct side *s, bool has_atomics)
 		expect_atomic(s, FETCH_ADD, 0, 0, 7);
 	}
 	pattern_fill(s->buffer->bytes, size, 1);
-	for (enum op op = WRITE; op <= READ; op++) {
+	for (enum op op = WRITE; op <= (reads ? READ : WRITE); op++) {
 		post(s, op, .iov = scatters ? parts : NULL, .segments = 2, .length = size);
 		expect_done(s, op, 0, size);
-		if (op == WRITE)
+		if (op == WRITE && reads)
 			memset(s->buffer->bytes, 0, size);
 	}
 }
@@ -269,12 +269,13 @@ TABLE(lmr, served_while_stopped, files, CONNECTED, ADVISED,
 	need_one_sided(s);
 
 	const bool has_atomics = pair_least(s, feature_is_offered(s, ATOMICS));
+	const bool reads = pair_least(s, serves_reads_unseen(s));
 
 	use_kind(s, row->map, has_atomics ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG);
 	use_key(s, WRITE, 3);
 	pair_pause(s, !s->active, GOES_ON);
 	if (s->active) {
-		use_stopped_target(s, has_atomics);
+		use_stopped_target(s, has_atomics, reads);
 		end_pause(s);
 	}
 	peer_sync(s);

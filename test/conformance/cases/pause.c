@@ -289,11 +289,13 @@ static void need_cross_memory_calls(const struct side *s)
 
 CASE(lmr, read_while_stopped, CONNECTED, ADVISED,
      "Reads of any memory, with a key that has been in use, complete while its idle owner is stopped.",
-     .needs = LENIENCY | SCATTERED_READ)
+     .needs = SCATTERED_READ)
 {
 	static const size_t lengths[] = { 5, 8, 9, 5000, BUFFER_SIZE - 3 };
 
 	need_one_sided(s);
+	if (!pair_least(s, serves_reads_unseen(s)))
+		role_skip("a strict software provider has to count each read");
 	need_cross_memory_calls(s);
 	pattern_fill(s->buffer->bytes + 3, BUFFER_SIZE - 3, s->active);
 	use_key(s, READ, 3);

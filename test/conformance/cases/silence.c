@@ -12,12 +12,12 @@ static void pair_set_loopback(const struct side *s, bool up)
 	peer_sync(s);
 }
 
-static void expect_end_in_time(const struct side *s, uint32_t time, DAT_EVENT_NUMBER end)
+static void expect_end_in_time(const struct side *s, DAT_EVENT_NUMBER end)
 {
 	DAT_EVENT event;
 	DAT_COUNT more;
 
-	must(dat_evd_wait(s->conn_evd, time + scaled(SECOND), 1, &event, &more));
+	must(dat_evd_wait(s->conn_evd, settings.peer_timeout + scaled(SECOND), 1, &event, &more));
 	expect_eq(event.event_number, end);
 	expect_state(s->ep, DAT_EP_STATE_DISCONNECTED);
 }
@@ -62,8 +62,7 @@ static const struct {
 TABLE(network, cut, loads, PAIR, ADVISED,
       "Both ends of a connection whose network is cut get BROKEN in time, and can connect again once it is mended.")
 {
-	const uint32_t time = past_peer_timeout(s);
-
+	past_peer_timeout(s);
 	need_network(s);
 
 	const size_t count = s->active ? MIN(row->count, s->depth) : 0;
@@ -76,7 +75,7 @@ TABLE(network, cut, loads, PAIR, ADVISED,
 	post(s, RECV, .length = PIECE);
 	pair_set_loopback(s, false);
 	post_many(s, row->op, count, PIECE);
-	expect_end_in_time(s, time, DAT_CONNECTION_EVENT_BROKEN);
+	expect_end_in_time(s, DAT_CONNECTION_EVENT_BROKEN);
 	expect_end(s, RECV, 0, CONNECTION_ERRORS);
 	expect_many_ended(s, row->op, count);
 	pair_set_loopback(s, true);
@@ -88,13 +87,12 @@ TABLE(network, cut, loads, PAIR, ADVISED,
 CASE(network, cut_while_connecting, PAIR, ADVISED,
      "A connect with no timeout gives UNREACHABLE in time if the network is cut before its answer.")
 {
-	const uint32_t time = past_peer_timeout(s);
-
+	past_peer_timeout(s);
 	need_network(s);
 	pair_request(s);
 	pair_set_loopback(s, false);
 	if (s->active)
-		expect_end_in_time(s, time, DAT_CONNECTION_EVENT_UNREACHABLE);
+		expect_end_in_time(s, DAT_CONNECTION_EVENT_UNREACHABLE);
 	peer_sync(s);
 }
 

@@ -63,6 +63,7 @@ static void probe_body(struct side *s, const struct test_case *test)
 		text_format("%.64s %u.%u", provider->provider_name,
 			    provider->provider_version_major, provider->provider_version_minor);
 	const char *strict = provider_attribute(provider, "DAPPLE_STRICT");
+	const struct text claims = settings_claims();
 
 	identity->contact = side_contact(s);
 	identity->is_lenient = strict && !strcmp(strict, "FALSE");
@@ -74,6 +75,8 @@ static void probe_body(struct side *s, const struct test_case *test)
 	note(header, "api",
 	     text_format("%u.%u", provider->dapl_version_major, provider->dapl_version_minor).text);
 	note(header, "address", describe_address(&identity->contact.address.any).text);
+	if (*claims.text)
+		note(header, "claims", claims.text + 1);
 	note_attributes(&s->ia_attr, provider);
 }
 

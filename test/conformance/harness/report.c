@@ -224,18 +224,13 @@ static void print_rerun(FILE *out, const struct result *result)
 	print_option(out, "-P", settings.ia_name);
 	if (settings.mapped)
 		fputs(" --mapped", out);
-	if (settings.is_one_sided)
-		fputs(" --one-sided", out);
-	if (settings.peer_timeout)
-		fprintf(out, " --peer-timeout %" PRIu32, settings.peer_timeout / SECOND);
-	if (settings.send_window)
-		fprintf(out, " --send-window %" PRIu32, settings.send_window);
+	fputs(settings_claims().text, out);
 	if (settings.port != DEFAULT_PORT)
 		fprintf(out, " --port %u", settings.port);
 	if (settings.server_host)
 		fprintf(out, " --client %s", settings.server_host);
 	if (settings.is_server)
-		fputs(" --server, and at the client", out);
+		fprintf(out, " --server, and at the client%s", settings_claims().text);
 	fprintf(out, " --filter %s", result->test->name);
 	if (result->seed != DEFAULT_SEED)
 		fprintf(out, " --seed %" PRIu64, result->seed);

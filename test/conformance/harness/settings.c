@@ -4,6 +4,7 @@
 #include <err.h>
 #include <fnmatch.h>
 #include <getopt.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,6 +93,7 @@ static const char usage[] =
 	"      --compare OLD NEW      say what was fixed and what broke between two JSON reports\n"
 	"\n"
 	"Between two hosts or two providers. Only the cases with two sides run, one at a time.\n"
+	"Give --one-sided, --peer-timeout and --send-window to both ends.\n"
 	"      --server               be the passive side of what one client chooses to run\n"
 	"      --client HOST          be the active side\n"
 	"      --port N               the TCP port on which they meet (15829)\n"
@@ -367,4 +369,15 @@ void settings_parse(int argc, char **argv)
 		errx(EXIT_CANNOT_RUN,
 		     "--expect and --unopenable are for a run with no --server or --client");
 	choose_cases();
+}
+
+struct text settings_claims(void)
+{
+	const struct text timeout =
+		text_format(" --peer-timeout %" PRIu32, settings.peer_timeout / SECOND);
+	const struct text window = text_format(" --send-window %" PRIu32, settings.send_window);
+
+	return text_format("%s%s%s", settings.is_one_sided ? " --one-sided" : "",
+			   settings.peer_timeout ? timeout.text : "",
+			   settings.send_window ? window.text : "");
 }

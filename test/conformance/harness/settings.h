@@ -56,6 +56,9 @@ extern struct settings settings;
 /* Exits if the command line is bad, or asks only for help. */
 void settings_parse(int argc, char **argv);
 
+/* The options that say what the provider promises, each after a space. */
+struct text settings_claims(void);
+
 static inline bool has_two_ends(void)
 {
 	return settings.is_server || settings.server_host;
