@@ -176,7 +176,7 @@ claims() {
 	local status=$?
 	wait $!
 	mv "$tmp/server.log" "$tmp/served.log"
-	return $status
+	return "$status"
 }
 
 each_end_has_its_claims() {

@@ -85,6 +85,8 @@ static inline uint32_t patience(void)
 }
 
 /* How long to watch for what must not. */
-#define QUIET_TIME (50 * MILLISECOND)
+enum {
+	QUIET_TIME = 50 * MILLISECOND
+};
 
 #endif
