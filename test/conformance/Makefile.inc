@@ -134,6 +134,7 @@ datconform_SOURCES = \
 	test/conformance/cases/subtypes.c \
 	test/conformance/cases/transfer.c \
 	test/conformance/cases/watermark.c \
+	test/conformance/cases/wear.c \
 	test/conformance/fixture/late_calls.c
 
 EXTRA_DIST += test/conformance/first-release.json \

@@ -30,7 +30,7 @@ under() { # COMMAND FORM...
 }
 
 has_address() { # PARAMETERS ADDRESS
-	[ -n "$has_failed" ] || address=$2 form "$1" --filter 'ia.as_expected,ia.address,connect.to_self' || has_failed=yes
+	[ -n "$has_failed" ] || address=$2 form "$1" --filter 'ia.as_expected,ia.address,connect.to_self,process.close_returns.descriptors' || has_failed=yes
 }
 
 has_address_in() { # NAME ADDRESS COMMAND...

@@ -31,7 +31,7 @@ mutate() {
 	mkdir "$1"
 	echo "$2:$3" >"$1/place"
 	diff -u --label "a/$2" --label "b/$2" "$2" "$work/mutant.c" >"$1/patch"
-	link soft "$1" "$2" && { [[ $2 != dapl/core/* ]] || link verbs "$1" "$2"; } && return
+	link soft "$1" "$2" && { [[ $2 == dapl/soft/* ]] || link verbs "$1" "$2"; } && return
 	rm -r "$1"
 	return 1
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# In the guest: the mutants of the core that the software provider has no use for, such as those in datagrams.
+# In the guest: the mutants of shared files that the software provider has no use for, such as those in datagrams.
 # shellcheck source=test/mutants/survivors.sh
 . test/mutants/survivors.sh
 
@@ -12,7 +12,7 @@ heeds() { # LIBRARY RNR_RETRIES LATE_RECEIVE
 conforms() { # LIBRARY
 	heeds "$1" 03 FALSE && heeds "$1" 8 TRUE || return
 	passes "$1" "$device $port cm=scm" "$prefix/bin/datconform" --jobs 8 --timeout-scale 4 \
-		--filter 'datagram.*,counters.*,flags.*,ia.offers*,watermark.*,cno.*,evd.[dorstuw]*,srq.*,modify.*,ia.close_[gr]*,failure.breaks*'
+		--filter 'datagram.*,counters.*,flags.*,ia.offers*,watermark.*,cno.*,evd.[dorstuw]*,srq.*,modify.*,ia.close_[gr]*,failure.breaks*,*leak_nothing'
 }
 
 use_device ib

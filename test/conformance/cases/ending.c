@@ -239,25 +239,45 @@ static const struct {
 	bool is_sender;
 } leavers[] = { { ROW("sender"), true }, { ROW("receiver"), false } };
 
-MATRIX(outcome, half_sent, leavers, exits, CONNECTED, ADVISED,
-       "If one end leaves while a long send waits for its receive, the send is flushed. No success is lost, so only a kill may give BROKEN.",
-       .needs = LATE_RECEIVE | WRITE_PLACED)
+static void leave_half_sent(struct side *s, bool leaves, enum exit_kind how)
 {
 	prepare_long(s, s->active);
 	if (s->active)
 		post(s, SEND, .length = LONG);
 	peer_sync(s);
-	if (s->active == row->is_sender) {
+	if (leaves) {
 		usleep(QUIET_TIME);
-		side_leave(s, column->kind);
+		side_leave(s, how);
 		return;
 	}
-	if (column->kind == EXIT_BY_KILL)
+	if (how == EXIT_BY_KILL)
 		expect_closed(s);
 	else
 		expect_disconnected(s);
 	if (s->active)
 		expect_end(s, SEND, 0, CONNECTION_ERRORS);
+}
+
+MATRIX(outcome, half_sent, leavers, exits, CONNECTED, ADVISED,
+       "If one end leaves while a long send waits for its receive, the send is flushed. No success is lost, so only a kill may give BROKEN.",
+       .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	CHECK(leave_half_sent(s, s->active == row->is_sender, column->kind));
+}
+
+CASE(exit, after_many_ias, PAIR, ADVISED,
+     "The exit of a process that has opened and closed hundreds of IAs ends an early connection in order.",
+     .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	role_allow_time(2);
+	/* So that IAs have been closed both before and after this one. */
+	side_close(s);
+	side_open(s);
+	pair_agree_limits(s);
+	pair_connect(s);
+	for (int i = 0; !s->active && i < 300; i++)
+		must(object_free(object_new(s, DAT_HANDLE_TYPE_IA), DAT_HANDLE_TYPE_IA));
+	CHECK(leave_half_sent(s, !s->active, EXIT_BY_EXIT));
 }
 
 CASE(outcome, very_late_receive, CONNECTED, RELIED_ON,

@@ -308,3 +308,21 @@ CASE(protection, failure_stops_queue, CONNECTED, REQUIRED,
 	expect_closed(s);
 	expect_blank(s->buffer->bytes, BUFFER_SIZE);
 }
+
+static const struct flaw_row key_flaws[] = { { ROW("freed_key"), FREED_KEY },
+					     { ROW("past_end"), PAST_END },
+					     { ROW("other_pz"), OTHER_PZ } };
+
+MATRIX(protection, at_post, transfers, key_flaws, CONNECTED, ADVISED,
+       "Software, which looks up each key itself, refuses a bad local segment at the post. The connection goes on.")
+{
+	struct side flawed = *s;
+	struct region region = flawed_region(s, column->flaw, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
+
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("an adapter checks keys later");
+	flawed.buffer = &region;
+	expect_status(try_post(&flawed, row->op, .length = SIZE), DAT_PROTECTION_VIOLATION,
+		      DAT_PRIVILEGES_VIOLATION, DAT_INVALID_PARAMETER);
+	pair_ping(s);
+}
