@@ -128,14 +128,17 @@ static void use_every_request(struct side *s)
 	const enum op last =
 		pair_least(s, feature_is_offered(s, IMMEDIATE_DATA)) ? WRITE_IMMED : READ;
 
-	s->buffer = region_new(s, 300 * KIB, s->pz,
-			       has_atomics ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG);
+	/* The target's reading of the other bytes is not ordered with the atomics. */
+	const size_t word = 400 * KIB;
+
+	s->buffer =
+		region_new(s, word + 8, s->pz, has_atomics ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG);
 	pair_expose(s, s->buffer);
 	for (enum op op = SEND; op <= last; op++)
 		for (size_t i = 0; i < ARRAY_SIZE(lengths); i++)
 			pair_transfer(s, op, .length = lengths[i]);
 	for (enum op op = FETCH_ADD; s->active && has_atomics && op <= CMP_SWAP; op++) {
-		post(s, op, .length = 8);
+		post(s, op, .offset = word, .length = 8);
 		expect_done(s, op, 0, 8);
 	}
 }

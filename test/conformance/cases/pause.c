@@ -254,7 +254,7 @@ static size_t read_at_once(const struct side *s, size_t count)
 }
 
 CASE(read, beyond_depth, PAIR, ADVISED,
-     "A strict provider serves max_rdma_read_in reads at once. It refuses one more, unless it has lowered the requester's limit to that.")
+     "A strict provider serves max_rdma_read_in reads at once. Software refuses one more, unless it has lowered the requester's limit to that.")
 {
 	const DAT_COUNT depth = 2;
 	DAT_EP_PARAM param = { .ep_attr = ep_attributes(s) };
@@ -268,6 +268,9 @@ CASE(read, beyond_depth, PAIR, ADVISED,
 	pair_connect(s);
 	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
 	expect_eq(read_at_once(s, (size_t)depth), depth);
+	/* An adapter is not stopped with its process, so it may never have them all at once. */
+	if (!pair_least(s, fabric_is(s, "software")))
+		return;
 
 	const size_t successes = read_at_once(s, (size_t)depth + 1);
 
