@@ -89,7 +89,7 @@ ipv6() { form ::1 --filter 'connect.*,csp.*,ep.q*,psp.*,cr.*' && form '::1 shm=o
 local_link() { form lo --one-sided; }
 ring() { form 'lo shm=ring strict=on'; }
 direct() { form 'lo shm=direct' --one-sided --filter 'transfer.[egls]*,!*.64m,model.*,protection.used*,write*,pause.target*'; }
-mapped() { form lo --mapped --one-sided; }
+mapped() { form lo --mapped --one-sided --filter '*'; }
 tcp() { form 'lo shm=off'; }
 strict_tcp() { form 'lo shm=off crc=on strict=on'; }
 unprivileged() { under 'setpriv --bounding-set=-net_admin --inh-caps=-net_admin' form 'lo shm=off' --filter 'pause.sender*'; }

@@ -16,5 +16,7 @@ echo '== with a short peer timeout, and with a target that is stopped'
 soft_parameters='lo shm=off peer_timeout=6' datconform soft 'network.*' --peer-timeout 6 --jobs 10 --timeout-scale 4
 soft_parameters='lo peer_timeout=3' datconform soft 'network.outlasts.*,lmr.*while_stopped*' --peer-timeout 3 --one-sided --jobs 4 --timeout-scale 2
 soft_parameters='lo strict=on' datconform soft 'lmr.served_while_stopped.sealed_file' --one-sided
+echo '== with mapped transfers that take many turns'
+soft_parameters=lo datconform soft 'transfer.size.*.64m' --mapped --timeout-scale 4
 soft_forms 6
 finish
