@@ -113,6 +113,7 @@ datconform_SOURCES = \
 	test/conformance/cases/modify.c \
 	test/conformance/cases/offers.c \
 	test/conformance/cases/order.c \
+	test/conformance/cases/overlap.c \
 	test/conformance/cases/parting.c \
 	test/conformance/cases/pause.c \
 	test/conformance/cases/process.c \

@@ -2,7 +2,8 @@
 /*
  * From the socket to fragments. Small frames come many at a time into the IA's buffer. A frame
  * that is not all there is opened, and the rest of its payload then goes straight to its place,
- * but for the tail: that waits for the CRC.
+ * but for the tail, which lands last. With a CRC everything goes through the buffer: the sum must
+ * be of the bytes that came, and anyone may store to their place meanwhile.
  */
 #include <errno.h>
 
@@ -136,11 +137,18 @@ static void parse(struct stream *stream, const uint8_t *bytes, size_t available)
 		memcpy(stream->carry, bytes, available);
 }
 
+static size_t buffered_size(const struct stream *stream)
+{
+	if (!stream->expects_bulk)
+		return INPUT_SIZE;
+	return stream->with_crc ? BULK_INPUT_SIZE : BULK_LOOKAHEAD;
+}
+
 /* These return the bytes read, or -1 with errno; *drained tells that there were no more. */
 static ssize_t read_buffered(struct stream *stream, bool *drained)
 {
 	uint8_t *input = engine_tcp_buffers(stream->link.engine)->input + CARRY_SIZE;
-	const size_t size = stream->expects_bulk ? BULK_LOOKAHEAD : INPUT_SIZE;
+	const size_t size = buffered_size(stream);
 	const ssize_t count = socket_receive(stream_fd(stream), input, size, 0);
 
 	if (count <= 0)
@@ -157,7 +165,7 @@ static ssize_t read_in_place(struct stream *stream, bool *drained)
 	uint8_t *input = engine_tcp_buffers(stream->link.engine)->input;
 	struct open_frame *open = &stream->open;
 	const uint32_t body = body_left(open);
-	const size_t lookahead = stream->expects_bulk ? BULK_LOOKAHEAD : INPUT_SIZE;
+	const size_t lookahead = buffered_size(stream);
 	struct span span;
 
 	if (!inbound_locate(&stream->link, &open->fragment, open->placed, body, &span)) {
@@ -176,12 +184,6 @@ static ssize_t read_in_place(struct stream *stream, bool *drained)
 
 	*drained = (size_t)count < body + lookahead;
 	open->placed += placed;
-	for (size_t i = 0, left = placed; stream->with_crc && left; i++) {
-		const size_t part = MIN(left, span.parts[i].iov_len);
-
-		open->crc = crc32c(open->crc, span.parts[i].iov_base, part);
-		left -= part;
-	}
 	parse(stream, input, (size_t)count - placed);
 	return count;
 }
@@ -192,8 +194,9 @@ bool stream_read(struct stream *stream)
 
 	for (int reads = 0; reads < READS_PER_TURN && !drained && stream_wants_input(stream);
 	     reads++) {
-		const ssize_t count = body_left(&stream->open) ? read_in_place(stream, &drained)
-							       : read_buffered(stream, &drained);
+		const ssize_t count = body_left(&stream->open) && !stream->with_crc
+					      ? read_in_place(stream, &drained)
+					      : read_buffered(stream, &drained);
 
 		if (count < 0 && errno == EAGAIN)
 			break;

@@ -9,7 +9,7 @@
 bool tcp_buffers_init(struct tcp_buffers *buffers)
 {
 	buffers->batch = batch_new();
-	buffers->input = alloc_lines(CARRY_SIZE + INPUT_SIZE);
+	buffers->input = alloc_lines(CARRY_SIZE + BULK_INPUT_SIZE);
 	return buffers->batch && buffers->input;
 }
 

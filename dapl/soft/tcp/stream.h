@@ -11,6 +11,7 @@
 /* Holds any request or reply of MPA, and any frame that has no payload. */
 #define CARRY_SIZE (sizeof(struct mpa_start) + MPA_PRIVATE_DATA_MAX)
 #define INPUT_SIZE ((size_t)32 << 10)
+#define BULK_INPUT_SIZE ((size_t)64 << 10)
 
 /* What is left of a frame that the socket took only a part of. */
 struct spill {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* When data lands, in what order, and how much of it. */
-#include <sys/syscall.h>
-
 #include "test/conformance/cases/cases.h"
 
 CASE(send, late_receive, CONNECTED, RELIED_ON, "A send waits for a receive that is posted late.",
@@ -282,32 +280,4 @@ CASE(write_immed, uses_a_receive, CONNECTED, HEADERS,
 		expect_blank(s->buffer->bytes + SIZE, 16);
 	}
 	pair_ping(s);
-}
-
-static atomic_bool has_read_all;
-
-static void read_or_scribble(struct side *s, uintptr_t index)
-{
-	for (int i = 0; !index && s->active && i < 10; i++) {
-		post(s, READ, .length = s->buffer->size);
-		expect_done(s, READ, 0, s->buffer->size);
-	}
-	if (!index) {
-		peer_sync(s);
-		has_read_all = true;
-	}
-	/* By the kernel's hand, as a sanitizer would mind the race that is the point here. */
-	while (index == 1 && !s->active && !has_read_all)
-		for (size_t at = 0; at < s->buffer->size; at += 16 * KIB)
-			syscall(SYS_getrandom, s->buffer->bytes + at, 8, 0);
-}
-
-CASE(read, of_changing_memory, CONNECTED, RELIED_ON,
-     "Reads succeed while the target's program keeps changing the memory.", .cites = "any-program")
-{
-	side_grow_buffer(s, MIB);
-	pair_expose(s, s->buffer);
-	in_threads(s, read_or_scribble);
-	expect_empty(s->conn_evd);
-	peer_sync(s);
 }
