@@ -270,6 +270,14 @@ TEST(rfc, responder_takes_a_read_as_rtr)
 	expect_next(rig.connections, DAT_CONNECTION_EVENT_ESTABLISHED);
 }
 
+static int take_request(int listener)
+{
+	const int fd = accept(listener, NULL, NULL);
+
+	CU_ASSERT(raw_receive_start(fd, "Req").ord & RTR_READ);
+	return fd;
+}
+
 /* Has the rig connect to us, and reads its request. */
 static int get_dialled(int *listener)
 {
@@ -278,11 +286,7 @@ static int get_dialled(int *listener)
 	*listener = raw_listen(&port);
 	rig_open(&rig, "lo shm=off crc=on");
 	connect_to_port(rig_new_ep(&rig), port);
-
-	const int fd = accept(*listener, NULL, NULL);
-
-	CU_ASSERT(raw_receive_start(fd, "Req").ord & RTR_READ);
-	return fd;
+	return take_request(*listener);
 }
 
 TEST(rfc, initiator_sends_a_read_as_rtr)
@@ -325,6 +329,7 @@ TEST(rfc, listener_of_revision_1_is_reached)
 	int listener;
 
 	close(get_dialled(&listener));
+	close(take_request(listener));
 
 	const int fd = accept(listener, NULL, NULL);
 

@@ -11,6 +11,12 @@
 /* MPA has the initiator send first. One that has no such rule has settled in by now. */
 #define RTR_TIME (200 * MILLISECONDS)
 
+enum {
+	/* A listener that dies closes too, and its successor should not be offered less for that.
+	 */
+	CLOSES_BEFORE_REVISION_1 = 2
+};
+
 enum reading {
 	READING_ON,
 	READING_DONE,
@@ -212,21 +218,23 @@ static void take_acceptance(struct stream *stream, const struct mpa_options *rep
 		  objection ? objection : fault_describe(FAULT_NO_RTR));
 }
 
-static DAT_RETURN dial(struct ep *ep, uint8_t revision, tcp_diversion *divert);
+static DAT_RETURN dial(struct ep *ep, unsigned closes, tcp_diversion *divert);
 
 /* RFC 6581: a responder that knows only revision 1 closes on seeing another. */
 static void take_close(struct stream *stream)
 {
 	struct ep *ep = stream->link.ep;
+	const unsigned closes = stream->closes + 1;
 
 	if (stream->carried || stream->request.revision != MPA_REVISION) {
 		ep_report(ep, EP_REFUSED, NO_ANSWER);
 		return;
 	}
-	log_info("%s: %s has closed without an answer; trying MPA's revision 1", ia_name(ep_ia(ep)),
-		 address_describe(&ep->remote).text);
+	log_info("%s: %s has closed without an answer; trying %s", ia_name(ep_ia(ep)),
+		 address_describe(&ep->remote).text,
+		 closes < CLOSES_BEFORE_REVISION_1 ? "again" : "MPA's revision 1");
 	link_close(ep);
-	if (dial(ep, 1, NULL) != DAT_SUCCESS)
+	if (dial(ep, closes, NULL) != DAT_SUCCESS)
 		ep_report(ep, EP_REFUSED, NO_ANSWER);
 }
 
@@ -316,8 +324,9 @@ static int send_syn(int fd, const union address *local, const union address *rem
 	return 0;
 }
 
-static DAT_RETURN dial(struct ep *ep, uint8_t revision, tcp_diversion *divert)
+static DAT_RETURN dial(struct ep *ep, unsigned closes, tcp_diversion *divert)
 {
+	const uint8_t revision = closes < CLOSES_BEFORE_REVISION_1 ? MPA_REVISION : 1;
 	const union address *local = &ep_ia(ep)->address;
 	struct stream *stream =
 		stream_new(soft_ia(ep_ia(ep)), socket_create(local->any.sa_family, SOCK_STREAM));
@@ -332,6 +341,7 @@ static DAT_RETURN dial(struct ep *ep, uint8_t revision, tcp_diversion *divert)
 		return DAT_SUCCESS;
 	}
 	link_attach(&stream->link, ep);
+	stream->closes = closes;
 	stream->request = (struct mpa_options){
 		.revision = revision,
 		.flags = (revision == MPA_REVISION ? MPA_ENHANCED : 0) | crc_wish(stream),
@@ -347,7 +357,7 @@ static DAT_RETURN dial(struct ep *ep, uint8_t revision, tcp_diversion *divert)
 
 DAT_RETURN tcp_connect(struct ep *ep, tcp_diversion *divert)
 {
-	return dial(ep, MPA_REVISION, divert);
+	return dial(ep, 0, divert);
 }
 
 /* The passive side. */

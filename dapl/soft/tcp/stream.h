@@ -65,6 +65,7 @@ struct stream {
 	/* Before and after the connection. */
 	struct pending pending;
 	struct mpa_options request;
+	unsigned closes; /* by the listener, of the requests before this one */
 	struct list lingering;
 };
 

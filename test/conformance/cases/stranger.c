@@ -177,3 +177,34 @@ CASE(stranger, holds_port, SIDE, ADVISED,
 	must(listen_on(s, s->contact.qualifier));
 	connect_to_self(s);
 }
+
+CASE(stranger, gives_way, SIDE, ADVISED,
+     "If a TCP server hangs up on a request, and a PSP has its port by then, the connect is refused or gives a connection that lacks nothing.",
+     .needs = IP_ADDRESSES | IMMEDIATE_DATA)
+{
+	const int listener = take_port(s);
+	DAT_EVENT event;
+	int fd;
+
+	start_connect(s, s->ep);
+	expect_eventually((fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0);
+	close(listener);
+	must(listen_on(s, s->contact.qualifier));
+	close(fd);
+	expect_eventually(dat_evd_dequeue(s->cr_evd, &event) == DAT_SUCCESS ||
+			  dat_evd_dequeue(s->conn_evd, &event) == DAT_SUCCESS);
+	if (event.event_number != DAT_CONNECTION_REQUEST_EVENT) {
+		expect_eq(event.event_number, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+		return;
+	}
+
+	DAT_EP_HANDLE other = ep_new(s);
+
+	post(s, RECV, .ep = other);
+	must(side_accept(s, event.event_data.cr_arrival_event_data.cr_handle, other, 0, NULL));
+	for (int end = 0; end < 2; end++)
+		expect_event(s->conn_evd, DAT_CONNECTION_EVENT_ESTABLISHED);
+	s->remote = (DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes + 8, 8, s->buffer->rmr_context };
+	post(s, WRITE_IMMED, .length = 8);
+	expect_done(s, WRITE_IMMED, 0, 8);
+}
