@@ -47,6 +47,8 @@ libconform_la_SOURCES = \
 	test/conformance/fixture/expect.h \
 	test/conformance/fixture/feature.c \
 	test/conformance/fixture/feature.h \
+	test/conformance/fixture/file.c \
+	test/conformance/fixture/file.h \
 	test/conformance/fixture/network.c \
 	test/conformance/fixture/network.h \
 	test/conformance/fixture/object.c \
@@ -87,9 +89,11 @@ datconform_SOURCES = \
 	test/conformance/cases/connection.c \
 	test/conformance/cases/counters.c \
 	test/conformance/cases/crowd.c \
+	test/conformance/cases/daemon.c \
 	test/conformance/cases/datagram.c \
 	test/conformance/cases/departures.c \
 	test/conformance/cases/duplex.c \
+	test/conformance/cases/early.c \
 	test/conformance/cases/ending.c \
 	test/conformance/cases/entry.c \
 	test/conformance/cases/ep.c \
@@ -100,6 +104,7 @@ datconform_SOURCES = \
 	test/conformance/cases/flags.c \
 	test/conformance/cases/fork.c \
 	test/conformance/cases/freeing.c \
+	test/conformance/cases/handshake.c \
 	test/conformance/cases/host.c \
 	test/conformance/cases/ia.c \
 	test/conformance/cases/interrupted.c \

@@ -5,7 +5,6 @@ test_faults_faults_SOURCES = \
 	test/faults/capture.c \
 	test/faults/carrier.c \
 	test/faults/crowd.c \
-	test/faults/early.c \
 	test/faults/endings/cases.c \
 	test/faults/endings/end.c \
 	test/faults/endings/oracle.c \

@@ -18,7 +18,7 @@ faults() {
 }
 
 # Those that need no network of their own, and no device to delete.
-local_faults='early.*,crowd.*,signal.*,cycles.*,threads.*,message.*'
+local_faults='crowd.*,signal.*,cycles.*,threads.*,message.*'
 
 use_impatient() { # IA
 	use_soft "$1"

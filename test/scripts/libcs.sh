@@ -41,7 +41,7 @@ for libc; do
 		both_links musl 'musl/libc\.so'
 	else
 		both_links "$libc" '/libc-2\.17\.so'
-		kernel=("build/$libc/test/confine/old-kernel")
+		kernel=("build/$libc/test/confine/old-kernel" 3.17)
 		both_links old-kernel '/libc-2\.17\.so' --mapped
 	fi
 done

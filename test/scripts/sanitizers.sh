@@ -72,7 +72,7 @@ sanitized_verbs() { # asan|tsan
 		use_device $fabric
 		echo "== $device"
 		share 12 conformance "${selection[@]}"
-		FAULTS_CYCLES=5 share 2 faults ours 'threads.*,early.*,cycles.*' --jobs 4 --timeout-scale 20
+		FAULTS_CYCLES=5 share 2 faults ours 'threads.*,cycles.*' --jobs 4 --timeout-scale 20
 		selection=("${selection[@]/*/connect.[cdt]*,cr.*,disconnect.*,thread.*}")
 	done
 	# ASan's library must come before the shim.

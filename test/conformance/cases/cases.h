@@ -12,6 +12,7 @@
 #include "test/conformance/fixture/datagram.h"
 #include "test/conformance/fixture/draw.h"
 #include "test/conformance/fixture/exits.h"
+#include "test/conformance/fixture/file.h"
 #include "test/conformance/fixture/network.h"
 #include "test/conformance/fixture/object.h"
 #include "test/conformance/fixture/pause.h"

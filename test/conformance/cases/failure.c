@@ -156,6 +156,45 @@ TABLE(failure, behind_waiting_send, culprits, CONNECTED, ADVISED,
 
 static const struct {
 	struct row row;
+	bool by_initiator, by_target;
+} drains[] = { { ROW("connected"), false, false },
+	       { ROW("initiator_drains"), true, false },
+	       { ROW("target_drains"), false, true },
+	       { ROW("both_drain"), true, true } };
+
+MATRIX(failure, spares_waiting_write, accesses, drains, CONNECTED, ADVISED,
+       "Of a sound write and a refused access that have waited behind a send, the write is not blamed, also during a graceful disconnect.",
+       .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	const size_t length = 100;
+	DAT_RMR_TRIPLET remote = outside(s);
+	bool is_placed = false;
+
+	if (s->active) {
+		pattern_fill(s->buffer->bytes, length, 1);
+		post(s, SEND, .no_iov = true);
+		post(s, WRITE, .length = length, .cookie = 1);
+		post(s, row->op, .offset = length, .length = 8, .remote = &remote, .cookie = 2);
+	}
+	peer_sync(s);
+	usleep(QUIET_TIME);
+	if (s->active ? column->by_initiator : column->by_target)
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	if (s->active) {
+		expect_end(s, SEND, 0, DAT_DTO_SUCCESS, CONNECTION_ERRORS);
+		is_placed = expect_end(s, WRITE, 1, DAT_DTO_SUCCESS, CONNECTION_ERRORS);
+		expect_end(s, row->op, 2, DAT_DTO_ERR_REMOTE_ACCESS, CONNECTION_ERRORS);
+	} else {
+		usleep(QUIET_TIME);
+		post(s, RECV, .no_iov = true);
+	}
+	expect_closed(s);
+	if (peer_swap(s, is_placed))
+		expect_pattern(s->buffer->bytes, length, 1);
+}
+
+static const struct {
+	struct row row;
 	size_t length;
 } overruns[] = { { ROW("small"), 100 }, { ROW("large"), 300 * KIB } };
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
@@ -24,11 +23,9 @@ static const struct {
 
 static void offer_short_file(const struct side *s, struct region *region, bool is_cut_later)
 {
-	const int fd = memfd_create("short", MFD_CLOEXEC);
+	const int fd = memory_file(is_cut_later ? region->size : KEPT);
 
-	expect_eq(ftruncate(fd, (off_t)(is_cut_later ? region->size : KEPT)), 0);
-	region->bytes = mmap(NULL, region->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	expect(region->bytes != MAP_FAILED);
+	region->bytes = map_file(fd, region->size);
 	if (dat_lmr_create(s->ia, DAT_MEM_TYPE_VIRTUAL,
 			   (DAT_REGION_DESCRIPTION){ .for_va = region->bytes }, region->size, s->pz,
 			   DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &region->lmr,
@@ -74,10 +71,7 @@ static void use_file(struct side *s, int fd, size_t size)
 	static struct region region;
 
 	if (fd >= 0) {
-		expect_eq(ftruncate(fd, (off_t)size), 0);
-		region.size = size;
-		region.bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-		expect(region.bytes != MAP_FAILED);
+		region = (struct region){ .bytes = map_file(fd, size), .size = size };
 		region_register(s, &region, s->pz, rights);
 	}
 	s->buffer = fd >= 0 ? &region : region_new(s, size, s->pz, rights);
@@ -109,7 +103,7 @@ static bool transfer_at(const struct side *s, enum op op, size_t offset, size_t 
 static void use_cut_file(struct side *s, const struct buffer_kind *kind, size_t length)
 {
 	const size_t kept = MIB;
-	const int fd = s->active == kind->at_initiator ? memfd_create("cut", MFD_CLOEXEC) : -1;
+	const int fd = s->active == kind->at_initiator ? memory_file(2 * kept) : -1;
 	/* A long transfer begins in what is left. */
 	const size_t offset = kept + 8 - length;
 
@@ -139,6 +133,24 @@ CASE(atomic, file_cut, CONNECTED, ADVISED,
      .needs = ATOMICS)
 {
 	use_cut_file(s, &(struct buffer_kind){ .op = FETCH_ADD }, 8);
+}
+
+TABLE(lmr, file_cut_and_sealed, accesses, CONNECTED, ADVISED,
+      "A seal against shrinking that comes after the cut does not make what is gone safe to touch. Nobody dies.",
+      .needs = WRITE_PLACED)
+{
+	const size_t length = 2000;
+	const int fd = s->active ? -1 : memory_file(MIB);
+
+	use_file(s, fd, MIB);
+	if (fd >= 0) {
+		expect_eq(ftruncate(fd, KEPT), 0);
+		expect_eq(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK), 0);
+	}
+	for (int round = 0; round < 3; round++)
+		expect(transfer_at(s, row->op, 0, length));
+	if (!transfer_at(s, row->op, KEPT, length))
+		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 }
 
 /* No other process sees the mount, and it goes with this one. */
@@ -180,7 +192,7 @@ TABLE(lmr, full_disk, buffer_kinds, CONNECTED, ADVISED,
 	if (owns)
 		mount_small_disk();
 
-	const int fd = owns ? new_file() : -1;
+	const int fd = owns ? with_size(new_file(), MIB) : -1;
 
 	use_file(s, fd, MIB);
 	for (int round = 0; round < 3; round++)

@@ -91,3 +91,30 @@ TABLE(process, fork_in_traffic, children, CONNECTED, ADVISED,
 	expect_quiet(s->conn_evd);
 	peer_sync(s);
 }
+
+CASE(process, fork_spares_heap, SIDE, ADVISED,
+     "The child of a process with hundreds of objects finds its own heap as it was.")
+{
+	static const DAT_HANDLE_TYPE types[] = { DAT_HANDLE_TYPE_PZ, DAT_HANDLE_TYPE_EVD,
+						 DAT_HANDLE_TYPE_LMR, DAT_HANDLE_TYPE_EP };
+	/* Long enough to come from the top of the heap, right behind what the provider took. */
+	const size_t size = 20000;
+	uint8_t *blocks[200];
+
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++) {
+		object_new(s, types[i % ARRAY_SIZE(types)]);
+		blocks[i] = malloc(size);
+		expect(blocks[i] != NULL);
+		pattern_fill(blocks[i], size, i);
+	}
+
+	const pid_t child = fork();
+
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++) {
+		expect_pattern(blocks[i], size, i);
+		free(blocks[i]);
+	}
+	if (!child)
+		_exit(EXIT_SUCCESS);
+	expect_eq(child_status(child), 0);
+}

@@ -150,3 +150,22 @@ MATRIX(failure, released_under_stream, accesses, release_calls, PAIR, ADVISED,
 		side_open(s);
 	}
 }
+
+CASE(atomic, result_freed, CONNECTED, ADVISED,
+     "An atomic whose local LMR is freed before the answer stores nothing there afterwards, and fails only with LOCAL_PROTECTION.",
+     .needs = ATOMICS)
+{
+	s->buffer = region_new(s, 8, s->pz, ATOMIC_RIGHTS);
+	pair_expose(s, s->buffer);
+	pair_pause(s, !s->active, GOES_ON);
+	if (!s->active)
+		return;
+	post(s, FETCH_ADD, .length = 8);
+
+	const bool is_freed = free_and_reuse(s);
+
+	end_pause(s);
+	if (!expect_end(s, FETCH_ADD, 0, DAT_DTO_SUCCESS, DAT_DTO_ERR_LOCAL_PROTECTION))
+		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+	expect_eq(region_is_wiped(s->buffer), is_freed);
+}

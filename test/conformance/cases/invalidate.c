@@ -2,7 +2,7 @@
 /* Sends that kill a key of their receiver. */
 #include "test/conformance/cases/cases.h"
 
-static DAT_DTO_COMPLETION_EVENT_DATA send_invalidating(struct side *s, DAT_BOOLEAN invalidate)
+static void post_invalidating(struct side *s, DAT_BOOLEAN invalidate)
 {
 	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, 8);
 
@@ -12,6 +12,11 @@ static DAT_DTO_COMPLETION_EVENT_DATA send_invalidating(struct side *s, DAT_BOOLE
 	if (s->active)
 		must(dat_ep_post_send_with_invalidate(s->ep, 1, &iov, (DAT_DTO_COOKIE){ 0 }, 0,
 						      invalidate, s->remote.rmr_context));
+}
+
+static DAT_DTO_COMPLETION_EVENT_DATA send_invalidating(struct side *s, DAT_BOOLEAN invalidate)
+{
+	post_invalidating(s, invalidate);
 	return expect_done(s, s->active ? SEND : RECV, 0, 8).event_data.dto_completion_event_data;
 }
 
@@ -111,4 +116,47 @@ CASE(invalidate, behind_read, CONNECTED, HEADERS,
 			expect_pattern(s->buffer->bytes + WINDOW_START, length, 1);
 	}
 	peer_sync(s);
+}
+
+static void invalidate_once(struct side *s, const struct binding *binding)
+{
+	(void)binding;
+	send_invalidating(s, DAT_TRUE);
+}
+
+static void rebind(struct side *s, const struct binding *binding)
+{
+	if (!s->active)
+		bind_now(s, *binding);
+}
+
+static void free_rmr(struct side *s, const struct binding *binding)
+{
+	if (!s->active)
+		must(dat_rmr_free(binding->rmr));
+}
+
+static const struct {
+	struct row row;
+	void (*end_key)(struct side *s, const struct binding *binding);
+} stale_keys[] = { { ROW("invalidated"), invalidate_once },
+		   { ROW("rebound"), rebind },
+		   { ROW("freed"), free_rmr } };
+
+TABLE(invalidate, stale_key, stale_keys, CONNECTED, ADVISED,
+      "Software, which looks up each key itself, fails the receive of a send that invalidates a dead key, and breaks the connection.",
+      .needs = EP_SCOPED_RMRS)
+{
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("an adapter may let a free key be invalidated");
+
+	const struct binding binding = open_window(s, EP_SCOPE, 0);
+
+	use_window(s, WRITE, binding.key, 0);
+	row->end_key(s, &binding);
+	post_invalidating(s, DAT_TRUE);
+	if (!s->active)
+		expect_end(s, RECV, 0, DAT_DTO_ERR_LOCAL_PROTECTION, DAT_DTO_ERR_REMOTE_ACCESS,
+			   CONNECTION_ERRORS);
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 }

@@ -93,6 +93,17 @@ TABLE(psp, qualifier, qualifiers, PAIR, RELIED_ON,
 	pair_accept(s, arrival.cr_handle);
 }
 
+CASE(psp, low_qualifier, SIDE, RELIED_ON, "A qualifier may be as low as a pid in a container.",
+     .cites = "any-program")
+{
+	s->contact = side_contact(s);
+	s->contact.qualifier = 1 + (DAT_CONN_QUAL)getpid() % 500;
+	while (!expect_status(listen_on(s, s->contact.qualifier), DAT_SUCCESS,
+			      DAT_CONN_QUAL_IN_USE))
+		expect_le(++s->contact.qualifier, IPPORT_RESERVED - 1);
+	connect_to_self(s);
+}
+
 CASE(psp, qualifier_reuse, PAIR, RELIED_ON,
      "A freed qualifier is usable at once, even just after a connection to it.",
      .cites = "any-program")

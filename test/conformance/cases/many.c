@@ -149,3 +149,34 @@ CASE(lmr, many_in_use, CONNECTED, REQUIRED,
 		expect_pattern(s->buffer->bytes, count * PIECE, round);
 	}
 }
+
+CASE(rmr, many_invalidated, CONNECTED, HEADERS,
+     "Among hundreds of bound RMRs, a send with invalidate unbinds only the one that it names.",
+     .needs = EP_SCOPED_RMRS)
+{
+	static struct binding bindings[MANY / 2];
+	const size_t count =
+		pair_least(s, MIN(ARRAY_SIZE(bindings), share_of(s->ia_attr.max_rmrs)));
+	const size_t stride = 7;
+
+	pair_ping(s); /* an iWARP responder may have to hear before it speaks */
+	for (size_t i = 0; !s->active && i < count; i++) {
+		bindings[i] = (struct binding){ .rmr = scoped_rmr_new(s), .shift = i };
+		bindings[i].key = bind_now(s, bindings[i]);
+	}
+	for (size_t i = 0; i < count; i += stride) {
+		if (!s->active)
+			post(s, RECV, .no_iov = true);
+
+		const DAT_RMR_CONTEXT key = (DAT_RMR_CONTEXT)peer_swap(s, bindings[i].key);
+
+		if (s->active)
+			must(dat_ep_post_send_with_invalidate(s->ep, 0, NULL, (DAT_DTO_COOKIE){ 0 },
+							      0, DAT_TRUE, key));
+		expect_done(s, s->active ? SEND : RECV, 0, 0);
+	}
+	for (size_t i = 0; !s->active && i < count; i++)
+		expect_eq(rmr_parameters(bindings[i].rmr).lmr_triplet.segment_length,
+			  i % stride ? WINDOW_SIZE : 0);
+	use_window(s, WRITE, bindings[1].key, 1);
+}

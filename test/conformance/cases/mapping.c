@@ -2,6 +2,7 @@
 /* Every kind of memory that a process can map, used again and again through one key. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 
@@ -15,19 +16,6 @@
 static void map_at(uint8_t *at, size_t size, int flags, int fd, size_t offset)
 {
 	expect(mmap(at, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED, fd, (off_t)offset) == at);
-}
-
-static int with_size(int fd, size_t size)
-{
-	if (fd < 0)
-		role_skip("this host makes no such file: %s", strerror(errno));
-	expect_eq(ftruncate(fd, (off_t)size), 0);
-	return fd;
-}
-
-static int memory_file(size_t size)
-{
-	return with_size(memfd_create("mapped", MFD_CLOEXEC | MFD_ALLOW_SEALING), size);
 }
 
 static void map_anonymous(uint8_t *at)
@@ -132,6 +120,14 @@ static void attach_segment(uint8_t *at)
 	expect_same(attached, at);
 }
 
+/* Each role's first segment then has the same id. */
+static void attach_apart(uint8_t *at)
+{
+	if (unshare(CLONE_NEWIPC))
+		role_skip("no IPC namespace can be made: %s", strerror(errno));
+	attach_segment(at);
+}
+
 static const struct kind {
 	struct row row;
 	void (*map)(uint8_t *at);
@@ -141,7 +137,7 @@ static const struct kind {
 	{ ROW("private_file"), map_private },	    { ROW("swapped_halves"), map_swapped },
 	{ ROW("two_files"), map_two_files },	    { ROW("half_a_file"), map_half },
 	{ ROW("sparse_file"), map_sparse },	    { ROW("system_v"), attach_segment },
-	{ ROW("named_file"), map_named },
+	{ ROW("named_file"), map_named },	    { ROW("system_v_apart"), attach_apart },
 };
 
 /* Gives a part of such memory, which begins and ends within a page. */
@@ -269,7 +265,7 @@ TABLE(lmr, served_while_stopped, files, CONNECTED, ADVISED,
 	need_one_sided(s);
 
 	const bool has_atomics = pair_least(s, feature_is_offered(s, ATOMICS));
-	const bool reads = pair_least(s, serves_reads_unseen(s));
+	const bool reads = serves_reads_unseen(s);
 
 	use_kind(s, row->map, has_atomics ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG);
 	use_key(s, WRITE, 3);

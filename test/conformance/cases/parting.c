@@ -59,6 +59,37 @@ TABLE(outcome, outlasts_own_disconnect, receivers, CONNECTED, ADVISED,
 		expect_closed(s);
 }
 
+CASE(srq, outlasts_senders, PAIR, ADVISED,
+     "Once several senders have left, each send that succeeded reaches an SRQ that is slow to get buffers, whichever connection has to wait longest.",
+     .needs = SRQS | LATE_RECEIVE | WRITE_PLACED)
+{
+	DAT_SRQ_HANDLE srq = srq_new(s, 1);
+	DAT_EP_HANDLE eps[5];
+	size_t sent = 0;
+
+	role_allow_time(2);
+	for (size_t i = 0; i < ARRAY_SIZE(eps); i++) {
+		connect_to_srq(s, srq);
+		eps[i] = s->ep;
+	}
+	for (size_t i = 0; s->active && i < ARRAY_SIZE(eps); i++) {
+		s->ep = eps[i];
+		post(s, SEND, .length = SLOT);
+		usleep(QUIET_TIME);
+		side_leave(s, EXIT_BY_DISCONNECT);
+		sent += count_successes(s, SEND, 1);
+	}
+	for (uint64_t left = peer_swap(s, sent); left; left--) {
+		usleep(SLOW);
+		must(post_slot(s, srq, 0));
+
+		const DAT_EVENT event = expect_event(s->recv_evd, DAT_DTO_COMPLETION_EVENT);
+
+		CHECK(check_dto_status(&event, ANY_OF(DAT_DTO_SUCCESS)));
+	}
+	expect_empty(s->recv_evd);
+}
+
 TABLE(outcome, drain_is_cut, exits, CONNECTED, ADVISED,
       "A graceful disconnect gives BROKEN if the peer leaves before it has acted on every request.",
       .needs = LATE_RECEIVE | WRITE_PLACED)

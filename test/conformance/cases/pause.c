@@ -193,6 +193,58 @@ MATRIX(pause, then_killed, transfers, stances, CONNECTED, ADVISED,
 		expect_many_ended(s, row->op, count);
 }
 
+CASE(pause, then_reset, CONNECTED, ADVISED,
+     "Over TCP, a graceful disconnect with nothing to wait for gives BROKEN if a stopped peer is killed: its reset may have dropped sends that had completed.")
+{
+	if (!pair_is_software_on_tcp(s))
+		role_skip("the connection is no software provider's TCP socket");
+	pair_pause(s, !s->active, DIES);
+	must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	usleep(QUIET_TIME);
+	end_pause(s);
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+}
+
+static const struct {
+	struct row row;
+	size_t length;
+} messages[] = { { ROW("small"), 100 }, { ROW("large"), 256 * KIB } };
+
+MATRIX(pause, receiver_takes_and_leaves, calls, messages, CONNECTED, ADVISED,
+       "A software receiver that takes a message and leaves while its sender is stopped gives that send its success.")
+{
+	if (!pair_least(s, confirms_at_close(s)))
+		role_skip("an adapter's last acknowledgement may be lost");
+	prepare_long(s, s->active);
+	if (s->active) {
+		usleep(QUIET_TIME);
+		post(s, SEND, .length = column->length);
+		pair_pause(s, true, GOES_ON);
+		if (peer_hear(s)) {
+			expect_done(s, SEND, 0, column->length);
+			expect_disconnected(s);
+		}
+		return;
+	}
+
+	DAT_EVENT event;
+
+	post(s, RECV, .length = column->length);
+	stop_self(3 * (uint64_t)QUIET_TIME, SIGCONT);
+	await_pause(s);
+
+	/* The rest of it may need its sender. */
+	const bool has_message = dat_evd_wait(s->recv_evd, 2 * QUIET_TIME, 1, &event,
+					      &(DAT_COUNT){ 0 }) == DAT_SUCCESS;
+
+	if (has_message)
+		expect_pattern(s->buffer->bytes, column->length, 1);
+	expect_empty(s->conn_evd);
+	side_leave(s, row->kind);
+	end_pause(s);
+	peer_tell(s, has_message);
+}
+
 static void release_under_stopped_peer(struct side *s, enum release_kind release)
 {
 	await_pause(s);
@@ -297,7 +349,7 @@ CASE(lmr, read_while_stopped, CONNECTED, ADVISED,
 	static const size_t lengths[] = { 5, 8, 9, 5000, BUFFER_SIZE - 3 };
 
 	need_one_sided(s);
-	if (!pair_least(s, serves_reads_unseen(s)))
+	if (!serves_reads_unseen(s))
 		role_skip("a strict software provider has to count each read");
 	need_cross_memory_calls(s);
 	pattern_fill(s->buffer->bytes + 3, BUFFER_SIZE - 3, s->active);

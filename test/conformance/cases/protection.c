@@ -326,3 +326,13 @@ MATRIX(protection, at_post, transfers, key_flaws, CONNECTED, ADVISED,
 		      DAT_PRIVILEGES_VIOLATION, DAT_INVALID_PARAMETER);
 	pair_ping(s);
 }
+
+TABLE(protection, sink_with_remote_right, local_writes, CONNECTED, ADVISED,
+      "A strict provider does not take an LMR's remote write right for its local one.")
+{
+	if (!pair_least(s, !feature_is_offered(s, LENIENCY)))
+		role_skip("the provider does not claim to be strict");
+	s->buffer =
+		region_new(s, SIZE, s->pz, DAT_MEM_PRIV_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
+	expect_status(try_post(s, row->op, .length = SIZE), DAT_PRIVILEGES_VIOLATION);
+}

@@ -77,3 +77,21 @@ TABLE(rmr, read_into_refused, bad_sinks, CONNECTED, HEADERS,
 		expect_end(s, READ, 0, DAT_DTO_ERR_LOCAL_PROTECTION, CONNECTION_ERRORS);
 	expect_blank(s->buffer->bytes + WINDOW_START, 8);
 }
+
+CASE(rmr, read_into_lmr_key, CONNECTED, ADVISED,
+     "A read whose sink is named by an LMR's own remote key lands there, if the provider has that call.")
+{
+	const DAT_RMR_TRIPLET sink = { (uintptr_t)s->buffer->bytes + 1, 100,
+				       s->buffer->rmr_context };
+
+	if (!s->active)
+		pattern_fill(s->buffer->bytes, sink.segment_length, 1);
+	peer_sync(s);
+	s->remote.segment_length = sink.segment_length;
+	if (s->active && expect_status(dat_ep_post_rdma_read_to_rmr(
+					       s->ep, &sink, (DAT_DTO_COOKIE){ 0 }, &s->remote, 0),
+				       DAT_SUCCESS, DAT_MODEL_NOT_SUPPORTED)) {
+		expect_done(s, READ, 0, sink.segment_length);
+		expect_pattern(s->buffer->bytes + 1, sink.segment_length, 1);
+	}
+}

@@ -228,6 +228,27 @@ CASE(psp, provider_ep_matches, PAIR, OPTIONAL,
 	expect_le(param.ep_attr.max_rdma_read_out, reads);
 }
 
+CASE(psp, provider_ep_holds_back, PAIR, ADVISED,
+     "An EP that the provider makes has no more reads outstanding than its requester serves, though that is few.",
+     .needs = PROVIDER_EPS)
+{
+	DAT_EP_PARAM param = { .ep_attr = ep_attributes(s) };
+
+	param.ep_attr.max_rdma_read_out = param.ep_attr.max_rdma_read_in = 1;
+	side_replace_ep(s, &param.ep_attr);
+
+	DAT_CR_HANDLE cr = request_with_ep(s);
+
+	if (!s->active)
+		must(ep_relink(s));
+	accept_with_own_ep(s, cr);
+	if (pair_is_software_on_tcp(s))
+		role_skip("software on TCP may use MPA's IRD to say what it is");
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	expect_eq(param.ep_attr.max_rdma_read_out, 1);
+	peer_sync(s);
+}
+
 CASE(psp, provider_ep_rejected, PAIR, ADVISED,
      "Rejecting a request frees the EP that the provider made for it.", .needs = PROVIDER_EPS)
 {
@@ -291,6 +312,33 @@ CASE(csp, mismatched_comm, SIDE, HEADERS,
 		expect_status(
 			dat_csp_create(s->ia, &comms[i], &contact.address.any, s->cr_evd, &csp),
 			DAT_COMM_NOT_SUPPORTED, DAT_INVALID_PARAMETER);
+}
+
+CASE(csp, as_a_socket, SIDE, HEADERS,
+     "A CSP may name TCP as its protocol, and the wildcard as its address.", .needs = IP_ADDRESSES)
+{
+	const struct contact wildcard = { .address.any.sa_family =
+						  side_contact(s).address.any.sa_family,
+					  .qualifier = free_qualifier(s) };
+	struct contact contact = with_port(wildcard);
+	DAT_COMM comm = { contact.address.any.sa_family, SOCK_STREAM, IPPROTO_TCP };
+
+	must(dat_csp_create(s->ia, &comm, &contact.address.any, s->cr_evd,
+			    &(DAT_CSP_HANDLE){ NULL }));
+	start_connect(s, s->ep);
+	expect(next_request(s) != DAT_HANDLE_NULL);
+}
+
+CASE(csp, stray_mask, SIDE, HEADERS,
+     "A strict provider refuses a query whose mask has a bit that names no field of a CSP.")
+{
+	DAT_CSP_PARAM param;
+
+	if (feature_is_offered(s, LENIENCY))
+		role_skip("the provider does not claim to be strict");
+	expect_status(
+		dat_csp_query(object_new(s, DAT_HANDLE_TYPE_CSP), DAT_CSP_FIELD_ALL + 1, &param),
+		DAT_INVALID_PARAMETER);
 }
 
 CASE(csp, foreign_address, SIDE, HEADERS, "A CSP on an address that is not the IA's is refused.",
@@ -374,6 +422,45 @@ CASE(cr, handoff_to_nobody, PAIR, REQUIRED,
 	if (!s->active)
 		expect_status(dat_cr_handoff(cr, free_qualifier(s)), DAT_INVALID_PARAMETER);
 	pair_accept(s, cr);
+}
+
+CASE(cr, handoff_to_spent_rsp, PAIR, ADVISED,
+     "A handoff to an RSP that has had its one request fails, and spares the request.")
+{
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (!s->active) {
+		struct side other = side_beside(s);
+
+		must(dat_rsp_create(s->ia, free_qualifier(&other), ep_new(&other), other.cr_evd,
+				    &(DAT_RSP_HANDLE){ NULL }));
+		start_connect(&other, other.ep);
+		next_request(&other);
+		expect_status(dat_cr_handoff(cr, other.contact.qualifier), DAT_INVALID_PARAMETER);
+		expect_empty(other.cr_evd);
+	}
+	pair_accept(s, cr);
+}
+
+CASE(cr, handoff_to_full_evd, PAIR, ADVISED,
+     "A handoff to a PSP whose EVD is full fails, and spares the request.")
+{
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (!s->active) {
+		struct side other = side_beside(s);
+
+		other.cr_evd = evd_new(s, 1, DAT_EVD_CR_FLAG);
+		side_listen(&other);
+		start_connect(&other, other.ep);
+		usleep(scaled(QUIET_TIME));
+		if (dat_cr_handoff(cr, other.contact.qualifier) == DAT_SUCCESS)
+			role_skip("the EVD had room for another request");
+		next_request(&other);
+		expect_empty(other.cr_evd);
+	}
+	pair_accept(s, cr);
+	pair_ping(s);
 }
 
 CASE(connect, duplicate, CONNECTED, REQUIRED,

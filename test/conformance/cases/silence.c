@@ -62,7 +62,7 @@ static const struct {
 TABLE(network, cut, loads, PAIR, ADVISED,
       "Both ends of a connection whose network is cut get BROKEN in time, and can connect again once it is mended.")
 {
-	past_peer_timeout(s);
+	need_peer_timeout(s);
 	need_network(s);
 
 	const size_t count = s->active ? MIN(row->count, s->depth) : 0;
@@ -87,7 +87,7 @@ TABLE(network, cut, loads, PAIR, ADVISED,
 CASE(network, cut_while_connecting, PAIR, ADVISED,
      "A connect with no timeout gives UNREACHABLE in time if the network is cut before its answer.")
 {
-	past_peer_timeout(s);
+	need_peer_timeout(s);
 	need_network(s);
 	pair_request(s);
 	pair_set_loopback(s, false);

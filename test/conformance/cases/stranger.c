@@ -48,20 +48,11 @@ static int tcp_socket(const struct side *s, int flags)
 
 static struct contact port;
 
-static bool is_bound_to_port(int fd)
-{
-	struct contact local = { 0 };
-
-	return !getsockname(fd, &local.address.any, &(socklen_t){ sizeof(local.address) }) &&
-	       local.address.any.sa_family == port.address.any.sa_family &&
-	       local.address.ipv4.sin_port == port.address.ipv4.sin_port;
-}
-
 static void listen_on_own_socket(struct side *s)
 {
 	side_listen(s);
 	port = with_port(s->contact);
-	if (!count_entries(DESCRIPTORS, is_bound_to_port))
+	if (!has_socket_on(s->contact))
 		role_skip("the provider has no socket of its own on the TCP port of a qualifier");
 }
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Faults that show only after much use: small leaks, deep queues and busy agents. */
 #include <sched.h>
-#include <sys/mman.h>
 
 #include "test/conformance/cases/cases.h"
 
@@ -42,12 +41,11 @@ CASE(lmr, many_files, SIDE, ADVISED,
 	need_at_least(s->ia_attr.max_lmrs, 2 * ARRAY_SIZE(regions), "LMRs");
 	set_limit(RLIMIT_NOFILE, (rlim_t)before + (rlim_t)room);
 	for (struct region *region = regions; region < regions + ARRAY_SIZE(regions); region++) {
-		const int fd = memfd_create("one-of-many", MFD_CLOEXEC);
-
 		region->size = 4 * KIB;
-		expect_eq(ftruncate(fd, (off_t)region->size), 0);
-		region->bytes = mmap(NULL, region->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-		expect(region->bytes != MAP_FAILED);
+
+		const int fd = memory_file(region->size);
+
+		region->bytes = map_file(fd, region->size);
 		region_register(s, region, s->pz, DAT_MEM_PRIV_ALL_FLAG);
 		close(fd);
 	}

@@ -1,6 +1,6 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* A server that acts on the first message without looking for ESTABLISHED, which may come later. */
-#include "test/faults/faults.h"
+#include "test/conformance/cases/cases.h"
 
 static void reply(const struct side *s)
 {
@@ -29,7 +29,7 @@ static const struct {
 	struct row row;
 	void (*answer)(const struct side *s);
 } answers[] = { { ROW("reply"), reply },
-		{ ROW("bind"), bind_and_reply },
+		{ ROW("bind", .needs = PZ_SCOPED_RMRS), bind_and_reply },
 		{ ROW("disconnect"), hang_up } };
 
 /* Unlike a wait, this leaves the provider's thread no time to catch up. */
@@ -45,7 +45,8 @@ static void poll_for_message(const struct side *s)
 }
 
 TABLE(early, answer, answers, PAIR, RELIED_ON,
-      "An EP that has received a message acts as connected, and ESTABLISHED precedes its end.")
+      "An EP that has received a message acts as connected, and ESTABLISHED precedes its end.",
+      .cites = "any-program")
 {
 	for (int round = 0; round < 8; round++) {
 		post(s, RECV, .offset = 8, .length = 8);
@@ -58,7 +59,7 @@ TABLE(early, answer, answers, PAIR, RELIED_ON,
 			expect_end(s, SEND, 0, DAT_DTO_SUCCESS, CONNECTION_ERRORS);
 			expect_end(s, RECV, 0, DAT_DTO_SUCCESS, DAT_DTO_ERR_FLUSHED);
 		} else {
-			must(dat_cr_accept(cr, s->ep, 0, NULL));
+			must(side_accept(s, cr, s->ep, 0, NULL));
 			poll_for_message(s);
 			row->answer(s);
 			expect_event(s->conn_evd, DAT_CONNECTION_EVENT_ESTABLISHED);

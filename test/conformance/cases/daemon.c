@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A daemon that starts as root, and takes another user's identity while it has an IA. */
+#include <errno.h>
+
+#include "test/conformance/cases/cases.h"
+
+enum {
+	OTHER_USER = 4242
+};
+
+enum step {
+	OPENED,
+	LISTENING,
+	CONNECTED,
+	USED
+};
+
+static const struct {
+	struct row row;
+	enum step step;
+} steps[] = { { ROW("opened"), OPENED },
+	      { ROW("listening"), LISTENING },
+	      { ROW("connected"), CONNECTED },
+	      { ROW("used"), USED } };
+
+static const struct {
+	struct row row;
+	bool is_active;
+} daemons[] = { { ROW("client"), true }, { ROW("server"), false } };
+
+static void change_user_if(bool is_time)
+{
+	if (is_time && seteuid(OTHER_USER))
+		role_skip("this process cannot change its user: %s", strerror(errno));
+}
+
+static void transfer_every_way(const struct side *s)
+{
+	for (size_t length = 8; length <= s->buffer->size; length *= 32)
+		for (enum op op = SEND; op <= READ; op++)
+			pair_transfer(s, op, .length = length);
+}
+
+MATRIX(process, changes_user, daemons, steps, PAIR, ADVISED,
+       "On software, a process that takes another user's identity still connects, listens and transfers.")
+{
+	const bool changes = s->active == row->is_active;
+
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("the kernel's RDMA refuses a process whose credentials have changed");
+	side_grow_buffer(s, 256 * KIB);
+	change_user_if(changes && column->step == OPENED);
+	pair_listen(s);
+	change_user_if(changes && column->step == LISTENING);
+	peer_sync(s);
+	pair_connect(s);
+	change_user_if(changes && column->step == CONNECTED);
+	transfer_every_way(s);
+	change_user_if(changes && column->step == USED);
+	transfer_every_way(s);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+}
