@@ -135,11 +135,6 @@ cannot_run() { # PATTERN IA OPTION...
 	conform 2 "${@:2}" && printed err "$1"
 }
 
-own_network
-for name in straight pz_query_omits_ia "pz_query_omits_ia $awkward" lmr_output_must_not_be_null \
-	evd_wait_never_times_out cr_accept_refused; do
-	name=${name//\\/\\\\}
-
 spares_known_failures() {
 	echo 'pz.query  kept' >"$tmp/spared"
 	cannot_run 'is also another report or a list' straight --known-failures "$tmp/spared" --json "$tmp/spared" &&
@@ -149,6 +144,12 @@ spares_known_failures() {
 warns_of_few_descriptors() {
 	(ulimit -n 100 && conform 0 straight --filter pz.query) && printed err 'raise ulimit -n from 100'
 }
+
+own_network
+use_soft dapple-tcp
+for name in straight pz_query_omits_ia "pz_query_omits_ia $awkward" lmr_output_must_not_be_null \
+	evd_wait_never_times_out cr_accept_refused; do
+	name=${name//\\/\\\\}
 	echo "\"${name//\"/\\\"}\" u2.0 threadsafe default $BUILD/.libs/libtest-mutant.so mutant.2.0 \"lo shm=off\""
 done >"$tmp/dat.conf"
 
@@ -170,18 +171,18 @@ rerun_keeps_claims() {
 
 # claims STATUS SERVER_WINDOW CLIENT_WINDOW: between two ends. The provider's is 1048576.
 claims() {
-	DAT_OVERRIDE=$tmp/dat.conf timeout 60 "$prefix/bin/datconform" -P straight --server ${2:+--send-window "$2"} &>"$tmp/server.log" &
-	until grep -qs '^Waiting for a client' "$tmp/server.log" || ! kill -0 $!; do sleep 0.02; done
+	start server soft env DAT_OVERRIDE="$tmp/dat.conf" "$prefix/bin/datconform" -P straight --server ${2:+--send-window "$2"}
+	await server '^Waiting for a client' || return
 	conform "$1" straight --client 127.0.0.1 --send-window "$3" --filter backlog.window.alone --timeout-scale 0.2
 	local status=$?
-	wait $!
-	mv "$tmp/server.log" "$tmp/served.log"
+	wait "${pid_of[server]}"
+	unset 'pid_of[server]'
 	return "$status"
 }
 
 each_end_has_its_claims() {
 	claims 0 '' 1048576 && printed out 'give --send-window to both ends' '^claims: --send-window 1048576$' &&
-		claims 1 65536 1048576 && printed served 'at the client --send-window 65536 --filter backlog.window.alone' &&
+		claims 1 65536 1048576 && printed server 'at the client --send-window 65536 --filter backlog.window.alone' &&
 		claims 1 1048576 65536
 }
 
