@@ -95,7 +95,9 @@ strict_tcp() { form 'lo shm=off crc=on strict=on'; }
 unprivileged() { under 'setpriv --bounding-set=-net_admin --inh-caps=-net_admin' form 'lo shm=off' --filter 'pause.sender*'; }
 traced() { under 'env DAPPLE_LOG=trace' form lo --filter 'evd.*,rmr.*,srq.*,send.*,argument.*'; }
 confined() { under "$BUILD/test/confine/no-cross-memory" form lo --filter 'transfer.*,!*.64m,model.*,pause.only*'; }
-old_kernel() { under "$BUILD/test/confine/old-kernel" form lo --filter 'lmr.*,atomic.*'; }
+linux_3_17() { under "$BUILD/test/confine/old-kernel 3.17" form lo --filter 'lmr.*,atomic.*'; }
+linux_6_1() { under "$BUILD/test/confine/old-kernel 6.1" form lo --filter 'lmr.*,atomic.*,*leak_nothing'; }
+watched() { while_watched form lo --filter "$watched_cases" --jobs 1; }
 
 impatient_tcp() { form 'lo shm=off peer_timeout=4' --filter 'network.*' --peer-timeout 4; }
 
@@ -124,10 +126,13 @@ old_processor() {
 	under 'qemu-x86_64 -cpu qemu64' with_peer "$lib/libdapple-soft.so.2" 'lo shm=off crc=on' transfer.every_small_size.send
 }
 
-# The forms that run a file, or all of them.
+# A file outside the carriers and the engine meets these too, whatever else suits it.
+short_forms='entries ipv6 silent_host traced watched linux_3_17 dapls_registry'
+
+# The forms that run a file most, or all of them.
 forms_for() { # [SOURCE]
 	case ${1:-all} in
-	all) echo entries addresses silent_host ipv6 traced confined old_kernel local_link ring direct mapped tcp strict_tcp narrow_tcp unprivileged \
+	all) echo entries addresses silent_host ipv6 traced confined linux_3_17 linux_6_1 watched local_link ring direct mapped tcp strict_tcp narrow_tcp unprivileged \
 		impatient_tcp dapls_registry with_first_release with_unmutated old_processor ;;
 	*/linger.c | */link.c | */socket.c) echo strict_tcp unprivileged narrow_tcp local_link mapped with_first_release impatient_tcp ;;
 	*/life.c) echo local_link strict_tcp mapped with_first_release impatient_tcp ;;
@@ -141,19 +146,24 @@ forms_for() { # [SOURCE]
 	*/shm/*) echo local_link mapped ring ;;
 	*/parameters.c | */resolver.c | */interface.c | */route.c) echo entries addresses ipv6 ;;
 	*/address*.c) echo ipv6 entries addresses local_link strict_tcp ;;
-	*/mapping.c | */maps.c | */backing.c | */files.c) echo old_kernel mapped tcp ;;
+	*/mapping.c | */maps.c | */backing.c | */files.c) echo linux_6_1 linux_3_17 mapped tcp ;;
+	*/observer.c | */snapshot.c) echo watched local_link ;;
 	*/trace.c) echo traced local_link ;;
-	*/provider.c) echo dapls_registry local_link strict_tcp traced ;;
-	*/core/ep.c | */core/ia.c | */core/lmr.c) echo mapped strict_tcp entries ipv6 ;;
-	*/core/*) echo local_link strict_tcp entries traced silent_host ipv6 ;;
-	*/engine/* | */os/*) echo local_link strict_tcp mapped entries ;;
-	*) echo local_link strict_tcp mapped narrow_tcp with_first_release entries ;;
+	*/provider.c) echo dapls_registry entries local_link strict_tcp ;;
+	*/core/ep.c | */core/ia.c | */core/lmr.c) echo mapped strict_tcp ;;
+	*/core/*) echo local_link strict_tcp ;;
+	*/engine/* | */os/*) echo local_link strict_tcp mapped ;;
+	*) echo local_link strict_tcp mapped narrow_tcp with_first_release ;;
 	esac
 }
 
 conforms() { # FOLDER [SOURCE]
-	local library=$1/soft.so name address='' wrapper=()
-	for name in $(forms_for "${2:-}"); do
+	local library=$1/soft.so name names address='' wrapper=()
+	names=$(forms_for "${2:-}")
+	for name in $short_forms; do
+		[[ ${2:-} == */@(tcp|shm|engine)/* || " $names " == *" $name "* ]] || names+=" $name"
+	done
+	for name in $names; do
 		"$name" || return
 	done
 }

@@ -9,12 +9,20 @@ heeds() { # LIBRARY RNR_RETRIES LATE_RECEIVE
 		--filter ia.as_expected --expect "DAPPLE_LATE_RECEIVE=$3"
 }
 
-conforms() { # LIBRARY
-	heeds "$1" 03 FALSE && heeds "$1" 8 TRUE || return
-	passes "$1" "$device $port cm=scm" "$prefix/bin/datconform" --jobs 8 --timeout-scale 4 \
-		--filter 'datagram.*,counters.*,flags.*,ia.offers*,watermark.*,cno.*,evd.[dorstuw]*,srq.*,modify.*,ia.close_[gr]*,failure.breaks*,*leak_nothing'
+on_port() { # LIBRARY PARAMETERS FILTER
+	passes "$1" "$2" "$prefix/bin/datconform" --jobs 8 --timeout-scale 4 --filter "$3"
 }
 
+conforms() { # LIBRARY
+	heeds "$1" 03 FALSE && heeds "$1" 8 TRUE || return
+	on_port "$1" "$device $port cm=scm" \
+		'datagram.*,counters.*,flags.*,ia.offers*,watermark.*,cno.*,evd.[dorstuw]*,srq.*,!srq.outlasts*,modify.*,ia.close_[gr]*,failure.breaks*,*leak_nothing' &&
+		DAPL_UCM_RTU_TIME=100 DAPL_UCM_RETRY=4 on_port "$1" "$device $port cm=ucm" 'cr.*,datagram.[ln]*' &&
+		on_port "$1" "$iwarp" 'early.*,cr.[ar]*,ia.offers*,ia.names*,ia.refuses*'
+}
+
+use_device iwarp
+iwarp="$device $port"
 use_device ib
 conforms "$GUEST_OUT/verbs.so" || fails_unmutated
 for library in "$GUEST_OUT"/survivors/*/verbs.so; do

@@ -72,3 +72,27 @@ soft_forms() { # PARTS
 	share "$1" soft_run dapple-local 'lo shm=ring strict=on'
 	share "$1" soft_run dapple-local lo --mapped --one-sided
 }
+
+# They last long enough to be seen, and count no descriptors.
+# shellcheck disable=SC2034 # The suites use it.
+watched_cases='srq.late*,srq.counts*,outcome.nothing_lost_after*,outcome.receiver_leaves.*,rsp.*,send.late*'
+
+# while_watched COMMAND...: datstat asks every IA in this network again and again meanwhile.
+while_watched() {
+	local status watcher
+	: >"$tmp/watching"
+	{
+		# Each takes half a second over its report, so many run at once.
+		while [ -e "$tmp/watching" ]; do
+			"$bin/datstat" --json &
+			sleep 0.02
+		done
+		wait
+	} &>"$tmp/watched" &
+	watcher=$!
+	"$@"
+	status=$?
+	rm "$tmp/watching"
+	wait "$watcher"
+	return "$status"
+}

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# datconform on the software provider's other forms: strict, impatient, with CRCs, on IPv6, without direct copies, and mapped
+# datconform on the software provider's other forms: strict, impatient, with CRCs, on IPv6, without direct copies, mapped, and watched
 # Packages: iproute2 util-linux
 # Timeout: 300
 
@@ -18,5 +18,11 @@ soft_parameters='lo peer_timeout=3' datconform soft 'network.outlasts.*,lmr.*whi
 soft_parameters='lo strict=on' datconform soft 'lmr.served_while_stopped.sealed_file' --one-sided
 echo '== with mapped transfers that take many turns'
 soft_parameters=lo datconform soft 'transfer.size.*.64m' --mapped --timeout-scale 4
+echo '== while datstat watches'
+soft_parameters=lo while_watched datconform soft "$watched_cases" --timeout-scale 2
+check datstat-saw-cases grep -q DAT_EP_STATE_CONNECTED "$tmp/watched"
+echo '== as on Linux 6.1 (imitated)'
+soft_parameters=lo use_stack soft
+tally env "${stack_env[@]}" "$BUILD/test/confine/old-kernel" 6.1 "$bin/datconform" -P "$ia" --jobs 4 --filter 'lmr.*,!*while_stopped*'
 soft_forms 6
 finish
