@@ -67,6 +67,8 @@ libconform_la_SOURCES = \
 	test/conformance/fixture/side.h \
 	test/conformance/fixture/srq.c \
 	test/conformance/fixture/srq.h \
+	test/conformance/fixture/tcp.c \
+	test/conformance/fixture/tcp.h \
 	test/conformance/fixture/waiter.c \
 	test/conformance/fixture/waiter.h \
 	test/conformance/fixture/window.c \
@@ -126,6 +128,7 @@ datconform_SOURCES = \
 	test/conformance/cases/read_into.c \
 	test/conformance/cases/registry.c \
 	test/conformance/cases/regroup.c \
+	test/conformance/cases/relay.c \
 	test/conformance/cases/release.c \
 	test/conformance/cases/rmr.c \
 	test/conformance/cases/service.c \

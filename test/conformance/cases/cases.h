@@ -19,6 +19,7 @@
 #include "test/conformance/fixture/process.h"
 #include "test/conformance/fixture/shortage.h"
 #include "test/conformance/fixture/srq.h"
+#include "test/conformance/fixture/tcp.h"
 #include "test/conformance/fixture/waiter.h"
 #include "test/conformance/fixture/window.h"
 

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * Programs that speak TCP and no DAT, at either end of a provider that has TCP sockets of its own.
- * A kernel's or an adapter's are left alone: the kernel's iWARP oopses on a reply that is nonsense.
+/* Programs that speak TCP and no DAT, at either end of a provider that has TCP sockets of its own.
  */
 #include <errno.h>
 #include "test/conformance/cases/cases.h"
@@ -27,55 +25,12 @@ static const struct manner {
 
 static void behave(int fd, const struct manner *manner)
 {
-	const struct linger at_once = { .l_onoff = true };
-
 	/* The provider may have hung up already. */
 	send(fd, manner->words, strlen(manner->words), MSG_NOSIGNAL);
 	if (manner->end == RESETS)
-		expect_eq(setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once)), 0);
+		reset_at_close(fd);
 	if (manner->end != STAYS)
 		close(fd);
-}
-
-static int tcp_socket(const struct side *s, int flags)
-{
-	const int fd =
-		socket(s->contact.address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | flags, 0);
-
-	expect(fd >= 0);
-	return fd;
-}
-
-static struct contact port;
-
-static void listen_on_own_socket(struct side *s)
-{
-	side_listen(s);
-	port = with_port(s->contact);
-	if (!has_socket_on(s->contact))
-		role_skip("the provider has no socket of its own on the TCP port of a qualifier");
-}
-
-/* Listens in the place of a PSP. */
-static int take_port(struct side *s)
-{
-	listen_on_own_socket(s);
-	must(dat_psp_free(s->psp));
-
-	const int fd = tcp_socket(s, SOCK_NONBLOCK), on = 1;
-
-	expect_eq(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)), 0);
-	expect_eq(bind(fd, &port.address.any, sizeof(port.address)), 0);
-	expect_eq(listen(fd, SOMAXCONN), 0);
-	return fd;
-}
-
-static int call_as_stranger(const struct side *s)
-{
-	const int fd = tcp_socket(s, 0);
-
-	expect_eq(connect(fd, &port.address.any, sizeof(port.address)), 0);
-	return fd;
 }
 
 TABLE(stranger, calls, manners, SIDE, ADVISED,
@@ -84,11 +39,11 @@ TABLE(stranger, calls, manners, SIDE, ADVISED,
 {
 	listen_on_own_socket(s);
 	for (int i = 0; i < 3; i++)
-		behave(call_as_stranger(s), row);
+		behave(tcp_call(s->contact), row);
 	expect_quiet(s->cr_evd);
 	connect_to_self(s);
 
-	const int late = call_as_stranger(s);
+	const int late = tcp_call(s->contact);
 
 	expect_quiet(s->cr_evd);
 	must(dat_psp_free(s->psp));
@@ -101,7 +56,7 @@ TABLE(stranger, leaks_nothing, manners, SIDE, ADVISED,
 {
 	listen_on_own_socket(s);
 
-	const int before = count_entries(DESCRIPTORS, NULL), fd = call_as_stranger(s);
+	const int before = count_entries(DESCRIPTORS, NULL), fd = tcp_call(s->contact);
 
 	expect_quiet(s->cr_evd);
 	behave(fd, row);
@@ -119,7 +74,7 @@ CASE(stranger, crowd, SIDE, ADVISED,
 	need_descriptors(3L * count);
 	listen_on_own_socket(s);
 	for (int i = 0; i < count; i++)
-		call_as_stranger(s);
+		tcp_call(s->contact);
 	connect_to_self(s);
 	expect_empty(s->cr_evd);
 }
