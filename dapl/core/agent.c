@@ -27,6 +27,8 @@ static void call_agent(struct ia *ia, struct cno *cno)
 	const DAT_OS_WAIT_PROXY_AGENT agent = cno->due_agent;
 	struct evd *evd = cno->due_evd;
 
+	if (evd && !object_survives(&evd->obj, cno->due_serial))
+		evd = NULL;
 	cno->due_agent = DAT_OS_WAIT_PROXY_AGENT_NULL;
 	lock_release(&cno->lock);
 	ia->agents.releasing = evd ? NULL : cno;

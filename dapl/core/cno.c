@@ -28,6 +28,7 @@ static void trigger_agent(struct cno *cno, struct evd *evd)
 		return;
 	cno->due_agent = cno->agent;
 	cno->due_evd = evd;
+	cno->due_serial = evd ? evd->obj.serial : 0;
 	cno->agent = DAT_OS_WAIT_PROXY_AGENT_NULL;
 	agent_schedule(cno);
 }

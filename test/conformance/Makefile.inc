@@ -136,6 +136,7 @@ datconform_SOURCES = \
 	test/conformance/cases/signals.c \
 	test/conformance/cases/silence.c \
 	test/conformance/cases/sleepers.c \
+	test/conformance/cases/slow_agent.c \
 	test/conformance/cases/srq.c \
 	test/conformance/cases/state.c \
 	test/conformance/cases/stranger.c \
