@@ -64,3 +64,15 @@ CASE(ia, async_evd_exists, SIDE, REQUIRED,
 	must(dat_pz_free(pz_new(&second)));
 	must(dat_ia_close(second.ia, DAT_CLOSE_GRACEFUL_FLAG));
 }
+
+CASE(ia, query_without_async_evd, SIDE, ADVISED,
+     "An IA that was opened with ASYNC_EXISTS reports the handle that its open gave back.")
+{
+	struct side second = { .async_evd = DAT_EVD_ASYNC_EXISTS };
+	DAT_EVD_HANDLE reported = DAT_HANDLE_NULL;
+
+	must(open_by_name(settings.ia_name, &second.async_evd, &second.ia));
+	must(dat_ia_query(second.ia, &reported, 0, NULL, 0, NULL));
+	expect_same(reported, second.async_evd);
+	side_close(&second);
+}

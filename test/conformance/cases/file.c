@@ -139,17 +139,17 @@ TABLE(lmr, file_cut_and_sealed, accesses, CONNECTED, ADVISED,
       "A seal against shrinking that comes after the cut does not make what is gone safe to touch. Nobody dies.",
       .needs = WRITE_PLACED)
 {
-	const size_t length = 2000;
+	const size_t length = 2000, kept = MIB - pair_least(s, (size_t)getpagesize());
 	const int fd = s->active ? -1 : memory_file(MIB);
 
 	use_file(s, fd, MIB);
 	if (fd >= 0) {
-		expect_eq(ftruncate(fd, KEPT), 0);
+		expect_eq(ftruncate(fd, (off_t)kept), 0);
 		expect_eq(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK), 0);
 	}
 	for (int round = 0; round < 3; round++)
 		expect(transfer_at(s, row->op, 0, length));
-	if (!transfer_at(s, row->op, KEPT, length))
+	if (!transfer_at(s, row->op, kept, length))
 		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 }
 
@@ -182,12 +182,9 @@ static blkcnt_t blocks_of(int fd)
 	return status.st_blocks;
 }
 
-TABLE(lmr, full_disk, buffer_kinds, CONNECTED, ADVISED,
-      "A transfer at a hole of a file on a full disk fails and breaks the connection, unless the registration has filled the hole. Nobody dies.",
-      .needs = WRITE_PLACED)
+static void use_full_disk(struct side *s, const struct buffer_kind *kind, size_t length)
 {
-	const bool owns = s->active == row->at_initiator;
-	const size_t length = 2000;
+	const bool owns = s->active == kind->at_initiator;
 
 	if (owns)
 		mount_small_disk();
@@ -196,11 +193,25 @@ TABLE(lmr, full_disk, buffer_kinds, CONNECTED, ADVISED,
 
 	use_file(s, fd, MIB);
 	for (int round = 0; round < 3; round++)
-		expect(transfer_at(s, row->op, 0, length));
+		expect(transfer_at(s, kind->op, 0, length));
 	if (owns)
 		fill_disk();
-	if (!transfer_at(s, row->op, MIB / 2, length))
+	if (!transfer_at(s, kind->op, MIB / 2, length))
 		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 	else if (owns)
 		expect_eq(blocks_of(fd) * S_BLKSIZE, MIB);
+}
+
+TABLE(lmr, full_disk, buffer_kinds, CONNECTED, ADVISED,
+      "A transfer at a hole of a file on a full disk fails and breaks the connection, unless the registration has filled the hole. Nobody dies.",
+      .needs = WRITE_PLACED)
+{
+	use_full_disk(s, row, 2000);
+}
+
+CASE(atomic, full_disk, CONNECTED, ADVISED,
+     "An atomic at a hole of a file on a full disk fails and breaks the connection, unless the registration has filled the hole. Nobody dies.",
+     .needs = ATOMICS)
+{
+	use_full_disk(s, &(struct buffer_kind){ .op = FETCH_ADD }, 8);
 }
