@@ -27,6 +27,7 @@ static int print_only(void)
 {
 	int status = EXIT_SUCCESS;
 
+	report_decline();
 	if (settings.old_report)
 		status = compare_reports(settings.old_report, settings.new_report);
 	else if (settings.list_only)

@@ -141,6 +141,33 @@ spares_known_failures() {
 		grep -q kept "$tmp/spared"
 }
 
+spares_dat_conf() {
+	cannot_run 'or is dat.conf' straight --json "$tmp/dat.conf" && grep -q straight "$tmp/dat.conf"
+}
+
+keeps_old_report() { # PATTERN OPTION...
+	echo kept >"$tmp/old"
+	cannot_run "$1" straight --json "$tmp/old" "${@:2}" || return
+	[ "$(<"$tmp/old")" = kept ] || fail "the old report is lost"
+}
+
+interrupt_keeps_old_report() {
+	echo kept >"$tmp/old"
+	start run soft "$prefix/bin/datconform" -P "$ia" --json "$tmp/old"
+	await run '^PASS' && kill "${pid_of[run]}" && ended run 2 || return
+	[ "$(<"$tmp/old")" = kept ] || fail "the old report is lost"
+}
+
+replaces_old_reports() {
+	seq 100000 | tee "$tmp/json" >"$tmp/tap"
+	conform 0 straight --filter pz.query --json "$tmp/json" --tap "$tmp/tap" --html /dev/null &&
+		jq -e '.passed == 1' "$tmp/json" >/dev/null && prove --exec cat "$tmp/tap" &>"$tmp/prove.log" && ! grep -qx 1 "$tmp/tap"
+}
+
+declines_report() {
+	conform 0 straight --list --json "$tmp/unwritten" && printed err 'no case runs, so no report goes to .*unwritten'
+}
+
 warns_of_few_descriptors() {
 	(ulimit -n 100 && conform 0 straight --filter pz.query) && printed err 'raise ulimit -n from 100'
 }
@@ -216,9 +243,13 @@ check unknown-case cannot_run "no case matches 'x'" straight --filter x
 check all-taken-out cannot_run 'the filter leaves no case' straight --filter 'pz.*,!p*'
 check unknown-level cannot_run "there is no level 'x'" straight --level required,x
 check bad-number cannot_run 'needs a whole number' straight --repeat 0
-check one-file-for-two-reports cannot_run 'is also another report' straight --json "$tmp/both" --junit "$tmp/./both"
+check one-file-for-two-reports keeps_old_report 'is also another report' --junit "$tmp/./old"
+check report-spares-dat-conf spares_dat_conf
+check interrupt interrupt_keeps_old_report
+check old-reports replaces_old_reports
+check list-with-report declines_report
 check report-spares-known-failures spares_known_failures
 check few-descriptors warns_of_few_descriptors
-check bad-report cannot_run 'cannot write /absent/report' straight --json /absent/report
-check no-server cannot_run 'connecting to 127.0.0.1' straight --client 127.0.0.1
+check bad-report keeps_old_report 'cannot write /absent/report' --html /absent/report
+check no-server keeps_old_report 'connecting to 127.0.0.1' --client 127.0.0.1
 finish

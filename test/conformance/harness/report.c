@@ -3,12 +3,15 @@
 
 #include <ctype.h>
 #include <err.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "dat/common/compat.h"
+#include "dat/conf.h"
 #include "test/conformance/harness/causes.h"
 #include "test/conformance/harness/identity.h"
 #include "test/conformance/harness/known.h"
@@ -18,7 +21,8 @@ static struct report {
 	const struct report_format *format;
 	const char *path;
 	FILE *out;
-} reports[5] = { { &text_report, "the report", NULL } };
+	bool holds_old_text;
+} reports[5] = { { .format = &text_report, .path = "the report" } };
 
 static struct run run;
 
@@ -43,7 +47,8 @@ void report_spare(const char *path)
 	spared_count += !stat(path, &spared[spared_count]) && S_ISREG(spared[spared_count].st_mode);
 }
 
-static FILE *create(const char *path)
+/* What it holds stays until there is something to write: the run may yet fail to start. */
+static FILE *open_report(const char *path)
 {
 	struct stat file;
 	const bool exists = !stat(path, &file);
@@ -51,14 +56,24 @@ static FILE *create(const char *path)
 	for (size_t i = 0; exists && i < spared_count; i++)
 		if (file.st_dev == spared[i].st_dev && file.st_ino == spared[i].st_ino)
 			errx(EXIT_CANNOT_RUN,
-			     "%s is also another report or a list of known failures", path);
+			     "%s is also another report or a list of known failures, or is dat.conf",
+			     path);
 
-	FILE *out = fopen(path, "we");
+	FILE *out = fopen(path, "ae");
 
 	if (!out)
 		err(EXIT_CANNOT_RUN, "cannot write %s", path);
 	report_spare(path);
 	return out;
+}
+
+static FILE *output_of(struct report *report)
+{
+	/* A pipe or a device gives EINVAL. */
+	if (report->holds_old_text && ftruncate(fileno(report->out), 0) && errno != EINVAL)
+		err(EXIT_CANNOT_RUN, "cannot write %s", report->path);
+	report->holds_old_text = false;
+	return report->out;
 }
 
 #define for_each_report(report)                  \
@@ -67,13 +82,18 @@ static FILE *create(const char *path)
 
 void report_begin(size_t planned)
 {
+	const char *conf = conf_find();
+
+	if (conf)
+		report_spare(conf);
 	run.planned = planned;
 	reports[0].out = stdout;
 	for_each_report(report) {
 		if (report->out)
 			continue;
 		if (strcmp(report->path, "-") != 0) {
-			report->out = create(report->path);
+			report->out = open_report(report->path);
+			report->holds_old_text = true;
 		} else if (reports[0].out == stdout) {
 			report->out = stdout;
 			reports[0].out = stderr;
@@ -81,6 +101,13 @@ void report_begin(size_t planned)
 			errx(EXIT_CANNOT_RUN, "only one report can go to stdout");
 		}
 	}
+}
+
+void report_decline(void)
+{
+	for_each_report(report)
+		if (report->format != &text_report)
+			warnx("no case runs, so no report goes to %s", report->path);
 }
 
 void totals_add(struct totals *totals, const struct result *result)
@@ -111,13 +138,11 @@ static struct result *keep(const struct result *result)
 	return kept;
 }
 
-/* A crash is no departure, and nor is a failure outside the rule. */
 static const struct requirement *departure_of(const struct result *result)
 {
-	if (!identity->is_lenient || result->verdict != VERDICT_FAIL ||
-	    result->phase != PHASE_RULE || !strstr(result->detail, "check:"))
+	if (!identity->is_lenient || result->verdict != VERDICT_FAIL || result->phase != PHASE_RULE)
 		return NULL;
-	return case_departure(result->test);
+	return case_departure(result->test, result->detail);
 }
 
 static void apply_excuses(struct result *result)
@@ -143,14 +168,14 @@ bool report_result(const struct result *result)
 	totals_add(&run.totals, kept);
 	for_each_report(report)
 		if (report->format->progress)
-			report->format->progress(report->out, &run);
+			report->format->progress(output_of(report), &run);
 	return !(settings.stop_on_failure && run.totals.failed);
 }
 
 int report_end(void)
 {
 	for_each_report(report) {
-		report->format->end(report->out, &run);
+		report->format->end(output_of(report), &run);
 		if (fflush(report->out) || ferror(report->out))
 			err(EXIT_CANNOT_RUN, "cannot write %s", report->path);
 	}

@@ -35,6 +35,8 @@ void report_add(const struct report_format *format, const char *path);
 void report_spare(const char *path);
 /* Opens the files, so that a bad path is found before any case runs. */
 void report_begin(size_t planned);
+/* In place of that, says that there will be none. */
+void report_decline(void);
 /* A result_handler. */
 bool report_result(const struct result *result);
 /* Gives the exit status of the run. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "test/conformance/harness/requirements.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 struct text requirement_page(const struct requirement *requirement)
@@ -31,11 +32,30 @@ bool case_cites(const struct test_case *test, const struct requirement *requirem
 	return false;
 }
 
+/* Each side that has failed gives its outcome on a line of the detail. */
+static bool outcomes_are_declared(const struct requirement *requirement, const char *detail)
+{
+	static const char label[] = "actual:   ";
+	const char *glob = requirement->instead ? requirement->instead : "*_SUCCESS*";
+	char *rest = strdupa(detail);
+	bool has_outcome = false;
+
+	for (const char *line; (line = strsep(&rest, "\n"));) {
+		if (strncmp(line, label, strlen(label)) != 0)
+			continue;
+		if (fnmatch(glob, line + strlen(label), 0))
+			return false;
+		has_outcome = true;
+	}
+	return has_outcome;
+}
+
 /* A case that checks anything else as well is never excused. */
-const struct requirement *case_departure(const struct test_case *test)
+const struct requirement *case_departure(const struct test_case *test, const char *detail)
 {
 	for (size_t i = 0; i < requirement_count; i++)
 		if (requirements[i].departure && !strcmp(test->cites, requirements[i].id))
-			return &requirements[i];
+			return outcomes_are_declared(&requirements[i], detail) ? &requirements[i]
+									       : NULL;
 	return NULL;
 }

@@ -20,6 +20,7 @@ struct requirement {
 	const char *text;
 	const char *reason;    /* why no case checks it */
 	const char *departure; /* why a provider that stands in for DAPL may do otherwise */
+	const char *instead;   /* a glob for the outcome then, unless that is a success */
 };
 
 /* Those of one page are together, and those with no page come last. */
@@ -29,7 +30,7 @@ extern const size_t requirement_count;
 struct text requirement_page(const struct requirement *requirement);
 const char *section_name(enum section section);
 bool case_cites(const struct test_case *test, const struct requirement *requirement);
-/* The requirement that excuses the case on a provider that declares itself lenient, or NULL. */
-const struct requirement *case_departure(const struct test_case *test);
+/* The requirement that excuses that failure on a provider that declares itself lenient, or NULL. */
+const struct requirement *case_departure(const struct test_case *test, const char *detail);
 
 #endif

@@ -53,6 +53,13 @@ MUTANT_STATUS(handle_double_free_succeeds, lmr_free, INVALID_HANDLE, DAT_SUCCESS
 MUTANT_STATUS(pz_freed_in_use, pz_free, INVALID_STATE, DAT_SUCCESS)
 MUTANT_QUERY(pz_query_omits_ia, pz_query, PZ, ia_handle, DAT_HANDLE_NULL)
 
+MUTANT_CALL(argument_mask_gives_other_error, pz_query, DAT_PZ_HANDLE pz, DAT_PZ_PARAM_MASK mask,
+	    DAT_PZ_PARAM *param)
+{
+	return mask & ~DAT_PZ_FIELD_ALL ? FAILURE(INTERNAL_ERROR)
+					: real.pz_query_func(pz, mask, param);
+}
+
 #define MUTANT_LMR(name, change)                                                                \
 	MUTANT_CALL(name, lmr_create, DAT_IA_HANDLE ia, DAT_MEM_TYPE type,                      \
 		    DAT_REGION_DESCRIPTION region, DAT_VLEN length, DAT_PZ_HANDLE pz,           \
