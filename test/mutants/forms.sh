@@ -97,6 +97,8 @@ traced() { under 'env DAPPLE_LOG=trace' form lo --filter 'evd.*,rmr.*,srq.*,send
 confined() { under "$BUILD/test/confine/no-cross-memory" form lo --filter 'transfer.*,!*.64m,model.*,pause.only*'; }
 linux_3_17() { under "$BUILD/test/confine/old-kernel 3.17" form lo --filter 'lmr.*,atomic.*'; }
 linux_6_1() { under "$BUILD/test/confine/old-kernel 6.1" form lo --filter 'lmr.*,atomic.*,*leak_nothing'; }
+small_stacks() { under 'prlimit --stack=262144' form lo --filter 'cno.agent*'; }
+own_users() { under 'unshare --map-root-user' form lo --one-sided --filter 'lmr.served_while_stopped.sealed_file'; }
 watched() { while_watched form lo --filter "$watched_cases" --jobs 1; }
 
 impatient_tcp() { form 'lo shm=off peer_timeout=4' --filter 'network.*' --peer-timeout 4; }
@@ -127,13 +129,13 @@ old_processor() {
 }
 
 # A file outside the carriers and the engine meets these too, whatever else suits it.
-short_forms='entries ipv6 silent_host traced watched linux_3_17 dapls_registry'
+short_forms='entries ipv6 silent_host traced watched small_stacks own_users linux_3_17 dapls_registry'
 
 # The forms that run a file most, or all of them.
 forms_for() { # [SOURCE]
 	case ${1:-all} in
-	all) echo entries addresses silent_host ipv6 traced confined linux_3_17 linux_6_1 watched local_link ring direct mapped tcp strict_tcp narrow_tcp unprivileged \
-		impatient_tcp dapls_registry with_first_release with_unmutated old_processor ;;
+	all) echo entries addresses silent_host ipv6 traced confined linux_3_17 linux_6_1 watched small_stacks own_users \
+		local_link ring direct mapped tcp strict_tcp narrow_tcp unprivileged impatient_tcp dapls_registry with_first_release with_unmutated old_processor ;;
 	*/linger.c | */link.c | */socket.c) echo strict_tcp unprivileged narrow_tcp local_link mapped with_first_release impatient_tcp ;;
 	*/life.c) echo local_link strict_tcp mapped with_first_release impatient_tcp ;;
 	*/silence.c) echo impatient_tcp strict_tcp ;;

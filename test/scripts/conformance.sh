@@ -3,9 +3,10 @@
 # shellcheck source=test/scripts/dtest.sh
 . test/scripts/dtest.sh
 
-# datconform STACK FILTER OPTION...
+# datconform STACK FILTER OPTION...: $under may be a command to run it with.
 datconform() {
-	local options=(-P "$ia" "${@:3}") filter
+	local options=(-P "$ia" "${@:3}") filter wrapper
+	read -ra wrapper <<<"${under:-}"
 	filter=$(cases_of "$bin/datconform" "$2")
 	[ -n "$filter" ] || return 0
 	# No route leads there from the guest, or from a network of the suite's own.
@@ -13,7 +14,7 @@ datconform() {
 	[[ $soft_parameters != ::* ]] || nowhere=2001:db8::1
 	[[ -z ${GUEST_OUT:-} && ${OWN_NETWORK:-} != "$$" ]] || options+=(--unreachable "$nowhere")
 	use_stack "$1"
-	tally env "${stack_env[@]}" LD_PRELOAD="${preload:-}" "$bin/datconform" --filter "$filter" "${options[@]}"
+	tally env "${stack_env[@]}" LD_PRELOAD="${preload:-}" "${wrapper[@]}" "$bin/datconform" --filter "$filter" "${options[@]}"
 }
 
 # conformance [FILTER]: runs datconform on the chosen device, with the known failures of its driver if
@@ -75,7 +76,7 @@ soft_forms() { # PARTS
 
 # They last long enough to be seen, and count no descriptors.
 # shellcheck disable=SC2034 # The suites use it.
-watched_cases='srq.late*,srq.counts*,outcome.nothing_lost_after*,outcome.receiver_leaves.*,rsp.*,send.late*'
+watched_cases='srq.late*,srq.counts*,outcome.nothing_lost_after*,outcome.receiver_leaves.*,rsp.*,psp.dozens,send.late*'
 
 # while_watched COMMAND...: datstat asks every IA in this network again and again meanwhile.
 while_watched() {

@@ -38,12 +38,24 @@ static void use_and_end_connection(struct side *s)
 	must(dat_ep_reset(s->ep));
 }
 
+static void be_refused(struct side *s)
+{
+	DAT_CR_HANDLE cr = pair_request(s);
+
+	if (s->active)
+		expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
+	else
+		must(dat_cr_reject(cr, 0, NULL));
+	s->ep = ep_new(s);
+}
+
 static const struct {
 	struct row row;
-	size_t gone, open;
-} neighbours[] = { { ROW("alone"), 0, 0 },
-		   { ROW("after_many"), 150, 0 },
-		   { ROW("among_many"), 0, 100 } };
+	size_t refused, gone, open;
+} neighbours[] = { { ROW("alone") },
+		   { ROW("after_refusals"), .refused = 3 },
+		   { ROW("after_many"), .gone = 150 },
+		   { ROW("among_many"), .open = 100 } };
 
 TABLE(backlog, window, neighbours, PAIR, ADVISED,
       "In each direction, about a window of sends completes with no receive, and again once those have been received.",
@@ -52,6 +64,8 @@ TABLE(backlog, window, neighbours, PAIR, ADVISED,
 	const size_t window = send_window(s);
 
 	role_allow_time(2);
+	for (size_t i = 0; i < row->refused; i++)
+		be_refused(s);
 	for (size_t i = 0; i < row->gone; i++)
 		use_and_end_connection(s);
 	for (size_t i = 0; i <= row->open; i++) {

@@ -74,14 +74,21 @@ static void take_down(struct side *s)
 	side_close(s);
 }
 
+static void fork_child(struct side *s)
+{
+	(void)s;
+	if (!fork())
+		_exit(EXIT_SUCCESS);
+}
+
 static const struct calls {
 	struct row row;
 	void (*make)(struct side *s);
-} calls[] = { { ROW("open"), open_again },
-	      { ROW("connect", .needs = CONSUMER_EPS), connect_again },
-	      { ROW("transfer"), transfer },
-	      { ROW("cno"), look_at_cno },
-	      { ROW("close"), take_down } };
+} calls[] = {
+	{ ROW("open"), open_again },   { ROW("connect", .needs = CONSUMER_EPS), connect_again },
+	{ ROW("transfer"), transfer }, { ROW("cno"), look_at_cno },
+	{ ROW("fork"), fork_child },   { ROW("close"), take_down }
+};
 
 struct doomed {
 	struct side *side;

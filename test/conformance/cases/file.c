@@ -193,7 +193,7 @@ static void use_full_disk(struct side *s, const struct buffer_kind *kind, size_t
 
 	use_file(s, fd, MIB);
 	for (int round = 0; round < 3; round++)
-		expect(transfer_at(s, kind->op, 0, length));
+		expect(transfer_at(s, kind->op, MIB / 2 - length, length));
 	if (owns)
 		fill_disk();
 	if (!transfer_at(s, kind->op, MIB / 2, length))

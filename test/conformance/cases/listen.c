@@ -104,6 +104,49 @@ CASE(psp, low_qualifier, SIDE, RELIED_ON, "A qualifier may be as low as a pid in
 	connect_to_self(s);
 }
 
+CASE(psp, on_port_of_connect, PAIR, ADVISED,
+     "The TCP port that a connect happened to get does not keep a PSP from that qualifier.")
+{
+	DAT_EP_PARAM param;
+
+	/* Elsewhere, another program's connection may have the same port. */
+	pair_enter_own_network(s);
+	pair_connect(s);
+	if (!pair_is_software_on_tcp(s))
+		role_skip("the connection has no TCP socket of the provider's own");
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	if (s->active)
+		must(listen_on(s, param.local_port_qual));
+	pair_ping(s);
+}
+
+CASE(psp, dozens, SIDE, ADVISED,
+     "Each of dozens of PSPs on one IA gets the requests for its qualifier.")
+{
+	struct contact contacts[40];
+
+	for (size_t i = 0; i < ARRAY_SIZE(contacts); i++) {
+		s->contact = side_contact(s);
+		must(dat_psp_create_any(s->ia, &s->contact.qualifier, s->cr_evd, psp_flags(s),
+					&s->psp));
+		contacts[i] = s->contact;
+	}
+	expect_quiet(s->cr_evd);
+	for (size_t i = 0; i < ARRAY_SIZE(contacts); i++) {
+		s->contact = contacts[i];
+		start_connect(s, s->ep);
+
+		const DAT_CR_ARRIVAL_EVENT_DATA arrival =
+			expect_event(s->cr_evd, DAT_CONNECTION_REQUEST_EVENT)
+				.event_data.cr_arrival_event_data;
+
+		expect_eq(arrival.conn_qual, contacts[i].qualifier);
+		must(dat_cr_reject(arrival.cr_handle, 0, NULL));
+		expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
+		must(dat_ep_reset(s->ep));
+	}
+}
+
 CASE(psp, qualifier_reuse, PAIR, RELIED_ON,
      "A freed qualifier is usable at once, even just after a connection to it.",
      .cites = "any-program")

@@ -194,6 +194,47 @@ TABLE(lmr, mapped, kinds, CONNECTED, RELIED_ON,
 	must(dat_lmr_free(s->buffer->lmr));
 }
 
+CASE(lmr, private_after_mapped, CONNECTED, ADVISED,
+     "Transfers reach private memory that is registered after a file has been, and leave the file alone.")
+{
+	struct region file = map_region(map_sealed);
+
+	memset(file.bytes, BLANK, file.size);
+	s->buffer = region_new(s, 4 * KIB, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+	region_register(s, &file, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+	region_register(s, s->buffer, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+	pair_expose(s, s->buffer);
+	for (int round = 0; round < 4; round++)
+		pair_transfer(s, WRITE, .length = 2000);
+	expect_blank(file.bytes, file.size);
+}
+
+static size_t count_mappings(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	size_t lines = 0;
+
+	expect(maps != NULL);
+	for (int letter; (letter = getc(maps)) != EOF;)
+		lines += letter == '\n';
+	fclose(maps);
+	return lines;
+}
+
+CASE(lmr, mapped_again_and_again, CONNECTED, ADVISED,
+     "Writes to a peer's file do not each leave a mapping behind, of which a process may have only so many.")
+{
+	const size_t writes = 200;
+
+	use_kind(s, map_sealed, DAT_MEM_PRIV_ALL_FLAG);
+	use_key(s, WRITE, 3);
+
+	const size_t before = count_mappings();
+
+	use_key(s, WRITE, writes);
+	expect_le(count_mappings(), before + writes / 4);
+}
+
 TABLE(atomic, mapped, kinds, CONNECTED, HEADERS,
       "Each of a series of atomics acts on the very word that was registered, whatever is mapped there.",
       .needs = ATOMICS)

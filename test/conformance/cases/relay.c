@@ -35,6 +35,7 @@ static struct relay {
 	int listener, sources[DIRECTIONS];
 	struct contact target;
 	size_t piece;
+	int hang_ups; /* before it relays a call */
 	atomic_size_t passed[DIRECTIONS];
 	atomic_bool has_crc;
 	/* It befalls that byte on its way to the passive end, if that is not 0. */
@@ -81,12 +82,19 @@ static bool pass_piece(int direction)
 	return true;
 }
 
+static int take_call(void)
+{
+	poll(&(struct pollfd){ .fd = relay.listener, .events = POLLIN }, 1, -1);
+	return accept4(relay.listener, NULL, NULL, SOCK_CLOEXEC);
+}
+
 static void *relay_main(void *unused)
 {
-	struct pollfd ends[DIRECTIONS] = { { .fd = relay.listener, .events = POLLIN } };
+	struct pollfd ends[DIRECTIONS];
 
-	poll(ends, 1, -1);
-	relay.sources[TO_PASSIVE] = accept4(relay.listener, NULL, NULL, SOCK_CLOEXEC);
+	for (int i = 0; i < relay.hang_ups; i++)
+		close(take_call());
+	relay.sources[TO_PASSIVE] = take_call();
 	relay.sources[TO_ACTIVE] = tcp_call(relay.target);
 	for (int i = 0; i < DIRECTIONS; i++) {
 		ends[i] = (struct pollfd){ .fd = relay.sources[i], .events = POLLIN };
@@ -98,6 +106,16 @@ static void *relay_main(void *unused)
 	for (int i = 0; i < DIRECTIONS; i++)
 		close(ends[i].fd);
 	return unused;
+}
+
+static DAT_CR_HANDLE relayed_request(const struct side *s)
+{
+	const DAT_EVENT event = await_request_or_refusal(s);
+
+	if (relay.hang_ups && event.event_number == DAT_CONNECTION_EVENT_NON_PEER_REJECTED)
+		role_skip("the provider gives up on a server that hangs up");
+	expect_eq(event.event_number, DAT_CONNECTION_REQUEST_EVENT);
+	return event.event_data.cr_arrival_event_data.cr_handle;
 }
 
 /* Connects s->ep to the EP of the side that it returns, which has a sink at the same buffer. */
@@ -116,7 +134,7 @@ static struct side connect_through_relay(struct side *s, size_t piece)
 	pthread_detach(thread);
 	must(side_connect(s, s->ep, DAT_TIMEOUT_INFINITE, sizeof(greeting), greeting));
 
-	DAT_CR_HANDLE cr = next_request(&passive);
+	DAT_CR_HANDLE cr = relayed_request(s);
 
 	must(dat_cr_query(cr, DAT_CR_FIELD_ALL, &request));
 	expect_ge(request.private_data_size, sizeof(greeting));
@@ -167,6 +185,18 @@ MATRIX(relay, splits, transfers, pieces, SIDE, ADVISED,
 	const struct side passive = connect_through_relay(s, column->size);
 
 	for (size_t length = column->longest; length; length /= 3)
+		move(s, &passive, row->op, length);
+}
+
+TABLE(relay, after_hang_ups, transfers, SIDE, ADVISED,
+      "A connection that is made after a server has hung up twice, perhaps in an older form of the protocol, moves the right bytes.",
+      .needs = IP_ADDRESSES)
+{
+	relay.hang_ups = 2;
+
+	const struct side passive = connect_through_relay(s, WHOLE);
+
+	for (size_t length = MESSAGE; length; length /= 8)
 		move(s, &passive, row->op, length);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Calls on a CNO whose proxy agent may be kept waiting by another one that takes its time. */
+/* Proxy agents that take their time or much stack, and the calls that others make meanwhile. */
 #include "test/conformance/cases/cases.h"
 
 static struct agent_calls slow, waiting, later;
@@ -69,4 +69,21 @@ CASE(cno, evd_freed_while_agent_due, SIDE, ADVISED,
 		role_skip("the agent has been called already");
 	expect_eventually(waiting.count);
 	expect(waiting.evd != evd);
+}
+
+static void use_deep_stack(DAT_PVOID instance, DAT_EVD_HANDLE evd)
+{
+	volatile uint8_t frame[512 * KIB];
+
+	/* From the top, so that it meets the guard page. */
+	for (size_t at = sizeof(frame); at; at -= KIB)
+		frame[at - 1] = 0;
+	count_call(instance, evd);
+}
+
+CASE(cno, agent_has_stack, SIDE, ADVISED,
+     "An agent has half a MiB of stack, however little the C library gives a thread.")
+{
+	trigger(s, cno_new(s), (DAT_OS_WAIT_PROXY_AGENT){ &slow, use_deep_stack });
+	expect_eventually(slow.count);
 }

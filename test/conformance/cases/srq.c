@@ -35,6 +35,30 @@ CASE(srq, counts, PAIR, OPTIONAL,
 	expect_eq(srq_query(srq).outstanding_dto_count, 3);
 }
 
+CASE(srq, counts_beside_requests, PAIR, HEADERS,
+     "Completions of requests on the EVD of an SRQ's receives do not change its counts.",
+     .needs = SRQ_COUNTS | IMMEDIATE_DATA)
+{
+	s->request_evd = s->recv_evd = evd_new(s, 4, DAT_EVD_DTO_FLAG);
+
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, filled_srq(s, 4));
+
+	pass_messages(s, 1);
+	/* The EVD's slots all come round. */
+	for (int round = 0; round < 20; round++) {
+		if (s->active)
+			post(s, RECV);
+		peer_sync(s);
+		if (s->active) {
+			expect_immediate(s, 0, 8, 0);
+			continue;
+		}
+		post(s, WRITE_IMMED, .length = 8);
+		expect_done(s, WRITE_IMMED, 0, 8);
+		expect_eq(srq_query(srq).outstanding_dto_count, 3);
+	}
+}
+
 CASE(srq, free_in_use, SIDE, OPTIONAL,
      "Freeing gives INVALID_STATE for an SRQ that has an EP, and for a PZ that has an SRQ.",
      .needs = SRQS, .cites = "srq_free.in_use")

@@ -129,7 +129,6 @@ CASE(stranger, gives_way, SIDE, ADVISED,
      .needs = IP_ADDRESSES | IMMEDIATE_DATA)
 {
 	const int listener = take_port(s);
-	DAT_EVENT event;
 	int fd;
 
 	start_connect(s, s->ep);
@@ -137,8 +136,9 @@ CASE(stranger, gives_way, SIDE, ADVISED,
 	close(listener);
 	must(listen_on(s, s->contact.qualifier));
 	close(fd);
-	expect_eventually(dat_evd_dequeue(s->cr_evd, &event) == DAT_SUCCESS ||
-			  dat_evd_dequeue(s->conn_evd, &event) == DAT_SUCCESS);
+
+	const DAT_EVENT event = await_request_or_refusal(s);
+
 	if (event.event_number != DAT_CONNECTION_REQUEST_EVENT) {
 		expect_eq(event.event_number, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
 		return;
