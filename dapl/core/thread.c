@@ -73,12 +73,28 @@ void thread_serve_once(struct ia *ia)
 		serve_poller(ia);
 }
 
+/* Only the thread itself can do this. With the list in place, any other can add a futex to it. */
+static void register_futexes(struct thread *thread)
+{
+	thread->futexes.list.next = &thread->futexes.list;
+	if (!syscall(SYS_set_robust_list, &thread->futexes, sizeof(thread->futexes)))
+		thread->futex_owner = (uint32_t)gettid();
+}
+
+void thread_hold_word(struct ia *ia, _Atomic uint32_t *word)
+{
+	ia->thread.futexes.list_op_pending = (void *)word;
+	*word = ia->thread.futex_owner;
+}
+
 static void *thread_main(void *argument)
 {
 	struct ia *ia = argument;
 
 	pthread_setname_np(pthread_self(), "dapple");
 	thread_ask_for_short_slices();
+	register_futexes(&ia->thread);
+	pthread_barrier_wait(&ia->thread.begun);
 	lock_acquire(&ia->lock);
 	while (!ia->closing)
 		thread_serve_once(ia);
@@ -121,10 +137,13 @@ int thread_start(struct ia *ia)
 	thread->bell = bell_create();
 	if (thread->bell < 0)
 		return errno;
+	pthread_barrier_init(&thread->begun, NULL, 2);
 
 	const int error = thread_spawn(&thread->id, thread_main, ia);
 
 	thread->started = !error;
+	if (!error)
+		pthread_barrier_wait(&thread->begun);
 	return error;
 }
 
@@ -135,6 +154,7 @@ void thread_stop(struct ia *ia)
 	thread_wake(ia);
 	lock_release(&ia->lock);
 	pthread_join(ia->thread.id, NULL);
+	pthread_barrier_destroy(&ia->thread.begun);
 	lock_acquire(&ia->lock);
 	ia->thread.started = false;
 }

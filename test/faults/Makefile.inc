@@ -23,7 +23,8 @@ test_faults_faults_SOURCES = \
 	test/faults/process.c \
 	test/faults/sharing.c \
 	test/faults/signals.c \
-	test/faults/soak.c
+	test/faults/soak.c \
+	test/faults/trace.c
 
 if HAVE_VERBS
 check_PROGRAMS += test/faults/driver-faults

@@ -30,6 +30,10 @@ bool is_in_shared_memory(DAT_EP_HANDLE ep);
 /* For a delay that is shorter than a sleep can be. */
 void spin_for(uint64_t microseconds);
 
+/* ptrace(2). The second stops one thread of another process, or skips the case. */
+long trace(long request, pid_t pid, size_t address, const void *data);
+void seize(pid_t thread, uintptr_t options);
+
 /* From the first on, stderr goes to where the others look. */
 void begin_capture(void);
 const char *said(void);

@@ -3,7 +3,6 @@
  * A writer is stopped at the entry of a cross-memory call, by ptrace. The target gives up its key
  * and puts other memory at that address. Then the writer goes on.
  */
-#include <errno.h>
 #include <linux/ptrace.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -95,11 +94,6 @@ static noreturn void be_writer(struct side *s)
 	}
 }
 
-static long trace(long request, pid_t pid, size_t address, const void *data)
-{
-	return syscall(SYS_ptrace, request, (long)pid, address, data);
-}
-
 static void run_to(pid_t pid, uint8_t stop)
 {
 	struct ptrace_syscall_info call = { 0 };
@@ -135,10 +129,7 @@ TABLE(sharing, no_late_copy, releases, NONE, RELIED_ON,
 
 	if (!writer)
 		be_writer(&(struct side){ .link = links[1], .active = true });
-	if (trace(PTRACE_SEIZE, writer, 0, (void *)PTRACE_O_TRACESYSGOOD) ||
-	    trace(PTRACE_INTERRUPT, writer, 0, NULL))
-		role_skip("no process can be traced: %s", strerror(errno));
-	expect_eq(waitpid(writer, NULL, 0), writer);
+	seize(writer, PTRACE_O_TRACESYSGOOD);
 	run_to(writer, PTRACE_SYSCALL_INFO_ENTRY);
 	kill(target, SIGUSR1);
 	expect_eventually(fresh[SIZE]);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Registered memory that the peer maps. The passive role is the target. */
 #include <fcntl.h>
+#include <linux/ptrace.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -129,6 +130,41 @@ static int open_targets_file(struct side *s)
 
 	return s->active ? open(text_format("/proc/%d/fd/%d", peer_pid, number).text, O_RDWR)
 			 : file;
+}
+
+static pid_t ia_thread;
+
+static bool note_if_ia_thread(int id)
+{
+	FILE *comm = fopen(text_format(TASKS "/%d/comm", id).text, "re");
+	char name[16];
+	const bool is_it = fgets(name, sizeof(name), comm) && !strcmp(name, "dapple\n");
+
+	fclose(comm);
+	ia_thread = is_it ? id : ia_thread;
+	return is_it;
+}
+
+CASE(mapped, ia_thread_starved, CONNECTED, RELIED_ON,
+     "Memory is served while its owner is stopped, even if the IA's thread has not run since the registration.")
+{
+	expect_eventually(count_entries(TASKS, note_if_ia_thread) == 1);
+
+	const pid_t starved = (pid_t)peer_swap(s, (uint64_t)ia_thread);
+
+	/* By then it sleeps, and holds no lock. */
+	usleep(scaled(QUIET_TIME));
+	if (s->active)
+		seize(starved, 0);
+	peer_sync(s);
+	expose(s, EVERY_RIGHT);
+	pair_pause(s, !s->active, GOES_ON);
+	if (!s->active)
+		return;
+	post(s, WRITE, .length = 8);
+	expect_done(s, WRITE, 0, 8);
+	expect_eq(trace(PTRACE_DETACH, starved, 0, NULL), 0);
+	end_pause(s);
 }
 
 CASE(mapped, keeps_record_locks, CONNECTED, RELIED_ON,

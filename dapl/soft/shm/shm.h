@@ -3,8 +3,6 @@
 #ifndef DAPL_SOFT_SHM_SHM_H
 #define DAPL_SOFT_SHM_SHM_H
 
-#include <linux/futex.h>
-
 #include "dapl/ip/ip.h"
 #include "dapl/os/files.h"
 
@@ -16,8 +14,6 @@ struct soft_ia;
 struct presence {
 	_Atomic uint32_t *word; /* NULL until it is needed */
 	struct source source;
-	struct task task;
-	struct robust_list_head futexes;
 };
 
 struct shm_ia {

@@ -3,7 +3,6 @@
  * What an IA keeps so that its peers can map its registered memory: a descriptor for each file, and
  * a word that shows whether this process still runs. All under the IA's lock.
  */
-#include <linux/futex.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -25,18 +24,8 @@ struct held_file {
 
 /*
  * A file outlives the process that registered it, and a store to it cannot fail. So the IA's thread
- * holds the word as a robust futex, and the kernel clears it at an exit, a kill or an exec.
+ * holds a word as a robust futex, which shows the peers that it lives.
  */
-static void hold_presence(struct task *task)
-{
-	struct presence *presence = container_of(task, struct presence, task);
-
-	presence->futexes = (struct robust_list_head){ .list.next = &presence->futexes.list,
-						       .list_op_pending = (void *)presence->word };
-	if (!syscall(SYS_set_robust_list, &presence->futexes, sizeof(presence->futexes)))
-		*presence->word = (uint32_t)gettid();
-}
-
 static bool prepare_presence(struct soft_ia *sia)
 {
 	struct presence *presence = &sia->shm.presence;
@@ -48,7 +37,7 @@ static bool prepare_presence(struct soft_ia *sia)
 	if (!presence->word)
 		return false;
 	presence->source = (struct source){ SOURCE_DESCRIPTOR, fd, 0, file_id_of(fd) };
-	thread_defer(&sia->ia, &presence->task, hold_presence);
+	thread_hold_word(&sia->ia, presence->word);
 	return true;
 }
 
@@ -129,7 +118,6 @@ void sources_fini(struct soft_ia *sia)
 
 	if (!presence->word)
 		return;
-	thread_cancel(&sia->ia, &presence->task);
 	munmap((void *)presence->word, sizeof(*presence->word));
 	fd_close(&presence->source.number);
 }
