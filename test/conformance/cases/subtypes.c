@@ -94,6 +94,21 @@ TABLE(subtype, key, posts, SIDE, HEADERS,
 	check_violation(s, row->op, s->buffer, DAT_PRIVILEGES_VIOLATION, row->rights);
 }
 
+static const struct request_kind sinks[] = { { RECV_ROW }, { READ_ROW } };
+
+TABLE(subtype, sink, sinks, SIDE, ADVISED,
+      "A provider that refuses a post for a freed LMR also refuses one whose sink it may not write to.")
+{
+	struct region *const read_only = region_new(s, 8, s->pz, DAT_MEM_PRIV_LOCAL_READ_FLAG);
+
+	connect_to_self(s);
+	must(dat_lmr_free(s->buffer->lmr));
+	if (try_post(s, row->op, .length = 8) == DAT_SUCCESS)
+		role_skip("the provider leaves keys to be checked later");
+	s->buffer = read_only;
+	expect_status(try_post(s, row->op, .length = 8), DAT_PRIVILEGES_VIOLATION);
+}
+
 CASE(subtype, state, SIDE, HEADERS, "A call that an EP's state forbids names that state.")
 {
 	check_subtype(try_post(s, SEND, .length = 8), DAT_INVALID_STATE_EP_UNCONNECTED);
