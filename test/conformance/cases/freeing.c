@@ -104,6 +104,28 @@ TABLE(failure, lmr_freed_in_pause, buffer_kinds, CONNECTED, ADVISED,
 		expect_pattern(s->buffer->bytes, LONG, 1);
 }
 
+TABLE(failure, target_freed_midway, accesses, CONNECTED, ADVISED,
+      "Between software providers, an access whose target LMR is freed when it is half done fails with REMOTE_ACCESS, if at all.")
+{
+	const size_t length = 16 * MIB;
+
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("an adapter may report that as any failure of the connection");
+	side_grow_buffer(s, length);
+	pair_expose(s, s->buffer);
+	if (s->active) {
+		pause_prepare(s, GOES_ON);
+		post(s, row->op, .length = length);
+		raise(SIGSTOP);
+		expect_end(s, row->op, 0, DAT_DTO_SUCCESS, DAT_DTO_ERR_REMOTE_ACCESS);
+		return;
+	}
+	await_pause(s);
+	usleep(QUIET_TIME);
+	free_and_reuse(s);
+	end_pause(s);
+}
+
 CASE(lmr, free_spares_others, CONNECTED, RELIED_ON,
      "Freeing an LMR that has been in use does not disturb a long send from another.",
      .cites = "any-program")
