@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# datconform on the software provider's other forms: strict, impatient, with CRCs, on IPv6, without direct copies, mapped, and watched
+# datconform on the software provider's other forms: strict, impatient, with CRCs, on IPv6, without direct copies, mapped, watched, and on other hosts
 # Packages: iproute2 util-linux
 # Timeout: 300
 
