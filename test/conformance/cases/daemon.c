@@ -59,4 +59,7 @@ MATRIX(process, changes_user, daemons, steps, PAIR, ADVISED,
 	change_user_if(changes && column->step == USED);
 	transfer_every_way(s);
 	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	side_close(s);
+	/* A sanitizer's check at the exit needs the rights that the process began with. */
+	expect_eq(seteuid(getuid()), 0);
 }

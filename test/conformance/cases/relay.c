@@ -153,18 +153,15 @@ static void move(const struct side *s, const struct side *passive, enum op op, s
 
 	pattern_fill(bytes, length, length);
 	memset(bytes + SINK, BLANK, length + 1);
-	if (op == SEND)
-		post(passive, RECV, .offset = SINK, .length = length);
+	post(passive, RECV, .offset = SINK, .length = length);
 	post(s, op, .offset = op == READ ? SINK : 0, .length = length, .remote = &remote);
 	expect_done(s, op, 0, length);
-	/* A write is in place once a later message has come. */
-	if (op == WRITE) {
-		post(passive, RECV, .length = 0);
+	/* The target has done with the memory once a later message has come. */
+	if (op != SEND) {
 		post(s, SEND, .length = 0);
 		expect_done(s, SEND, 0, 0);
 	}
-	if (op != READ)
-		expect_done(passive, RECV, 0, op == SEND ? length : 0);
+	expect_done(passive, RECV, 0, op == SEND ? length : 0);
 	expect_pattern(bytes + SINK, length, length);
 	expect_blank(bytes + SINK + length, 1);
 }
