@@ -62,6 +62,8 @@ libconform_la_SOURCES = \
 	test/conformance/fixture/process.h \
 	test/conformance/fixture/region.c \
 	test/conformance/fixture/region.h \
+	test/conformance/fixture/relay.c \
+	test/conformance/fixture/relay.h \
 	test/conformance/fixture/shortage.c \
 	test/conformance/fixture/shortage.h \
 	test/conformance/fixture/side.c \
@@ -102,6 +104,7 @@ datconform_SOURCES = \
 	test/conformance/cases/ep.c \
 	test/conformance/cases/evd.c \
 	test/conformance/cases/failure.c \
+	test/conformance/cases/fallback.c \
 	test/conformance/cases/fates.c \
 	test/conformance/cases/file.c \
 	test/conformance/cases/flags.c \

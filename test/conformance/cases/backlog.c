@@ -11,19 +11,19 @@ static size_t send_window(const struct side *s)
 			  "how much completes before it has a receive");
 }
 
-static void fill_window(const struct side *s, bool sends, size_t window)
+static void fill_window(const struct side *s, bool sends, size_t window, size_t length)
 {
 	if (sends) {
 		/* The provider may count some bytes of its own for each. */
 		const size_t slack = window / 8;
 		const uint64_t completed_sends =
-			send_until_blocked(s, LENGTH, (window - slack) / LENGTH);
+			send_until_blocked(s, length, (window - slack) / length);
 
-		expect_le(completed_sends, (window + slack) / LENGTH);
+		expect_le(completed_sends, (window + slack) / length);
 		peer_tell(s, completed_sends + 1);
-		expect_done(s, SEND, 0, LENGTH);
+		expect_done(s, SEND, 0, length);
 	} else {
-		CHECK(receive_sent(s, LENGTH, false));
+		CHECK(receive_sent(s, length, false));
 	}
 	peer_sync(s);
 }
@@ -73,7 +73,18 @@ TABLE(backlog, window, neighbours, PAIR, ADVISED,
 		pair_connect(s);
 	}
 	for (int turn = 0; turn < 3; turn++)
-		fill_window(s, s->active == turn % 2, window);
+		fill_window(s, s->active == turn % 2, window, LENGTH);
+}
+
+CASE(backlog, long_messages, CONNECTED, ADVISED,
+     "The window also holds messages that a provider would rather copy straight to their receives.",
+     .needs = LATE_RECEIVE)
+{
+	const size_t window = send_window(s), length = pair_least(s, window) / 6;
+
+	side_grow_buffer(s, length);
+	for (int turn = 0; turn < 3; turn++)
+		fill_window(s, s->active == turn % 2, window, length);
 }
 
 CASE(backlog, ends_in_a_message, CONNECTED, ADVISED,

@@ -17,6 +17,7 @@
 #include "test/conformance/fixture/object.h"
 #include "test/conformance/fixture/pause.h"
 #include "test/conformance/fixture/process.h"
+#include "test/conformance/fixture/relay.h"
 #include "test/conformance/fixture/shortage.h"
 #include "test/conformance/fixture/srq.h"
 #include "test/conformance/fixture/tcp.h"
