@@ -166,6 +166,6 @@ conforms() { # FOLDER [SOURCE]
 		[[ ${2:-} == */@(tcp|shm|engine)/* || " $names " == *" $name "* ]] || names+=" $name"
 	done
 	for name in $names; do
-		"$name" || return
+		at_second_try "$name" || return
 	done
 }

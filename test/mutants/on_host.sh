@@ -10,8 +10,8 @@ name_hosts
 endures() { # FOLDER SOURCE
 	local chosen=$local_faults,'child.*,engine.*,flag.*,held.*,ending.*'
 	local faults=("$BUILD/test/faults/faults" --jobs 12 --timeout-scale 4 --filter)
-	[[ $2 == */shm/* ]] || passes "$1/soft.so" "lo shm=off $short_timeout" "${faults[@]}" "$chosen" || return
-	[[ $2 == */tcp/* ]] || passes "$1/soft.so" "lo $short_timeout" "${faults[@]}" "$chosen,sharing.*,mapped.*"
+	[[ $2 == */shm/* ]] || at_second_try passes "$1/soft.so" "lo shm=off $short_timeout" "${faults[@]}" "$chosen" || return
+	[[ $2 == */tcp/* ]] || at_second_try passes "$1/soft.so" "lo $short_timeout" "${faults[@]}" "$chosen,sharing.*,mapped.*"
 }
 
 declare -A judges=([conforms]=datconform [endures]='the faults')

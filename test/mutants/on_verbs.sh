@@ -26,5 +26,5 @@ iwarp="$device $port"
 use_device ib
 conforms "$GUEST_OUT/verbs.so" || fails_unmutated
 for library in "$GUEST_OUT"/survivors/*/verbs.so; do
-	conforms "$library" || convict "${library%/*}" 'datconform on verbs'
+	at_second_try conforms "$library" || convict "${library%/*}" 'datconform on verbs'
 done

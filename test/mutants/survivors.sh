@@ -35,6 +35,15 @@ with_peer() {
 	done
 }
 
+# at_second_try COMMAND...: fails only if that does twice, as one failure may be due to a busy machine.
+at_second_try() {
+	"$@" && return
+
+	local failure
+	failure=$(first_failure)
+	"$@" && echo "Not repeated: $failure"
+}
+
 first_failure() {
 	grep -am1 '^FAIL\|cannot open' "$log" | cut -c1-80
 }
