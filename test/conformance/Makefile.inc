@@ -147,6 +147,7 @@ datconform_SOURCES = \
 	test/conformance/cases/stream.c \
 	test/conformance/cases/subtypes.c \
 	test/conformance/cases/transfer.c \
+	test/conformance/cases/unwanted.c \
 	test/conformance/cases/vectors.c \
 	test/conformance/cases/watermark.c \
 	test/conformance/cases/wear.c \

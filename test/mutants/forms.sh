@@ -107,7 +107,7 @@ impatient_tcp() { form 'lo shm=off peer_timeout=4' --filter 'network.*' --peer-t
 dapls_registry() {
 	local others
 	others=$(conf_line other "$library" 'lo colour=red')
-	under "env LD_LIBRARY_PATH=/usr/lib/$HOSTTYPE-linux-gnu" form lo --filter 'ia.a*,ia.open*,ia.reopen,ia.same*' --unopenable other
+	under "env LD_LIBRARY_PATH=/usr/lib/$HOSTTYPE-linux-gnu" form lo --filter 'ia.a*,ia.open*,ia.reopen,ia.same*,argument.invalid.ia_*' --unopenable other
 }
 
 # The first release sends no notices. It knows less than this one, so only these cases suit it.

@@ -37,6 +37,17 @@ TABLE(handle, freed, object_kinds, SIDE, ADVISED, "A freed object has no type an
 	expect_status(dat_set_consumer_context(handle, context), DAT_INVALID_HANDLE);
 }
 
+CASE(handle, freed_in_extension, SIDE, HEADERS,
+     "A freed handle gives INVALID_HANDLE, whatever the extended operation.", .needs = COUNTERS)
+{
+	DAT_UINT64 value;
+
+	must(dat_ep_free(s->ep));
+	expect_status(dat_ib_query_counters(s->ep, 0, &value, false), DAT_INVALID_HANDLE);
+	expect_status(send_datagram(s, (DAT_IB_ADDR_HANDLE){ 0 }, 8, 0), DAT_INVALID_HANDLE);
+	expect_status(dat_extension_op(s->ep, 0x777), DAT_INVALID_HANDLE);
+}
+
 CASE(handle, null, SIDE, REQUIRED, "A null handle has no type and no context.",
      .cites = "get_handle_type.handle get_consumer_context.handle set_consumer_context.handle")
 {
@@ -150,6 +161,15 @@ static DAT_RETURN connect_by_two_paths(struct side *s)
 			      0, DAT_CONNECT_MULTIPATH_REQUIRED_FLAG);
 }
 
+static DAT_RETURN csp_on_any_port(struct side *s, DAT_EVD_HANDLE evd)
+{
+	struct side with_evd = *s;
+
+	with_evd.contact = side_contact(s);
+	with_evd.cr_evd = evd;
+	return csp_create(&with_evd, SOCK_STREAM, &out.handle);
+}
+
 /* Lets a row below name the feature that its call needs. */
 #define WITH(feature, call) (feature_require(s, feature), call)
 
@@ -234,6 +254,7 @@ enum null_handle {
 	X(rsp_query, PAGE(rsp_query), RSP, BAD, dat_rsp_query(h, DAT_RSP_FIELD_ALL, &out.rsp)) \
 	X(rsp_free, PAGE(rsp_free), RSP, BAD, dat_rsp_free(h)) \
 	X(csp_create, HEADER, IA, BAD, dat_csp_create(h, &out.comm, s->ia_attr.ia_address_ptr, s->cr_evd, &out.handle)) \
+	X(csp_create_evd, HEADER, EVD, BAD, WITH(IP_ADDRESSES, csp_on_any_port(s, h))) \
 	X(csp_query, HEADER, CSP, BAD, dat_csp_query(h, DAT_CSP_FIELD_ALL, &out.csp)) \
 	X(csp_free, HEADER, CSP, BAD, dat_csp_free(h)) \
 	X(cr_handoff, PAGE(cr_handoff), CR, BAD, dat_cr_handoff(h, free_qualifier(s))) \

@@ -76,3 +76,21 @@ CASE(ia, query_without_async_evd, SIDE, ADVISED,
 	expect_same(reported, second.async_evd);
 	side_close(&second);
 }
+
+CASE(ia, async_evd_overflows, SIDE, ADVISED,
+     "An asynchronous EVD that is given more than its length keeps what it had, in order, and the IA works on.",
+     .needs = LOW_WATERMARK)
+{
+	DAT_SRQ_HANDLE srqs[] = { srq_new(s, 1), srq_new(s, 1), srq_new(s, 1) };
+	DAT_EVD_PARAM param;
+
+	must(dat_evd_query(s->async_evd, DAT_EVD_FIELD_ALL, &param));
+
+	const size_t length = (size_t)param.evd_qlen;
+
+	for (size_t i = 0; i < 2 * length; i++)
+		must(dat_srq_set_lw(srqs[i % ARRAY_SIZE(srqs)], 1));
+	for (size_t i = 0; i < length; i++)
+		expect_async(s, srqs[i % ARRAY_SIZE(srqs)], DAT_SRQ_LOW_WATERMARK_EVENT);
+	connect_to_self(s);
+}

@@ -176,3 +176,19 @@ TABLE(fallback, refuses, accesses, SIDE, ADVISED,
 	/* A write may have completed as it left. */
 	expect(!expect_end(s, row->op, 0, TRANSFER_ENDS) || row->op == WRITE);
 }
+
+CASE(fallback, immediate_data, SIDE, ADVISED,
+     "On a connection that is made after hang-ups, a write with immediate data arrives, or gives MODEL_NOT_SUPPORTED and does no harm.",
+     .needs = IP_ADDRESSES | IMMEDIATE_DATA | LATE_RECEIVE)
+{
+	const struct side passive = connect_after_hang_ups(s);
+
+	s->remote = (DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes + 8, 8, s->buffer->rmr_context };
+	if (expect_status(try_post(s, WRITE_IMMED, .length = 8, .immediate = 7), DAT_SUCCESS,
+			  DAT_MODEL_NOT_SUPPORTED)) {
+		post(&passive, RECV, .no_iov = true);
+		expect_immediate(&passive, 0, 8, 7);
+		expect_done(s, WRITE_IMMED, 0, 8);
+	}
+	relay_transfer(s, &passive, SEND, 100);
+}

@@ -2,8 +2,6 @@
 /* Mapped files, of which a touch past the end, or of a hole that has no room, raises SIGBUS. */
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
 #include "dat/common/compat.h"
@@ -153,14 +151,6 @@ TABLE(lmr, file_cut_and_sealed, accesses, CONNECTED, ADVISED,
 		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 }
 
-/* No other process sees the mount, and it goes with this one. */
-static void mount_small_disk(void)
-{
-	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
-	    mount("small", "/tmp", "tmpfs", 0, "size=2m"))
-		role_skip("no file system can be mounted: %s", strerror(errno));
-}
-
 static int new_file(void)
 {
 	return open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
@@ -187,7 +177,7 @@ static void use_full_disk(struct side *s, const struct buffer_kind *kind, size_t
 	const bool owns = s->active == kind->at_initiator;
 
 	if (owns)
-		mount_small_disk();
+		mount_small_disk("/tmp");
 
 	const int fd = owns ? with_size(new_file(), MIB) : -1;
 

@@ -325,6 +325,27 @@ CASE(lmr, hole_within, SIDE, RELIED_ON, "Memory with an unmapped page in its mid
 	expect_refused(s, memory, 2 * MIB, DAT_MEM_PRIV_ALL_FLAG);
 }
 
+CASE(lmr, without_proc, NONE, ADVISED,
+     "Where /proc is not mounted, memory can be registered and used, and a hole in it is still refused.")
+{
+	uint8_t *memory = map_file(memory_file(MIB), MIB);
+	struct region target = { .bytes = memory + 1, .size = MIB / 2 - 1 };
+
+	if (SANITIZED)
+		role_skip("a sanitizer needs /proc");
+	mount_small_disk("/proc");
+	side_open(s);
+	region_register(s, &target, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+	connect_to_self(s);
+	expect_eq(munmap(memory + MIB / 2, 1), 0);
+	expect_refused(s, target.bytes, MIB - 1, DAT_MEM_PRIV_ALL_FLAG);
+	s->remote = (DAT_RMR_TRIPLET){ (uintptr_t)target.bytes, KIB, target.rmr_context };
+	pattern_fill(target.bytes, KIB, 1);
+	post(s, READ, .length = KIB);
+	expect_done(s, READ, 0, KIB);
+	expect_pattern(s->buffer->bytes, KIB, 1);
+}
+
 CASE(lmr, above_all_mappings, SIDE, RELIED_ON,
      "Addresses near the top of the address space, where nothing is mapped, are refused.",
      .cites = "any-program")

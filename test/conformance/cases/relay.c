@@ -80,3 +80,24 @@ MATRIX(relay, damages, places, arrivals, SIDE, ADVISED,
 		role_skip("neither end has asked for MPA's CRC");
 	send_into_mishap(s, &passive, RELAY_FLIPS_BIT, row->offset);
 }
+
+/* The bytes of an untagged DDP header, after MPA's length, that a receiver must check (RFC 5041).
+ */
+static const struct {
+	struct row row;
+	size_t offset;
+} fields[] = {
+	{ ROW("version"), 2 },	 { ROW("opcode"), 3 },	{ ROW("queue"), 11 },
+	{ ROW("sequence"), 15 }, { ROW("offset"), 19 },
+};
+
+MATRIX(relay, garbles, fields, arrivals, SIDE, ADVISED,
+       "Even without iWARP's CRC, a message with a wrong field in its header is not received, and the connection is BROKEN.",
+       .needs = IP_ADDRESSES)
+{
+	const struct side passive = connect_through_relay(s, column->piece, 0);
+
+	if (!relay_saw_iwarp())
+		role_skip("the provider's stream is not iWARP");
+	send_into_mishap(s, &passive, RELAY_FLIPS_BIT, row->offset);
+}
