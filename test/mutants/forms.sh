@@ -120,7 +120,7 @@ with_first_release() {
 
 # A mistake that both ends make may cancel out.
 with_unmutated() {
-	with_peer "$lib/libdapple-soft.so.2" 'lo shm=off crc=on' 'atomic.result.*,private_data.*,transfer.every*,transfer.gather.*,invalidate.*,flags.solicited*'
+	with_peer "$lib/libdapple-soft.so.2" 'lo shm=off crc=on' 'atomic.result.*,private_data.*,psp.qualifier.*,transfer.every*,transfer.gather.*,invalidate.*,flags.solicited*'
 }
 
 # With no instruction for the CRC.

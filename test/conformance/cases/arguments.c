@@ -194,6 +194,7 @@ enum null_handle {
 	X(pz_query, PAGE(pz_query), PZ, BAD, dat_pz_query(h, DAT_PZ_FIELD_ALL, &out.pz)) \
 	X(lmr_create_ia, PAGE(lmr_create), IA, BAD, lmr_create(h, s->pz, DAT_MEM_TYPE_VIRTUAL, s->buffer->bytes, 64, &out.handle)) \
 	X(lmr_create_pz, PAGE(lmr_create), PZ, BAD, lmr_create(s->ia, h, DAT_MEM_TYPE_VIRTUAL, s->buffer->bytes, 64, &out.handle)) \
+	X(lmr_create_lmr, ADVICE, LMR, BAD, lmr_create(s->ia, s->pz, DAT_MEM_TYPE_LMR, h, 64, &out.handle)) \
 	X(lmr_query, PAGE(lmr_query), LMR, BAD, dat_lmr_query(h, DAT_LMR_FIELD_ALL, &out.lmr)) \
 	X(evd_create_ia, HEADER, IA, BAD, dat_evd_create(h, 8, NULL, DAT_EVD_DTO_FLAG, &out.handle)) \
 	X(evd_create_cno, HEADER, CNO, NONE, dat_evd_create(s->ia, 8, h, DAT_EVD_DTO_FLAG, &out.handle)) \

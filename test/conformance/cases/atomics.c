@@ -125,6 +125,21 @@ CASE(atomic, misaligned, CONNECTED, HEADERS,
 	expect_blank(s->buffer->bytes + WORD, 2 * (size_t)WORD);
 }
 
+CASE(atomic, refused_at_post, CONNECTED, ADVISED,
+     "Software refuses an atomic on an unaligned word, or with no room for its result, at the post. The connection goes on.",
+     .needs = ATOMICS)
+{
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("an adapter checks them later");
+	prepare_words(s, ATOMIC_RIGHTS);
+	expect_status(try_post(s, FETCH_ADD, .length = WORD - 1), DAT_LENGTH_ERROR,
+		      DAT_INVALID_PARAMETER);
+	s->remote.virtual_address += WORD / 2;
+	expect_status(try_post(s, CMP_SWAP, .length = WORD), DAT_INVALID_PARAMETER);
+	expect_quiet(s->conn_evd);
+	peer_sync(s);
+}
+
 CASE(atomic, short_result, CONNECTED, HEADERS,
      "An atomic with no room for its result is refused, or fails.", .needs = ATOMICS)
 {

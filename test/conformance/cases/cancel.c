@@ -120,3 +120,19 @@ TABLE(thread, cancel_pending, calls, SIDE, ADVISED,
 	expect(doomed.reached_its_end);
 	expect_same(result, PTHREAD_CANCELED);
 }
+
+CASE(cno, cancelled_waiter, CONNECTED, ADVISED,
+     "A thread can be cancelled in a wait on a CNO, and the next waiter gets the trigger.")
+{
+	struct waiter cancelled = { .cno = cno_new(s) }, next = { .cno = cancelled.cno };
+
+	must(dat_evd_modify_cno(s->recv_evd, cancelled.cno));
+	waiter_start(&cancelled);
+	CHECK(waiter_cancel(&cancelled));
+	waiter_start(&next);
+	post(s, RECV, .length = 8);
+	peer_sync(s);
+	post(s, SEND, .offset = 8, .length = 8);
+	must(waiter_join(&next));
+	expect_same(next.triggered, s->recv_evd);
+}

@@ -104,12 +104,9 @@ TABLE(evd, cancelled_waiter, kinds, SIDE, RELIED_ON,
       "A thread can be cancelled in a wait, and the EVD then freed.", .cites = "mvapich2")
 {
 	struct waiter waiter = { .evd = evd_new(s, LENGTH, row->flags) };
-	void *result;
 
 	waiter_start(&waiter);
-	expect_eq(pthread_cancel(waiter.thread), 0);
-	expect_eventually(pthread_tryjoin_np(waiter.thread, &result) == 0);
-	expect_same(result, PTHREAD_CANCELED);
+	CHECK(waiter_cancel(&waiter));
 	must(dat_evd_free(waiter.evd));
 }
 

@@ -127,6 +127,24 @@ TABLE(fallback, backlog, leavers, SIDE, ADVISED,
 	expect_ends(s, &passive, row);
 }
 
+CASE(fallback, drain_waits, SIDE, ADVISED,
+     "On a connection that is made after hang-ups, a graceful disconnect lasts until the peer has received what was sent.",
+     .needs = IP_ADDRESSES | LATE_RECEIVE)
+{
+	const struct side passive = connect_after_hang_ups(s);
+
+	post(s, SEND, .length = 8);
+	must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	/* Longer than a receiver gets once its sender has gone. */
+	role_allow_time(2);
+	usleep(4500 * MILLISECOND);
+	expect_empty(s->conn_evd);
+	post(&passive, RECV, .offset = 8, .length = 8);
+	expect_done(&passive, RECV, 0, 8);
+	expect_disconnected(s);
+	expect_disconnected(&passive);
+}
+
 CASE(fallback, drain_is_reset, SIDE, ADVISED,
      "On a connection that is made after hang-ups, a reset during a graceful disconnect with megabytes to send gives both ends BROKEN.",
      .needs = IP_ADDRESSES | LATE_RECEIVE)

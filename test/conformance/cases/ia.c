@@ -296,6 +296,20 @@ CASE(ia, query_only_null_outputs, SIDE, HEADERS,
 		      DAT_INVALID_PARAMETER);
 }
 
+CASE(ia, query_only_leaks_nothing, SIDE, ADVISED,
+     "A query-only open that is refused for its arguments leaves no thread and no descriptor.",
+     .needs = IB_EXTENSION)
+{
+	const int descriptors = count_entries(DESCRIPTORS, NULL),
+		  tasks = count_entries(TASKS, NULL);
+	DAT_IA_HANDLE ia;
+
+	expect_status(dat_ib_open_query(settings.ia_name, &ia, DAT_IA_FIELD_ALL, NULL, 0, NULL),
+		      DAT_INVALID_PARAMETER);
+	expect_eventually(count_entries(DESCRIPTORS, NULL) <= descriptors &&
+			  count_entries(TASKS, NULL) <= tasks);
+}
+
 CASE(ia, query_only_unknown_name, SIDE, HEADERS,
      "A query-only open of an unknown name gives PROVIDER_NOT_FOUND.", .needs = IB_EXTENSION)
 {

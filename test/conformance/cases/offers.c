@@ -132,6 +132,16 @@ CASE(ia, unknown_extension, SIDE, HEADERS, "An extended operation that does not 
 		      DAT_MODEL_NOT_SUPPORTED, DAT_NOT_IMPLEMENTED);
 }
 
+CASE(ia, unoffered_collective, SIDE, HEADERS,
+     "A collective operation that the provider does not name is unsupported, and no bad argument.",
+     .needs = IB_EXTENSION)
+{
+	if (provider_attribute(&s->provider_attr, DAT_IB_COLL_BARRIER))
+		role_skip("the provider names a barrier");
+	expect_status(dat_ib_collective_barrier(s->pz, (DAT_CONTEXT){ 0 }, 0),
+		      DAT_MODEL_NOT_SUPPORTED, DAT_NOT_IMPLEMENTED);
+}
+
 CASE(connect, unoffered_qos, SIDE, REQUIRED,
      "A connect with a quality of service that is not offered gives MODEL_NOT_SUPPORTED.",
      .cites = "ep_connect.qos")

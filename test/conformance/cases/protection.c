@@ -316,14 +316,16 @@ static const struct flaw_row key_flaws[] = { { ROW("freed_key"), FREED_KEY },
 MATRIX(protection, at_post, transfers, key_flaws, CONNECTED, ADVISED,
        "Software, which looks up each key itself, refuses a bad local segment at the post. The connection goes on.")
 {
+	static const DAT_RETURN_TYPE statuses[] = { [FREED_KEY] = DAT_PRIVILEGES_VIOLATION,
+						    [PAST_END] = DAT_INVALID_PARAMETER,
+						    [OTHER_PZ] = DAT_PROTECTION_VIOLATION };
 	struct side flawed = *s;
 	struct region region = flawed_region(s, column->flaw, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
 
 	if (!pair_least(s, fabric_is(s, "software")))
 		role_skip("an adapter checks keys later");
 	flawed.buffer = &region;
-	expect_status(try_post(&flawed, row->op, .length = SIZE), DAT_PROTECTION_VIOLATION,
-		      DAT_PRIVILEGES_VIOLATION, DAT_INVALID_PARAMETER);
+	expect_status(try_post(&flawed, row->op, .length = SIZE), statuses[column->flaw]);
 	pair_ping(s);
 }
 
@@ -335,4 +337,71 @@ TABLE(protection, sink_with_remote_right, local_writes, CONNECTED, ADVISED,
 	s->buffer =
 		region_new(s, SIZE, s->pz, DAT_MEM_PRIV_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
 	expect_status(try_post(s, row->op, .length = SIZE), DAT_PRIVILEGES_VIOLATION);
+}
+
+CASE(protection, shared_sink_with_remote_right, SIDE, ADVISED,
+     "A strict provider takes no buffer for an SRQ whose LMR has only the remote write right.",
+     .needs = SRQS)
+{
+	if (feature_is_offered(s, LENIENCY))
+		role_skip("the provider does not claim to be strict");
+	s->buffer =
+		region_new(s, SIZE, s->pz, DAT_MEM_PRIV_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
+	s->segments = 1;
+	expect_status(post_slot(s, srq_new(s, 1), 0), DAT_PRIVILEGES_VIOLATION);
+}
+
+enum {
+	SHARERS = 3,
+	SHARED_SIZE = 4096
+};
+
+static void use_each_key(struct side *s, enum op op, DAT_EP_HANDLE eps[SHARERS],
+			 struct region *regions[SHARERS])
+{
+	for (size_t i = 0; i < (size_t)SHARERS * SHARERS; i++) {
+		/* No two connections meet the keys in the same order. */
+		struct region *region = regions[(i + i / SHARERS) % SHARERS];
+
+		if (!region)
+			continue;
+		s->ep = eps[i / SHARERS];
+		s->buffer = region;
+		pair_expose(s, region);
+		use_key(s, op, 3);
+	}
+}
+
+static const struct {
+	struct row row;
+	size_t index;
+} victims[] = { { ROW("first"), 0 }, { ROW("last"), SHARERS - 1 } };
+
+MATRIX(protection, freed_among_used, accesses, victims, PAIR, REQUIRED,
+       "Of several keys that several connections have used, one that is freed is refused on each, and the others work on.",
+       .cites = "lmr_free.remote_key")
+{
+	struct region *const own = s->buffer, *regions[SHARERS];
+	DAT_EP_HANDLE eps[SHARERS];
+
+	for (size_t i = 0; i < SHARERS; i++) {
+		regions[i] = region_new(s, SHARED_SIZE, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+		eps[i] = s->ep = ep_new(s);
+		pair_connect(s);
+	}
+	use_each_key(s, row->op, eps, regions);
+
+	struct region *const freed = regions[column->index];
+
+	regions[column->index] = NULL;
+	if (!s->active)
+		must(dat_lmr_free(freed->lmr));
+	use_each_key(s, row->op, eps, regions);
+	s->buffer = own;
+	pair_expose(s, freed);
+	memset(s->active ? own->bytes : freed->bytes, s->active, 8);
+	for (size_t i = 0; i < SHARERS; i++) {
+		s->ep = eps[i];
+		pair_expect_refusal(s, row->op, 8, s->active ? own->bytes : freed->bytes, 8);
+	}
 }

@@ -71,6 +71,26 @@ CASE(rsp, free_unused, PAIR, REQUIRED,
 	pair_connect(s);
 }
 
+CASE(rsp, ep_knows_requester, PAIR, ADVISED,
+     "While its request is pending, an RSP's EP reports the requester's address and its own qualifier.")
+{
+	DAT_RSP_HANDLE rsp = s->active ? DAT_HANDLE_NULL : reserve(s);
+	DAT_CR_HANDLE cr = request_at(s, rsp);
+	const DAT_CONN_QUAL qualifier = s->contact.qualifier;
+
+	s->contact = side_contact(s);
+
+	const struct contact requester = pair_swap_contacts(s);
+	DAT_EP_PARAM param;
+
+	if (s->active)
+		return;
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	expect_address(param.remote_ia_address_ptr, &requester);
+	expect_eq(param.remote_port_qual, query_request(cr).remote_port_qual);
+	expect_eq(param.local_port_qual, qualifier);
+}
+
 CASE(rsp, accept, PAIR, REQUIRED,
      "An RSP's request names its EP, which is pending, and is accepted with a null handle.",
      .cites = "rsp_create.pending cr_accept.own_ep")

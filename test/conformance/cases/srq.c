@@ -94,6 +94,16 @@ CASE(srq, full, SIDE, OPTIONAL,
 	expect_ge(posted, srq_query(srq).max_recv_dtos);
 }
 
+CASE(srq, holds_no_more, SIDE, ADVISED,
+     "An SRQ takes no more buffers than its query says it holds.", .needs = SRQS)
+{
+	DAT_SRQ_HANDLE srq = srq_new(s, 3);
+
+	for (DAT_COUNT left = srq_query(srq).max_recv_dtos; left; left--)
+		must(post_slot(s, srq, 0));
+	expect_status(post_slot(s, srq, 0), DAT_INSUFFICIENT_RESOURCES);
+}
+
 CASE(srq, shared, PAIR, OPTIONAL,
      "Messages go to the EVD of their own EP, in that connection's order, and each takes one buffer.",
      .needs = SRQS,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Faults that show only after much use: small leaks, deep queues and busy agents. */
+#include <fcntl.h>
 #include <sched.h>
 
 #include "test/conformance/cases/cases.h"
@@ -11,6 +12,17 @@ static void make_and_free(struct side *s, DAT_HANDLE_TYPE type)
 		type == DAT_HANDLE_TYPE_EVD ? evd_new(s, 8, DAT_EVD_DTO_FLAG) : object_new(s, type);
 
 	must(object_free(handle, type));
+}
+
+CASE(cno, fd_is_closed, SIDE, ADVISED, "The descriptor of a CNO is closed when that is freed.")
+{
+	DAT_CNO_HANDLE cno;
+	DAT_FD fd;
+
+	must(dat_cno_fd_create(s->ia, &fd, &cno));
+	expect_ge(fcntl(fd, F_GETFD), 0);
+	must(dat_cno_free(cno));
+	expect_eq(fcntl(fd, F_GETFD), -1);
 }
 
 CASE(handle, frees_leak_nothing, SIDE, ADVISED,
