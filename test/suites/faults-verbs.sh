@@ -42,7 +42,8 @@ for fabric in ib iwarp; do
 	echo "== $device"
 	verbs_options=
 	faults ours "$local_faults,!message.repeats,!crowd.no_descriptors" --jobs 4 "${in_turn[@]}"
-	verbs_options=$short_timeout datconform ours 'network.outlasts.*' --peer-timeout 3 --jobs 3 "${in_turn[@]}"
+	# Soft-RoCE adds up the retries of a send that waits, and a busy host stalls the guest for longer than the usual 34 ms.
+	verbs_options="$short_timeout ack_timeout=17" datconform ours 'network.outlasts.*' --peer-timeout 3 --jobs 3 "${in_turn[@]}"
 	check "$fabric-failing-calls" failing_calls ours verbs
 done
 use_device ib
