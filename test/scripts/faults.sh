@@ -59,8 +59,10 @@ driver_faults() { # [FILTER]
 	faults ours "iwarp.*${1:+,$1}" --jobs 6 --timeout-scale 10
 }
 
+# glibc keeps a block with each stack that it caches, and their number depends on how threads overlapped.
 failing_calls() { # STACK [verbs]
-	CASE_TIMEOUT=300 start program "$1" "$BUILD/test/faults/failing-calls" "$ia" "${@:2}"
+	CASE_TIMEOUT=300 start program "$1" env GLIBC_TUNABLES=glibc.pthread.stack_cache_size=0 \
+		"$BUILD/test/faults/failing-calls" "$ia" "${@:2}"
 	ended program 0 && tail -n 1 "$tmp/program.log" && return
 	sed -i '/^dapple\[/d' "$tmp/program.log"
 	return 1
