@@ -205,11 +205,7 @@ CASE(connect, timeout_ends_with_setup, PAIR, REQUIRED,
 
 static bool is_connecting(const struct side *s)
 {
-	DAT_EP_STATE state;
-	DAT_BOOLEAN idle;
-
-	must(dat_ep_get_status(s->ep, &state, &idle, &idle));
-	return state == DAT_EP_STATE_ACTIVE_CONNECTION_PENDING;
+	return ep_status_of(s->ep).state == DAT_EP_STATE_ACTIVE_CONNECTION_PENDING;
 }
 
 /* Gives whether the connect has begun, as it may be refused at once. */

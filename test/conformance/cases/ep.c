@@ -110,12 +110,10 @@ CASE(ep, status_null_outputs, SIDE, RELIED_ON, "Any output of dat_ep_get_status 
 
 static void expect_idle(const struct side *s, bool receives, bool requests_too)
 {
-	DAT_BOOLEAN recv_idle, request_idle;
-	DAT_EP_STATE state;
+	const struct ep_status status = ep_status_of(s->ep);
 
-	must(dat_ep_get_status(s->ep, &state, &recv_idle, &request_idle));
-	expect_eq(recv_idle, receives);
-	expect_eq(request_idle, requests_too);
+	expect_eq(status.recv_idle, receives);
+	expect_eq(status.request_idle, requests_too);
 }
 
 CASE(ep, idle_flags, CONNECTED, REQUIRED,

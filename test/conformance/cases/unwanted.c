@@ -9,11 +9,9 @@ enum {
 
 static bool is_idle(DAT_EP_HANDLE ep)
 {
-	DAT_BOOLEAN no_receives, no_requests;
-	DAT_EP_STATE state;
+	const struct ep_status status = ep_status_of(ep);
 
-	must(dat_ep_get_status(ep, &state, &no_receives, &no_requests));
-	return no_receives && no_requests;
+	return status.recv_idle == DAT_TRUE && status.request_idle == DAT_TRUE;
 }
 
 static const struct {
@@ -83,8 +81,6 @@ CASE(unwanted, srq_completions, PAIR, ADVISED,
 CASE(unwanted, connection_events, PAIR, ADVISED,
      "With no connection EVD, an EP either may not connect, or connects and ends time and again with no event anywhere.")
 {
-	DAT_EP_STATE state;
-
 	if (s->active)
 		must(dat_ep_create(s->ia, s->pz, s->recv_evd, s->request_evd, DAT_HANDLE_NULL, NULL,
 				   &s->ep));
@@ -97,9 +93,7 @@ CASE(unwanted, connection_events, PAIR, ADVISED,
 		if (!pair_least(s, connects))
 			return;
 		if (s->active) {
-			expect_eventually(dat_ep_get_status(s->ep, &state, &(DAT_BOOLEAN){ 0 },
-							    &(DAT_BOOLEAN){ 0 }) == DAT_SUCCESS &&
-					  state == DAT_EP_STATE_CONNECTED);
+			expect_eventually(ep_status_of(s->ep).state == DAT_EP_STATE_CONNECTED);
 		} else {
 			must(side_accept(s, next_request(s), s->ep, 0, NULL));
 			expect_established(s);
