@@ -107,20 +107,13 @@ CASE(srq, half_filled, SIDE, ADVISED,
      .needs = IP_ADDRESSES | SRQS | SRQ_GROWTH)
 {
 	struct side passive = side_beside(s);
-	DAT_SRQ_HANDLE srq = srq_new(s, 3);
-	DAT_LMR_TRIPLET sink = segment(s->buffer, MESSAGE, MESSAGE);
+	DAT_SRQ_HANDLE srq = srq_of_sinks(s, 3, segment(s->buffer, MESSAGE, MESSAGE));
 
 	passive.ep = ep_on_srq(&passive, srq);
 	relay_connect(s, &passive, WHOLE_PIECE, 0);
-	for (int i = 0; i < 3; i++)
-		must(dat_srq_post_recv(srq, 1, &sink, (DAT_DTO_COOKIE){ 0 }));
 	expect_quiet(s->conn_evd);
 	relay_plan(RELAY_STALLS, MESSAGE / 2);
 	post(s, SEND, .length = MESSAGE);
 	expect_quiet(passive.recv_evd);
-
-	const DAT_COUNT outstanding = srq_query(srq).outstanding_dto_count;
-
-	expect(outstanding == 3 || outstanding == DAT_VALUE_UNKNOWN);
-	expect_status(dat_srq_resize(srq, 2), DAT_INVALID_STATE);
+	expect_outstanding(s, srq, 3);
 }

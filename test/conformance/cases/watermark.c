@@ -295,17 +295,15 @@ CASE(srq, counts_after_ep_free, PAIR, ADVISED,
 
 CASE(srq, counts_during_message, PAIR, OPTIONAL,
      "A buffer is outstanding all the while that a long message fills it.", .needs = SRQ_COUNTS,
-     .cites = "srq_query.counts")
+     .cites = "srq_query.counts srq_resize.outstanding")
 {
 	const size_t length = 3 * MIB;
-	DAT_SRQ_HANDLE srq = connect_to_srq(s, srq_new(s, 1));
 
 	side_grow_buffer(s, length);
 
-	DAT_LMR_TRIPLET iov = segment(s->buffer, 0, length);
+	DAT_SRQ_HANDLE srq = connect_to_srq(s, srq_of_sinks(s, 2, segment(s->buffer, 0, length)));
 	const uint8_t *last = s->buffer->bytes + length - 1;
 
-	must(dat_srq_post_recv(srq, 1, &iov, (DAT_DTO_COOKIE){ 0 }));
 	if (s->active)
 		memset(s->buffer->bytes, 0, length);
 	peer_sync(s);
@@ -316,7 +314,7 @@ CASE(srq, counts_during_message, PAIR, OPTIONAL,
 	}
 	for (const uint64_t deadline = now() + patience();
 	     __atomic_load_n(last, __ATOMIC_ACQUIRE) && now() < deadline; sched_yield())
-		expect_eq(srq_query(srq).outstanding_dto_count, 1);
+		expect_outstanding(s, srq, 2);
 	expect_message(s, length);
 }
 
