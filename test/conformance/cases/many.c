@@ -164,6 +164,9 @@ CASE(rmr, many_invalidated, CONNECTED, HEADERS,
 		bindings[i] = (struct binding){ .rmr = scoped_rmr_new(s), .shift = i };
 		bindings[i].key = bind_now(s, bindings[i]);
 	}
+	/* A former key must leave nothing in the way of the others. */
+	for (size_t i = 0; !s->active && i < count; i += 3)
+		bindings[i].key = bind_now(s, bindings[i]);
 	for (size_t i = 0; i < count; i += stride) {
 		if (!s->active)
 			post(s, RECV, .no_iov = true);
