@@ -30,12 +30,6 @@ CASE(psp, qualifier_in_use, SIDE, REQUIRED,
 	side_close(&other);
 }
 
-static void listen_on_any(struct side *s)
-{
-	s->contact = side_contact(s);
-	must(dat_psp_create_any(s->ia, &s->contact.qualifier, s->cr_evd, psp_flags(s), &s->psp));
-}
-
 CASE(psp, any, PAIR, REQUIRED,
      "The qualifier that a provider picks is new, is no privileged port, and takes requests.",
      .cites = "psp_create_any.unused psp_create_any.unprivileged")
@@ -126,9 +120,7 @@ CASE(psp, dozens, SIDE, ADVISED,
 	struct contact contacts[40];
 
 	for (size_t i = 0; i < ARRAY_SIZE(contacts); i++) {
-		s->contact = side_contact(s);
-		must(dat_psp_create_any(s->ia, &s->contact.qualifier, s->cr_evd, psp_flags(s),
-					&s->psp));
+		listen_on_any(s);
 		contacts[i] = s->contact;
 	}
 	expect_quiet(s->cr_evd);

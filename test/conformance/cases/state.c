@@ -29,13 +29,13 @@ static void connect_and_disconnect(struct side *s)
 }
 
 /* The rest leave it to the active role alone, whose own EP makes the request. */
-static void request_from_self(struct side *s)
+static DAT_EP_HANDLE requester_new(const struct side *s)
 {
 	struct side requester = *s;
 
 	/* Its events are of no interest. */
 	requester.conn_evd = evd_new(s, 8, DAT_EVD_CONNECTION_FLAG);
-	start_connect(s, ep_new(&requester));
+	return ep_new(&requester);
 }
 
 static void reserve(struct side *s)
@@ -48,18 +48,13 @@ static void reserve(struct side *s)
 static void reserve_and_request(struct side *s)
 {
 	reserve(s);
-	request_from_self(s);
+	start_connect(s, requester_new(s));
 	next_request(s);
 }
 
 static void take_providers_ep(struct side *s)
 {
-	DAT_CR_PARAM param;
-
-	must(dat_psp_create(s->ia, free_qualifier(s), s->cr_evd, DAT_PSP_PROVIDER_FLAG, &s->psp));
-	request_from_self(s);
-	must(dat_cr_query(next_request(s), DAT_CR_FIELD_ALL, &param));
-	s->ep = param.local_ep_handle;
+	request_provider_ep(s, requester_new(s));
 	must(ep_relink(s));
 }
 
@@ -187,7 +182,7 @@ static const struct state_call {
 static DAT_RETURN accept_own_request(struct side *s)
 {
 	side_listen(s);
-	request_from_self(s);
+	start_connect(s, requester_new(s));
 
 	DAT_CR_HANDLE cr = next_request(s);
 	DAT_RETURN status = side_accept(s, cr, s->ep, 0, NULL);
