@@ -333,6 +333,7 @@ enum null_handle {
 	X(ep_create_cr_evd_for_receives, ADVICE, HANDLE, PARAMETER, dat_ep_create(s->ia, s->pz, s->cr_evd, s->request_evd, s->conn_evd, NULL, &out.handle)) \
 	X(ep_create_cr_evd_for_requests, ADVICE, HANDLE, PARAMETER, dat_ep_create(s->ia, s->pz, s->recv_evd, s->cr_evd, s->conn_evd, NULL, &out.handle)) \
 	X(ep_create_dto_evd_for_connections, ADVICE, HANDLE, PARAMETER, dat_ep_create(s->ia, s->pz, s->recv_evd, s->request_evd, s->recv_evd, NULL, &out.handle)) \
+	X(ep_create_cr_evd_for_connections, ADVICE, HANDLE, PARAMETER, dat_ep_create(s->ia, s->pz, s->recv_evd, s->request_evd, s->cr_evd, NULL, &out.handle)) \
 	X(ep_create_in_other_ia, ADVICE, HANDLE, PARAMETER, dat_ep_create(object_new(s, DAT_HANDLE_TYPE_IA), s->pz, s->recv_evd, s->request_evd, s->conn_evd, NULL, &out.handle)) \
 	X(ep_query_null_output, ADVICE, PARAMETER, PARAMETER, dat_ep_query(s->ep, DAT_EP_FIELD_ALL, NULL)) \
 	X(ep_connect_null_address, PAGE(ep_connect), PARAMETER, ADDRESS, dat_ep_connect(s->ep, NULL, free_qualifier(s), SECOND, 0, NULL, 0, 0)) \
@@ -474,6 +475,49 @@ TABLE(handle, wrong, exempt_calls, SIDE, REQUIRED,
 	if (row->type == DAT_HANDLE_TYPE_RMR)
 		feature_require(s, RMRS);
 	expect_others_refused(s, row);
+}
+
+#define FOREIGN(name, type, flags)                                     \
+	{                                                              \
+		ROW(#name), DAT_HANDLE_TYPE_##type, call_##name, flags \
+	}
+
+/* The calls that take a second handle, and the flags that an EVD there would have. */
+static const struct {
+	struct row row;
+	DAT_HANDLE_TYPE type;
+	DAT_RETURN (*call)(struct side *s, DAT_HANDLE handle);
+	DAT_EVD_FLAGS flags;
+} second_handles[] = {
+	FOREIGN(lmr_create_pz, PZ, 0),
+	FOREIGN(lmr_create_lmr, LMR, 0),
+	FOREIGN(psp_create_evd, EVD, DAT_EVD_CR_FLAG),
+	FOREIGN(cr_accept_ep, EP, 0),
+	FOREIGN(ep_create_recv_evd, EVD, DAT_EVD_DTO_FLAG),
+	FOREIGN(ep_create_request_evd, EVD, DAT_EVD_DTO_FLAG),
+	/* One that takes no completions may be shared. */
+	FOREIGN(ep_create_connect_evd, EVD, DAT_EVD_CONNECTION_FLAG | DAT_EVD_DTO_FLAG),
+	FOREIGN(ep_create_with_srq, SRQ, 0),
+	FOREIGN(ep_dup_connect_model, EP, 0),
+	FOREIGN(rmr_bind_lmr, LMR, 0),
+	FOREIGN(rmr_bind_ep, EP, 0),
+	FOREIGN(rsp_create_ep, EP, 0),
+	FOREIGN(srq_create_pz, PZ, 0),
+};
+
+TABLE(handle, foreign, second_handles, SIDE, ADVISED,
+      "A handle of another open of the IA gives INVALID_HANDLE.")
+{
+	struct side other = { 0 };
+
+	if (row->flags == (DAT_EVD_CONNECTION_FLAG | DAT_EVD_DTO_FLAG) &&
+	    !s->provider_attr.evd_stream_merging_supported[2][3])
+		role_skip("the provider does not merge completions with connection events");
+	side_open(&other);
+	expect_status(row->call(s, row->flags ? evd_new(&other, 8, row->flags)
+					      : object_new(&other, row->type)),
+		      DAT_INVALID_HANDLE);
+	side_close(&other);
 }
 
 #define ARGUMENT_FUNCTION(name, grounds, due, other, call)               \

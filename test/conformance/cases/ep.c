@@ -35,7 +35,7 @@ CASE(ep, query, SIDE, REQUIRED,
 }
 
 CASE(ep, query_named_attributes, SIDE, ADVISED,
-     "An EP reports no more named attributes than its lists hold, also after one that it does not know.")
+     "An EP reports no more named attributes than its own lists hold, also after one that it does not know.")
 {
 	DAT_NAMED_ATTR unknown = { "DATCONFORM_UNKNOWN", "TRUE" };
 	DAT_EP_ATTR attr = ep_attributes(s);
@@ -48,6 +48,8 @@ CASE(ep, query_named_attributes, SIDE, ADVISED,
 	attr = query(ep).ep_attr;
 	expect(!attr.ep_transport_specific_count || attr.ep_transport_specific);
 	expect(!attr.ep_provider_specific_count || attr.ep_provider_specific);
+	/* The consumer's lists may be gone by now. */
+	expect(attr.ep_transport_specific != &unknown && attr.ep_provider_specific != &unknown);
 }
 
 CASE(ep, query_connected, PAIR, REQUIRED,

@@ -374,3 +374,17 @@ CASE(lmr, beyond_its_file, SIDE, ADVISED,
 	expect(memory != MAP_FAILED);
 	expect_refused(s, memory, MIB, DAT_MEM_PRIV_ALL_FLAG);
 }
+
+CASE(lmr, low_address, SIDE, ADVISED,
+     "Memory that is longer than its address is high can be registered.")
+{
+	void *const wanted = (void *)(128 * KIB);
+	struct region region = { .size = 256 * KIB };
+
+	region.bytes = mmap(wanted, region.size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (region.bytes != wanted)
+		role_skip("this host gives no memory at so low an address");
+	region_register(s, &region, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+	must(dat_lmr_free(region.lmr));
+}

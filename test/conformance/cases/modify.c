@@ -294,3 +294,23 @@ CASE(modify, below_posted_segments, SIDE, ADVISED,
 	post(s, SEND, .ep = connect_to_self(s), .offset = 100, .length = 16);
 	expect_done(s, RECV, 0, 16);
 }
+
+static DAT_RETURN take_service_type(DAT_EP_HANDLE ep, DAT_EP_ATTR attr)
+{
+	return dat_ep_modify(
+		ep, DAT_EP_FIELD_EP_ATTR_SERVICE_TYPE | DAT_EP_FIELD_EP_ATTR_MAX_MESSAGE_SIZE,
+		&(DAT_EP_PARAM){ .ep_attr = attr });
+}
+
+CASE(modify, service_type, SIDE, ADVISED,
+     "An EP becomes one for datagrams if the provider has those, but not while it is reserved.",
+     .needs = IB_EXTENSION)
+{
+	const bool is_offered = feature_is_offered(s, DATAGRAMS);
+
+	expect_eq(take_service_type(ep_new(s), datagram_attributes(s)) == DAT_SUCCESS, is_offered);
+	if (!is_offered)
+		return;
+	must(dat_rsp_create(s->ia, free_qualifier(s), s->ep, s->cr_evd, &(DAT_RSP_HANDLE){ NULL }));
+	expect_status(take_service_type(s->ep, datagram_attributes(s)), DAT_INVALID_STATE);
+}

@@ -25,6 +25,11 @@ static DAT_RETURN try_zero_based(struct side *s)
 			      &(DAT_LMR_CONTEXT){ 0 }, NULL, NULL, NULL);
 }
 
+static DAT_RETURN try_zero_based_rmr(struct side *s)
+{
+	return try_bind(s, &(struct binding){ rmr_new(s), .va_type = DAT_VA_TYPE_ZB });
+}
+
 static DAT_RETURN try_srq_growth(struct side *s)
 {
 	return dat_srq_resize(srq_new(s, 1), at_most(DEPTH, s->ia_attr.max_recv_per_srq));
@@ -73,6 +78,8 @@ static const struct {
 	{ ROW("atomics", .needs = IB_EXTENSION), ATOMICS, try_atomic },
 	{ ROW("scoped_rmr", .needs = RMRS, .level = HEADERS), EP_SCOPED_RMRS, try_scoped_rmr },
 	{ ROW("zero_based", .level = HEADERS), ZERO_BASED, try_zero_based },
+	{ ROW("zero_based_rmr", .needs = PZ_SCOPED_RMRS, .level = HEADERS), ZERO_BASED,
+	  try_zero_based_rmr },
 	{ ROW("srq_growth", .needs = SRQS, .level = ADVISED), SRQ_GROWTH, try_srq_growth },
 	{ ROW("srq_in_other_pz", .needs = SRQS, .level = ADVISED), SRQ_OTHER_PZ,
 	  try_srq_in_other_pz },
@@ -92,6 +99,22 @@ TABLE(ia, offers, offers, SIDE, REQUIRED,
 	connect_to_self(s);
 	expect_status(row->attempt(s),
 		      feature_is_offered(s, row->feature) ? DAT_SUCCESS : DAT_MODEL_NOT_SUPPORTED);
+}
+
+CASE(ia, offers_invalidate, SIDE, ADVISED,
+     "A send with invalidate gives MODEL_NOT_SUPPORTED just if the provider says that it lacks those.")
+{
+	if (!provider_attribute(&s->provider_attr, "DAPPLE_INVALIDATE"))
+		role_skip("the provider does not say");
+	/* On a disconnected EP it is only flushed, whatever its key. */
+	connect_to_self(s);
+	must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect_eventually(ep_status_of(s->ep).state == DAT_EP_STATE_DISCONNECTED);
+	expect_status(dat_ep_post_send_with_invalidate(s->ep, 0, NULL, (DAT_DTO_COOKIE){ 0 }, 0,
+						       DAT_TRUE, 1),
+		      provider_supports(&s->provider_attr, "DAPPLE_INVALIDATE")
+			      ? DAT_SUCCESS
+			      : DAT_MODEL_NOT_SUPPORTED);
 }
 
 CASE(ia, offers_datagrams, SIDE, HEADERS,

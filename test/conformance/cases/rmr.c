@@ -372,3 +372,18 @@ CASE(rmr, changes_ep, CONNECTED, HEADERS,
 	pair_disconnect(&first, DAT_CLOSE_GRACEFUL_FLAG);
 	use_window(s, WRITE, binding.key, 0);
 }
+
+CASE(subtype, rmr, SIDE, HEADERS,
+     "A bind of what is no RMR, and a read into an RMR from nowhere, name that argument or none.",
+     .needs = PZ_SCOPED_RMRS)
+{
+	connect_to_self(s);
+
+	DAT_RETURN_SUBTYPE subtype =
+		DAT_GET_SUBTYPE(try_bind(s, &(struct binding){ .rmr = s->pz }));
+
+	expect(!subtype || subtype == DAT_INVALID_HANDLE_RMR || subtype == DAT_INVALID_HANDLE1);
+	subtype = DAT_GET_SUBTYPE(dat_ep_post_rdma_read_to_rmr(s->ep, &(DAT_RMR_TRIPLET){ 0 },
+							       (DAT_DTO_COOKIE){ 0 }, NULL, 0));
+	expect(!subtype || subtype == DAT_INVALID_ARG4);
+}

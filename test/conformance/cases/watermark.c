@@ -379,6 +379,8 @@ CASE(srq, counts_after_modify, PAIR, ADVISED,
 	expect_message(s, 8);
 	expect_message(s, 8);
 	expect_eq(srq_query(srq).outstanding_dto_count, 1);
+	must(dat_ep_free(s->ep));
+	expect_eq(srq_query(srq).outstanding_dto_count, 1);
 }
 
 CASE(watermark, hard_while_draining, CONNECTED, ADVISED,
