@@ -26,6 +26,8 @@ static DAT_RETURN try_create(const struct side *s, DAT_HANDLE_TYPE type, DAT_HAN
 		return dat_pz_create(s->ia, out);
 	if (type == DAT_HANDLE_TYPE_RMR)
 		return dat_rmr_create(s->pz, out);
+	if (type == DAT_HANDLE_TYPE_EP)
+		return ep_create(s, NULL, out);
 	return dat_srq_create(s->ia, s->pz, &(DAT_SRQ_ATTR){ 1, 1, DAT_SRQ_LW_DEFAULT }, out);
 }
 
@@ -60,6 +62,25 @@ TABLE(ia, object_limit, counted, SIDE, ADVISED,
 	expect_status(try_create(s, row->type, &(DAT_HANDLE){ NULL }), DAT_INSUFFICIENT_RESOURCES);
 	must(object_free(last, row->type));
 	must(try_create(s, row->type, &last));
+}
+
+/* These need memory for their queues as well as for themselves. */
+static const struct object_kind queued[] = { { ROW("ep"), DAT_HANDLE_TYPE_EP },
+					     { ROW("srq", .needs = SRQS), DAT_HANDLE_TYPE_SRQ } };
+
+TABLE(shortage, time_and_again, queued, SIDE, ADVISED,
+      "With no memory left, a creation may be tried again and again, and succeeds once there is some.")
+{
+	DAT_HANDLE handle;
+
+	must(try_create(s, row->type, &handle));
+	use_up_memory();
+	/* Until whatever the provider had in stock is gone. */
+	for (int i = 0; i < 40; i++)
+		expect_status(try_create(s, row->type, &handle), DAT_SUCCESS,
+			      DAT_INSUFFICIENT_RESOURCES);
+	end_shortage();
+	must(try_create(s, row->type, &handle));
 }
 
 CASE(shortage, bind, CONNECTED, ADVISED,
