@@ -83,6 +83,23 @@ TABLE(shortage, time_and_again, queued, SIDE, ADVISED,
 	must(try_create(s, row->type, &handle));
 }
 
+/* A provider may need a place to drop the events in. */
+CASE(shortage, evd_taken_away, SIDE, ADVISED,
+     "With no memory left, a modify takes an EP's receive EVD away, or fails and leaves it.")
+{
+	DAT_EP_PARAM param = { .recv_evd_handle = DAT_HANDLE_NULL };
+
+	use_up_memory();
+
+	const bool is_taken =
+		expect_status(dat_ep_modify(s->ep, DAT_EP_FIELD_RECV_EVD_HANDLE, &param),
+			      DAT_SUCCESS, DAT_INSUFFICIENT_RESOURCES, DAT_INVALID_PARAMETER);
+
+	end_shortage();
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	expect_same(param.recv_evd_handle, is_taken ? DAT_HANDLE_NULL : s->recv_evd);
+}
+
 CASE(shortage, bind, CONNECTED, ADVISED,
      "A bind that finds no memory raises no event and leaves its RMR unbound, to be bound later.",
      .needs = PZ_SCOPED_RMRS)
