@@ -68,7 +68,7 @@ CASE(rmr, freed_leave_connection, CONNECTED, HEADERS,
      .needs = EP_SCOPED_RMRS | PZ_SCOPED_RMRS)
 {
 	/* More than a provider is likely to free before it uses their handles again. */
-	DAT_RMR_HANDLE rmrs[300];
+	DAT_RMR_HANDLE rmrs[300] = { 0 };
 
 	need_at_least(s->ia_attr.max_rmrs, 4 * ARRAY_SIZE(rmrs), "RMRs");
 	pair_ping(s); /* an iWARP responder may have to hear before it speaks */
