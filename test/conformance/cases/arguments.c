@@ -479,15 +479,15 @@ TABLE(handle, wrong, exempt_calls, SIDE, REQUIRED,
 
 #define FOREIGN(name, type, flags)                                     \
 	{                                                              \
-		ROW(#name), DAT_HANDLE_TYPE_##type, call_##name, flags \
+		ROW(#name), DAT_HANDLE_TYPE_##type, flags, call_##name \
 	}
 
 /* The calls that take a second handle, and the flags that an EVD there would have. */
 static const struct {
 	struct row row;
 	DAT_HANDLE_TYPE type;
-	DAT_RETURN (*call)(struct side *s, DAT_HANDLE handle);
 	DAT_EVD_FLAGS flags;
+	DAT_RETURN (*call)(struct side *s, DAT_HANDLE handle);
 } second_handles[] = {
 	FOREIGN(lmr_create_pz, PZ, 0),
 	FOREIGN(lmr_create_lmr, LMR, 0),
