@@ -71,6 +71,79 @@ CASE(cno, evd_freed_while_agent_due, SIDE, ADVISED,
 	expect(waiting.evd != evd);
 }
 
+static pthread_t case_thread;
+static atomic_bool is_let_go, has_given_up;
+
+/* Holds up the thread for agents until the case lets go, or the close of an IA takes its PZ. */
+static void hold(DAT_PVOID pz, DAT_EVD_HANDLE evd)
+{
+	const uint64_t deadline = now() + patience();
+
+	if (pthread_equal(pthread_self(), case_thread))
+		role_skip("the provider calls an agent in the thread that triggers it");
+	count_call(&slow, evd);
+	while (!is_let_go && !has_given_up &&
+	       dat_get_consumer_context(pz, &(DAT_CONTEXT){ 0 }) == DAT_SUCCESS) {
+		has_given_up = now() > deadline;
+		usleep(MILLISECOND);
+	}
+}
+
+static DAT_OS_WAIT_PROXY_AGENT holder(const struct side *s)
+{
+	case_thread = pthread_self();
+	return (DAT_OS_WAIT_PROXY_AGENT){ s->pz, hold };
+}
+
+static DAT_EVD_HANDLE trigger_behind_holder(const struct side *s, DAT_CNO_HANDLE cno)
+{
+	trigger(s, cno_new(s), holder(s));
+	expect_eventually(slow.count);
+
+	DAT_EVD_HANDLE evd = trigger(s, cno, (DAT_OS_WAIT_PROXY_AGENT){ &waiting, count_call });
+
+	usleep(QUIET_TIME);
+	if (waiting.count)
+		role_skip("the provider runs several agents at once");
+	return evd;
+}
+
+CASE(cno, freed_before_agents_turn, SIDE, ADVISED,
+     "A CNO can be freed while its agent waits for another to return, and that agent is then never called.")
+{
+	DAT_CNO_HANDLE cno = cno_new(s);
+
+	must(dat_evd_modify_cno(trigger_behind_holder(s, cno), DAT_HANDLE_NULL));
+	must(dat_cno_free(cno));
+	trigger(s, cno_new(s), (DAT_OS_WAIT_PROXY_AGENT){ &later, count_call });
+	is_let_go = true;
+	expect_eventually(later.count);
+	expect_eq(waiting.count, 0);
+}
+
+CASE(cno, closed_before_agents_turn, SIDE, ADVISED,
+     "A close refuses the calls of an agent that runs, waits for it, and gives a null EVD to one whose turn had not come.")
+{
+	trigger_behind_holder(s, cno_new(s));
+	side_close(s);
+	expect(!has_given_up);
+	expect_eq(waiting.count, 1);
+	expect_same(waiting.evd, DAT_HANDLE_NULL);
+}
+
+CASE(cno, freed_under_stuck_agent, SIDE, ADVISED,
+     "The free of a CNO does not wait for ever for its agent, which may need a lock that the caller holds.")
+{
+	DAT_CNO_HANDLE cno;
+
+	must(dat_cno_create(s->ia, holder(s), &cno));
+	must(dat_evd_free(attached_evd(s, cno)));
+	expect_eventually(slow.count);
+	must(dat_cno_free(cno));
+	expect(!has_given_up);
+	is_let_go = true;
+}
+
 static void use_deep_stack(DAT_PVOID instance, DAT_EVD_HANDLE evd)
 {
 	volatile uint8_t frame[512 * KIB];
