@@ -60,6 +60,43 @@ TABLE(cno, waiters_released, releases, SIDE, REQUIRED,
 	}
 }
 
+static const struct {
+	struct row row;
+	DAT_EVD_FLAGS flags;
+} streams[] = { { ROW("software"), DAT_EVD_SOFTWARE_FLAG }, { ROW("dto"), DAT_EVD_DTO_FLAG } };
+
+TABLE(evd, freed_under_waiter, streams, SIDE, ADVISED,
+      "Freeing an EVD ends its waiter's wait with ABORT and no count, unless the free is refused.")
+{
+	struct waiter waiter = { .evd = evd_new(s, 8, row->flags), .more = -1 };
+	DAT_EVENT event;
+
+	waiter_start(&waiter);
+	expect_eventually(DAT_GET_TYPE(dat_evd_dequeue(waiter.evd, &event)) == DAT_INVALID_STATE);
+	if (expect_status(dat_evd_free(waiter.evd), DAT_SUCCESS, DAT_INVALID_STATE)) {
+		expect_status(waiter_join(&waiter), DAT_ABORT);
+		expect_le(waiter.more, 0);
+	} else {
+		must(dat_evd_set_unwaitable(waiter.evd));
+		waiter_join(&waiter);
+	}
+}
+
+TABLE(evd, briefly_unwaitable, streams, SIDE, ADVISED,
+      "A wait outlasts a needless dat_evd_clear_unwaitable, and ends if the EVD is unwaitable for only a moment.")
+{
+	struct waiter waiter = { .evd = evd_new(s, 8, row->flags) };
+	DAT_EVENT event;
+
+	waiter_start(&waiter);
+	expect_eventually(DAT_GET_TYPE(dat_evd_dequeue(waiter.evd, &event)) == DAT_INVALID_STATE);
+	must(dat_evd_clear_unwaitable(waiter.evd));
+	expect_still_waiting(&waiter);
+	must(dat_evd_set_unwaitable(waiter.evd));
+	must(dat_evd_clear_unwaitable(waiter.evd));
+	expect_status(waiter_join(&waiter), DAT_INVALID_STATE);
+}
+
 static atomic_bool agent_runs;
 
 static void run_slowly(DAT_PVOID instance, DAT_EVD_HANDLE evd)

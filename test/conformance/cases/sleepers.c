@@ -99,3 +99,59 @@ CASE(cno, waiters_take_turns, CONNECTED, ADVISED,
 		must(waiter_join(&waiters[i]));
 	pair_ping(s);
 }
+
+static void read_counters(const struct side *s, DAT_UINT64 values[DCNT_IA_ALL_COUNTERS])
+{
+	if (feature_is_offered(s, COUNTERS))
+		must(dat_ib_query_counters(s->ia, DCNT_IA_ALL_COUNTERS, values, false));
+}
+
+CASE(evd, many_sleepers, SIDE, ADVISED,
+     "Each of a dozen threads that wait at once wakes for its own event, time and again, and no counter of the IA moves.")
+{
+	DAT_UINT64 before[DCNT_IA_ALL_COUNTERS] = { 0 }, after[DCNT_IA_ALL_COUNTERS] = { 0 };
+	DAT_EVD_HANDLE evds[12];
+
+	for (size_t i = 0; i < ARRAY_SIZE(evds); i++)
+		evds[i] = evd_new(s, 1, DAT_EVD_SOFTWARE_FLAG);
+	read_counters(s, before);
+	for (int round = 0; round < 2; round++) {
+		struct waiter waiters[ARRAY_SIZE(evds)] = { 0 };
+
+		for (size_t i = 0; i < ARRAY_SIZE(evds); i++) {
+			waiters[i].evd = evds[i];
+			waiter_start(&waiters[i]);
+		}
+		for (size_t i = 0; i < ARRAY_SIZE(evds); i++) {
+			expect_eq(count_returned(waiters, ARRAY_SIZE(evds)), i);
+			must(post_number(evds[i], i));
+			must(waiter_join(&waiters[i]));
+		}
+	}
+	read_counters(s, after);
+	expect_bytes(after, before, sizeof(after));
+}
+
+CASE(evd, sleeps_through_unsignalled, SIDE, ADVISED,
+     "An UNSIGNALLED completion does not wake a waiter, also on an EVD whose last waiter was woken.")
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+	struct side own = *s;
+
+	attr.request_completion_flags = DAT_COMPLETION_UNSIGNALLED_FLAG;
+	own.request_evd = evd_new(s, 8, DAT_EVD_DTO_FLAG);
+	must(ep_create(&own, &attr, &own.ep));
+	connect_to_self(&own);
+	own.remote =
+		(DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes + 8, 8, s->buffer->rmr_context };
+	for (int round = 0; round < 2; round++) {
+		struct waiter waiter = { .evd = own.request_evd };
+
+		waiter_start(&waiter);
+		post(&own, WRITE, .length = 8, .flags = DAT_COMPLETION_UNSIGNALLED_FLAG);
+		expect_still_waiting(&waiter);
+		post(&own, WRITE, .length = 8, .cookie = 1);
+		must(waiter_join(&waiter));
+		expect_done(&own, WRITE, 1, 8);
+	}
+}
