@@ -317,6 +317,109 @@ CASE(counters, reset_again, SIDE, HEADERS,
 	}
 }
 
+CASE(counters, ia_without_evds, SIDE, HEADERS,
+     "Once EPs that lacked an EVD are gone, and their own EVDs too, an IA counts no more EVDs than it had.",
+     .needs = COUNTERS)
+{
+	const uint64_t before = counter(s->ia, DCNT_IA_EVD_CREATE, false);
+	DAT_EVD_HANDLE evd = evd_new(s, 8, DAT_EVD_DTO_FLAG);
+	DAT_EP_HANDLE eps[2];
+
+	must(dat_ep_create(s->ia, s->pz, evd, NULL, s->conn_evd, NULL, &eps[0]));
+	must(dat_ep_create(s->ia, s->pz, NULL, evd, NULL, NULL, &eps[1]));
+	for (size_t i = 0; i < ARRAY_SIZE(eps); i++)
+		must(dat_ep_free(eps[i]));
+	must(dat_evd_free(evd));
+	expect_eq(counter(s->ia, DCNT_IA_EVD_FREE, false),
+		  counter(s->ia, DCNT_IA_EVD_CREATE, false) - before);
+}
+
+CASE(counters, ep_flushes, SIDE, HEADERS,
+     "A receive that is flushed counts as posted, and not as a message.", .needs = COUNTERS)
+{
+	post_many(s, RECV, 2, 8);
+	side_listen(s);
+	start_connect(s, s->ep);
+	must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect_many_ended(s, RECV, 2);
+	expect_eq(counter(s->ep, DCNT_EP_POST_RECV, false), 2);
+	expect_eq(counter(s->ep, DCNT_EP_RECV, false), 0);
+}
+
+static const struct {
+	struct row row;
+	DAT_HANDLE_TYPE type;
+	int count;
+} owners[] = { { ROW("ia"), DAT_HANDLE_TYPE_IA, DCNT_IA_ALL_COUNTERS },
+	       { ROW("ep"), DAT_HANDLE_TYPE_EP, DCNT_EP_ALL_COUNTERS },
+	       { ROW("evd"), DAT_HANDLE_TYPE_EVD, DCNT_EVD_ALL_COUNTERS } };
+
+TABLE(counters, all, owners, SIDE, HEADERS,
+      "A query of all counters gives just what a query of each does, and its reset clears them all.",
+      .needs = COUNTERS)
+{
+	DAT_HANDLE handle = row->type == DAT_HANDLE_TYPE_IA   ? s->ia
+			    : row->type == DAT_HANDLE_TYPE_EP ? s->ep
+							      : s->recv_evd;
+	DAT_UINT64 all[DCNT_IA_ALL_COUNTERS + 1];
+
+	post_many(s, RECV, 3, 8);
+	expect_empty(s->recv_evd);
+	memset(all, BLANK, sizeof(all));
+	must(dat_ib_query_counters(handle, row->count, all, false));
+	expect_blank((const uint8_t *)&all[row->count], sizeof(all[0]));
+	for (int i = 0; i < row->count; i++)
+		expect_eq(counter(handle, i, false), all[i]);
+	must(dat_ib_query_counters(handle, row->count, all, true));
+	for (int i = 0; i < row->count; i++)
+		expect_eq(counter(handle, i, false), 0);
+}
+
+/* What a print of the EP's counter writes, on either stream. */
+static void capture_print(const struct side *s, int which, char *text, size_t size)
+{
+	const int file = memory_file(0), out = dup(STDOUT_FILENO), err = dup(STDERR_FILENO);
+
+	expect(out >= 0 && err >= 0);
+	fflush(NULL);
+	dup2(file, STDOUT_FILENO);
+	dup2(file, STDERR_FILENO);
+
+	const DAT_RETURN status = dat_ib_print_counters(s->ep, which, false);
+
+	fflush(NULL);
+	dup2(out, STDOUT_FILENO);
+	dup2(err, STDERR_FILENO);
+	must(status);
+	memset(text, 0, size);
+	expect_ge(pread(file, text, size - 1, 0), 0);
+	close(file);
+	close(out);
+	close(err);
+}
+
+CASE(counters, print, SIDE, ADVISED,
+     "A print gives the name and the value of the counter that was asked for, or of all.",
+     .needs = COUNTERS)
+{
+	static const char *const variables[] = { "DAPPLE_LOG", "DAPPLE_LOG_TO", "DAPL_DBG_TYPE",
+						 "DAPL_DBG_DEST", "DAT_DBG_TYPE" };
+	static char text[16 * KIB];
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+		if (getenv(variables[i]))
+			role_skip("%s may change what the provider prints", variables[i]);
+	post(s, RECV, .length = 54321);
+	capture_print(s, DCNT_EP_POST_RECV, text, sizeof(text));
+	expect(strstr(text, "DCNT_EP_POST_RECV") && !strstr(text, "_DATA"));
+	capture_print(s, DCNT_EP_ALL_COUNTERS, text, sizeof(text));
+
+	const char *name = strstr(text, "DCNT_EP_POST_RECV_DATA");
+
+	expect(name && strstr(name, "54321"));
+	expect_status(dat_ib_print_counters(s->ep, -1, false), DAT_INVALID_PARAMETER);
+}
+
 CASE(counters, datagrams, PAIR, HEADERS, "Lookups and datagrams have counters of their own.",
      .needs = COUNTERS | DATAGRAMS)
 {

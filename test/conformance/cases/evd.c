@@ -509,6 +509,12 @@ CASE(evd, overflow_once, SIDE, ADVISED,
 		post(s, RECV, .length = 8, .cookie = i);
 	}
 	expect_event(s->async_evd, DAT_ASYNC_ERROR_EVD_OVERFLOW);
+	if (feature_is_offered(s, COUNTERS)) {
+		DAT_UINT64 count;
+
+		must(dat_ib_query_counters(s->async_evd, DCNT_EVD_CONN_CALLBACK, &count, false));
+		expect_eq(count, 0);
+	}
 	expect_quiet(s->async_evd);
 	for (uint64_t i = 0; i < length; i++)
 		expect_flushed(s, RECV, i);
