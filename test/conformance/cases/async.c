@@ -94,3 +94,55 @@ CASE(ia, async_evd_overflows, SIDE, ADVISED,
 		expect_async(s, srqs[i % ARRAY_SIZE(srqs)], DAT_SRQ_LOW_WATERMARK_EVENT);
 	connect_to_self(s);
 }
+
+CASE(ia, given_async_evd_gone, SIDE, ADVISED,
+     "An IA outlives the one whose asynchronous EVD it was given, and its events reach no EVD that is made later.",
+     .needs = LOW_WATERMARK)
+{
+	struct side second = open_with_same_evd(s);
+
+	second.pz = pz_new(&second);
+
+	DAT_SRQ_HANDLE srq = srq_new(&second, 1);
+
+	side_close(s);
+	side_open_ia(s);
+	/* Enough for a provider to use the memory of the EVD again. */
+	for (int i = 0; i < 300; i++) {
+		DAT_EVD_HANDLE evd = evd_new(s, 1, DAT_EVD_SOFTWARE_FLAG);
+
+		must(dat_srq_set_lw(srq, 1));
+		expect_empty(evd);
+		must(dat_evd_free(evd));
+	}
+	side_close(&second);
+}
+
+CASE(ia, async_length_ignored, SIDE, ADVISED,
+     "An open that makes no asynchronous EVD ignores the length for one.")
+{
+	DAT_EVD_HANDLE given[] = { DAT_EVD_ASYNC_EXISTS, s->async_evd };
+	DAT_IA_HANDLE ia;
+
+	for (size_t i = 0; i < ARRAY_SIZE(given); i++) {
+		must(open_with_length(settings.ia_name, -1, &given[i], &ia));
+		must(dat_ia_close(ia, DAT_CLOSE_GRACEFUL_FLAG));
+	}
+}
+
+CASE(ia, async_evd_too_long, SIDE, ADVISED,
+     "An open whose asynchronous EVD is too long fails, and leaves no thread and no descriptor.")
+{
+	const int descriptors = count_entries(DESCRIPTORS, NULL),
+		  threads = count_entries(TASKS, NULL);
+	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
+	DAT_IA_HANDLE ia;
+
+	if (s->ia_attr.max_evd_qlen == INT32_MAX)
+		role_skip("no length is above this IA's maximum");
+	expect_status(open_with_length(settings.ia_name, INT32_MAX, &async_evd, &ia),
+		      DAT_INSUFFICIENT_RESOURCES, DAT_INVALID_PARAMETER);
+	expect_eventually(count_entries(DESCRIPTORS, NULL) <= descriptors);
+	expect_eventually(count_entries(TASKS, NULL) <= threads);
+	connect_to_self(s);
+}

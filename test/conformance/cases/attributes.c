@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What every provider must say of itself. */
+#include <dat2/dat_registry.h>
+
 #include "test/conformance/cases/cases.h"
 
 CASE(ia, adapter_name, SIDE, REQUIRED, "The adapter's name is the one that was opened.",
@@ -80,4 +82,57 @@ TABLE(ia, query_mask, stray_masks, SIDE, ADVISED,
 	expect_status(
 		dat_ia_query(s->ia, NULL, row->ia, &s->ia_attr, row->provider, &s->provider_attr),
 		DAT_INVALID_PARAMETER);
+}
+
+CASE(ia, extension_attributes, SIDE, ADVISED,
+     "A provider with the IB extensions gives their version, its MTU in decimal, and no name twice.",
+     .needs = IB_EXTENSION)
+{
+	const DAT_PROVIDER_ATTR *attr = &s->provider_attr;
+	const char *mtu = provider_attribute(attr, "DAT_IB_TRANSPORT_MTU");
+	char *end;
+
+	expect_ge(s->ia_attr.extension_version, 1);
+	expect(mtu && strtoul(mtu, &end, 10) > 0 && !*end);
+	for (DAT_COUNT i = 0; i < attr->num_provider_specific_attr; i++)
+		expect_same(provider_attribute(attr, attr->provider_specific_attr[i].name),
+			    attr->provider_specific_attr[i].value);
+}
+
+CASE(ia, extension_declared, SIDE, HEADERS,
+     "A provider that names operations of the IB extensions says that it has those extensions.")
+{
+	if (!feature_is_offered(s, IMMEDIATE_DATA) && !feature_is_offered(s, ATOMICS))
+		role_skip("the provider names none");
+	expect_eq(s->ia_attr.extension_supported, DAT_EXTENSION_IB);
+}
+
+CASE(ia, not_related, SIDE, ADVISED,
+     "While its IA is open, a provider without high availability can tell that it is related to none.")
+{
+	DAT_HA_RELATIONSHIP relationship = DAT_HA_UNKNOWN;
+
+	if (s->provider_attr.ha_supported)
+		role_skip("the provider has high availability");
+	must(dat_registry_providers_related(settings.ia_name, settings.ia_name, &relationship));
+	expect_eq(relationship, DAT_HA_FALSE);
+}
+
+CASE(ia, extension_out_of_range, SIDE, ADVISED,
+     "A number that is no extended operation is a bad argument, and not a feature that is lacking.",
+     .needs = IB_EXTENSION)
+{
+	expect_status(dat_extension_op(s->ep, DAT_IB_UD_AH_FREE_OP + 1), DAT_INVALID_PARAMETER);
+}
+
+CASE(ia, lacks_datagram_calls, SIDE, ADVISED,
+     "A provider without datagrams gives MODEL_NOT_SUPPORTED for each of their calls.",
+     .needs = IB_EXTENSION)
+{
+	if (feature_is_offered(s, DATAGRAMS))
+		role_skip("the provider has datagrams");
+	expect_status(send_datagram(s, (DAT_IB_ADDR_HANDLE){ 0 }, 8, 0), DAT_MODEL_NOT_SUPPORTED);
+	expect_status(dat_ib_ud_cm_free(s->ep, (DAT_CONTEXT){ 0 }), DAT_MODEL_NOT_SUPPORTED);
+	expect_status(dat_ib_ud_ah_free(s->ep, &(DAT_IB_ADDR_HANDLE){ 0 }),
+		      DAT_MODEL_NOT_SUPPORTED);
 }

@@ -119,3 +119,24 @@ CASE(process, standard_descriptors_stay_closed, NONE, ADVISED,
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		expect_eventually(fcntl(fd, F_GETFD) < 0);
 }
+
+CASE(process, child_has_no_objects, SIDE, ADVISED,
+     "In a forked child, the handles of its parent are invalid.")
+{
+	DAT_HANDLE handles[80];
+	DAT_HANDLE_TYPE type;
+
+	for (size_t i = 0; i < ARRAY_SIZE(handles); i++)
+		handles[i] = i % 2 ? pz_new(s) : cno_new(s);
+
+	const pid_t child = fork();
+
+	if (!child) {
+		for (size_t i = 0; i < ARRAY_SIZE(handles); i++)
+			if (DAT_GET_TYPE(dat_get_handle_type(handles[i], &type)) !=
+			    DAT_INVALID_HANDLE)
+				_exit(EXIT_FAILURE);
+		_exit(EXIT_SUCCESS);
+	}
+	expect_eq(child_status(child), 0);
+}

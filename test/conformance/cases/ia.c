@@ -32,6 +32,26 @@ TABLE(ia, close_busy, leftovers, NONE, REQUIRED,
 	s->ia = DAT_HANDLE_NULL;
 }
 
+CASE(ia, close_after_unwanted_events, NONE, ADVISED,
+     "What a provider makes for EPs that lack EVDs does not hinder a graceful close.")
+{
+	DAT_EP_HANDLE eps[2];
+
+	side_open_ia(s);
+	s->pz = pz_new(s);
+
+	DAT_EVD_HANDLE evd = evd_new(s, 8, DAT_EVD_DTO_FLAG);
+
+	must(dat_ep_create(s->ia, s->pz, NULL, NULL, NULL, NULL, &eps[0]));
+	must(dat_ep_create(s->ia, s->pz, evd, NULL, NULL, NULL, &eps[1]));
+	for (size_t i = 0; i < ARRAY_SIZE(eps); i++)
+		must(dat_ep_free(eps[i]));
+	must(dat_evd_free(evd));
+	must(dat_pz_free(s->pz));
+	must(dat_ia_close(s->ia, DAT_CLOSE_GRACEFUL_FLAG));
+	s->ia = DAT_HANDLE_NULL;
+}
+
 CASE(ia, orderly_teardown, CONNECTED, REQUIRED,
      "After a connection every object can be freed, and the IA closed gracefully.",
      .cites = "ia_close.busy")

@@ -115,3 +115,34 @@ CASE(subtype, state, SIDE, HEADERS, "A call that an EP's state forbids names tha
 	connect_to_self(s);
 	check_subtype(dat_ep_reset(s->ep), DAT_INVALID_STATE_EP_CONNECTED);
 }
+
+CASE(subtype, evd_state, SIDE, HEADERS,
+     "A call that the state of an EVD or a CNO forbids names that state.")
+{
+	DAT_CNO_HANDLE cno = cno_new(s);
+	struct waiter waiter = { .evd = attached_evd(s, cno) };
+	DAT_EVENT event;
+	DAT_COUNT more;
+
+	check_subtype(dat_evd_free(s->recv_evd), DAT_INVALID_STATE_EVD_IN_USE);
+	check_subtype(dat_cno_free(cno), DAT_INVALID_STATE_CNO_IN_USE);
+	waiter_start(&waiter);
+	check_subtype(dat_evd_dequeue(waiter.evd, &event), DAT_INVALID_STATE_EVD_WAITER);
+	check_subtype(dat_evd_wait(waiter.evd, 0, 1, &event, &more), DAT_INVALID_STATE_EVD_WAITER);
+	must(dat_evd_set_unwaitable(waiter.evd));
+	check_subtype(waiter_join(&waiter), DAT_INVALID_STATE_EVD_UNWAITABLE);
+	check_subtype(dat_evd_wait(waiter.evd, 0, 1, &event, &more),
+		      DAT_INVALID_STATE_EVD_UNWAITABLE);
+}
+
+CASE(subtype, null_output, SIDE, HEADERS,
+     "A call for events that has no place for a result names that argument.")
+{
+	DAT_CNO_HANDLE cno = cno_new(s);
+
+	check_subtype(dat_cno_trigger(cno, NULL), DAT_INVALID_ARG2);
+	check_subtype(dat_cno_wait(cno, 0, NULL), DAT_INVALID_ARG3);
+	check_subtype(dat_evd_dequeue(s->recv_evd, NULL), DAT_INVALID_ARG2);
+	check_subtype(dat_evd_wait(s->recv_evd, 0, 1, NULL, &(DAT_COUNT){ 0 }), DAT_INVALID_ARG4);
+	check_subtype(dat_evd_wait(s->recv_evd, 0, 1, &(DAT_EVENT){ 0 }, NULL), DAT_INVALID_ARG5);
+}

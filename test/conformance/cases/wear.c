@@ -44,6 +44,27 @@ CASE(handle, frees_leak_nothing, SIDE, ADVISED,
 	}
 }
 
+CASE(handle, stays_invalid, SIDE, ADVISED,
+     "A freed handle is not given out again before 256 more of its kind have been freed, however many were before it.")
+{
+	DAT_CNO_HANDLE freed[600];
+	size_t count = 0;
+
+	/* The last 300 are kept, which uses up what the provider has in stock. */
+	for (size_t i = 0; i < ARRAY_SIZE(freed) + 300; i++) {
+		DAT_CNO_HANDLE cno = cno_new(s);
+		size_t age = 0;
+
+		while (age < count && freed[count - 1 - age] != cno)
+			age++;
+		expect(age == count || age >= 256);
+		if (count < ARRAY_SIZE(freed)) {
+			must(dat_cno_free(cno));
+			freed[count++] = cno;
+		}
+	}
+}
+
 CASE(lmr, many_files, SIDE, ADVISED,
      "LMRs in more files than a process may have open leave it most of its descriptors.")
 {
