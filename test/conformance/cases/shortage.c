@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Calls that find no descriptor or no memory left. */
-#include "test/conformance/cases/cases.h"
+#include <fcntl.h>
 
-#define succeeds_or_lacks(call) expect_status(call, DAT_SUCCESS, DAT_INSUFFICIENT_RESOURCES)
+#include "test/conformance/cases/cases.h"
 
 /* For a single role: a message goes from s->ep to a new EP of the same side. */
 static void expect_usable(struct side *s)
@@ -45,6 +45,8 @@ CASE(shortage, open, NONE, ADVISED,
 		}
 		expect_eventually(count_entries(DESCRIPTORS, NULL) <= descriptors);
 		expect_eventually(count_entries(TASKS, NULL) <= threads);
+		/* An open that is undone half-way must not take a field of 0 for a descriptor. */
+		expect_ge(fcntl(STDIN_FILENO, F_GETFD), 0);
 	}
 }
 
@@ -297,8 +299,10 @@ TABLE(shortage, no_memory, makers, SIDE, ADVISED,
 	/* So that the provider has some in stock, and fails later than at its first step. */
 	must(row->make(s, &made[count++]));
 	use_up_memory();
-	while (count < ARRAY_SIZE(made) - 1 && succeeds_or_lacks(row->make(s, &made[count])))
-		count++;
+	/* Refusals may use up that stock too, and the next then comes from another step. */
+	for (size_t tries = 2; tries < ARRAY_SIZE(made); tries++)
+		if (succeeds_or_lacks(row->make(s, &made[count])))
+			count++;
 	end_shortage();
 	must(row->make(s, &made[count++]));
 	while (count)
