@@ -113,9 +113,13 @@ datconform_SOURCES = \
 	test/conformance/cases/handshake.c \
 	test/conformance/cases/host.c \
 	test/conformance/cases/ia.c \
+	test/conformance/cases/idle.c \
 	test/conformance/cases/interrupted.c \
 	test/conformance/cases/invalidate.c \
+	test/conformance/cases/keys.c \
+	test/conformance/cases/limits.c \
 	test/conformance/cases/listen.c \
+	test/conformance/cases/lobby.c \
 	test/conformance/cases/lookup.c \
 	test/conformance/cases/many.c \
 	test/conformance/cases/mapping.c \
@@ -127,6 +131,8 @@ datconform_SOURCES = \
 	test/conformance/cases/overlap.c \
 	test/conformance/cases/parting.c \
 	test/conformance/cases/pause.c \
+	test/conformance/cases/ports.c \
+	test/conformance/cases/private_data.c \
 	test/conformance/cases/process.c \
 	test/conformance/cases/protection.c \
 	test/conformance/cases/read_into.c \
@@ -135,6 +141,7 @@ datconform_SOURCES = \
 	test/conformance/cases/relay.c \
 	test/conformance/cases/release.c \
 	test/conformance/cases/rmr.c \
+	test/conformance/cases/scarce_events.c \
 	test/conformance/cases/service.c \
 	test/conformance/cases/shortage.c \
 	test/conformance/cases/signals.c \
@@ -142,11 +149,14 @@ datconform_SOURCES = \
 	test/conformance/cases/sleepers.c \
 	test/conformance/cases/slow_agent.c \
 	test/conformance/cases/srq.c \
+	test/conformance/cases/srq_ep.c \
 	test/conformance/cases/state.c \
 	test/conformance/cases/stranger.c \
 	test/conformance/cases/stream.c \
 	test/conformance/cases/subtypes.c \
+	test/conformance/cases/tentative.c \
 	test/conformance/cases/transfer.c \
+	test/conformance/cases/triggers.c \
 	test/conformance/cases/unwanted.c \
 	test/conformance/cases/vectors.c \
 	test/conformance/cases/watermark.c \

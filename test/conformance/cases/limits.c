@@ -2,66 +2,39 @@
 /* Calls that meet an IA's limit on objects, or the end of what the process may have. */
 #include "test/conformance/cases/cases.h"
 
-enum {
-	MEMORY_PER_OBJECT =
-		2048, /* several times what one takes, so that other programs have room */
-	LONGEST_FILL = 10 * SECOND,
-};
+#define LONGEST_FILL (10 * SECOND)
 
-static const struct {
-	struct row row;
-	DAT_HANDLE_TYPE type;
-	size_t limit;
-	DAT_COUNT in_side;
-} counted[] = {
-	{ ROW("pz"), DAT_HANDLE_TYPE_PZ, offsetof(DAT_IA_ATTR, max_pzs), 1 },
-	{ ROW("rmr", .needs = PZ_SCOPED_RMRS), DAT_HANDLE_TYPE_RMR,
-	  offsetof(DAT_IA_ATTR, max_rmrs) },
-	{ ROW("srq", .needs = SRQS), DAT_HANDLE_TYPE_SRQ, offsetof(DAT_IA_ATTR, max_srqs) },
-};
-
-static DAT_RETURN try_create(const struct side *s, DAT_HANDLE_TYPE type, DAT_HANDLE *out)
+CASE(pz, limit, SIDE, ADVISED,
+     "Software makes as many PZs as its IA reports, and then gives INSUFFICIENT_RESOURCES until one is freed.")
 {
-	if (type == DAT_HANDLE_TYPE_PZ)
-		return dat_pz_create(s->ia, out);
-	if (type == DAT_HANDLE_TYPE_RMR)
-		return dat_rmr_create(s->pz, out);
-	if (type == DAT_HANDLE_TYPE_EP)
-		return ep_create(s, NULL, out);
-	return dat_srq_create(s->ia, s->pz, &(DAT_SRQ_ATTR){ 1, 1, DAT_SRQ_LW_DEFAULT }, out);
-}
-
-static void need_room_for(DAT_COUNT objects)
-{
-	const uint64_t memory = (uint64_t)sysconf(_SC_AVPHYS_PAGES) * (uint64_t)getpagesize();
-
-	if (SANITIZED || memory / MEMORY_PER_OBJECT < (uint64_t)objects)
-		role_skip("there may not be memory for %d objects", objects);
-}
-
-TABLE(ia, object_limit, counted, SIDE, ADVISED,
-      "Software makes as many objects as its IA reports, and then gives INSUFFICIENT_RESOURCES until one is freed.")
-{
-	const DAT_COUNT limit =
-		*(const DAT_COUNT *)(const void *)((const char *)&s->ia_attr + row->limit);
+	const DAT_COUNT limit = s->ia_attr.max_pzs;
 	const uint64_t end = now() + LONGEST_FILL;
-	DAT_HANDLE last = DAT_HANDLE_NULL;
+	DAT_PZ_HANDLE last = DAT_HANDLE_NULL;
 
 	if (!fabric_is(s, "software"))
 		role_skip("other programs share a device's limits");
-	need_room_for(limit);
-	for (DAT_COUNT count = row->in_side; count < limit; count++) {
-		const DAT_RETURN status = try_create(s, row->type, &last);
+	if (SANITIZED)
+		role_skip("a sanitizer needs too much memory for %d PZs", limit);
+	/* The side has one. */
+	for (DAT_COUNT count = 1; count < limit; count++) {
+		const DAT_RETURN status = dat_pz_create(s->ia, &last);
 
 		if (DAT_GET_SUBTYPE(status) == DAT_RESOURCE_MEMORY ||
 		    (count % 1024 == 0 && now() > end))
-			role_skip("this host is too small or too slow for %d objects", limit);
+			role_skip("this host is too small or too slow for %d PZs", limit);
 		if (status != DAT_SUCCESS)
 			expect_eq(count, limit);
 	}
-	expect_status(try_create(s, row->type, &(DAT_HANDLE){ NULL }), DAT_INSUFFICIENT_RESOURCES);
-	must(object_free(last, row->type));
-	must(try_create(s, row->type, &last));
+	expect_status(dat_pz_create(s->ia, &(DAT_PZ_HANDLE){ NULL }), DAT_INSUFFICIENT_RESOURCES);
+	must(dat_pz_free(last));
+	must(dat_pz_create(s->ia, &last));
+}
+
+static DAT_RETURN try_create(const struct side *s, DAT_HANDLE_TYPE type, DAT_HANDLE *out)
+{
+	if (type == DAT_HANDLE_TYPE_EP)
+		return ep_create(s, NULL, out);
+	return dat_srq_create(s->ia, s->pz, &(DAT_SRQ_ATTR){ 1, 1, DAT_SRQ_LW_DEFAULT }, out);
 }
 
 /* These need memory for their queues as well as for themselves. */
