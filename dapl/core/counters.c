@@ -28,8 +28,6 @@ struct reading {
 static void read_ia(struct ia *ia, struct reading *out)
 {
 	const uint64_t *tallies = ia->tallies;
-	const uint64_t own_evds =
-		(ia->sink != NULL) + (ia->async_evd && ia->async_evd->obj.ia == ia ? 1U : 0U);
 
 	out->count = DCNT_IA_ALL_COUNTERS;
 	out->at_reset = &ia->counters_at_reset;
@@ -41,7 +39,8 @@ static void read_ia(struct ia *ia, struct reading *out)
 	SET_LIVES(EVD);
 	SET_LIVES(EP);
 	SET_LIVES(SRQ);
-	out->values[DCNT_IA_EVD_CREATE] -= own_evds;
+	out->values[DCNT_IA_EVD_CREATE] -= tallies[TALLY_OWN_EVDS_MADE];
+	out->values[DCNT_IA_EVD_FREE] -= tallies[TALLY_OWN_EVDS_FREED];
 	out->values[DCNT_IA_PSP_CREATE] -= tallies[TALLY_PUBLIC_ANY];
 	SET(DCNT_IA_PSP_CREATE_ANY, tallies[TALLY_PUBLIC_ANY]);
 	SET(DCNT_IA_SP_CR, ia->created[DAT_HANDLE_TYPE_CR]);

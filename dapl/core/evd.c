@@ -48,12 +48,7 @@ void evd_add_urgency(struct evd *evd, int change)
 	evd_unlock(evd);
 }
 
-bool evd_is_providers(const struct evd *evd)
-{
-	return evd->discards || evd == evd->obj.ia->async_evd;
-}
-
-DAT_RETURN evd_new(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct evd **out)
+static DAT_RETURN evd_new(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct evd **out)
 {
 	if (!ia_allows(ia, "the length of an EVD", length, EVD_LENGTH_MAX) ||
 	    !ia_has_room(ia, DAT_HANDLE_TYPE_EVD, ia->attr.max_evds))
@@ -82,13 +77,24 @@ DAT_RETURN evd_new(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct 
 	return ret;
 }
 
+DAT_RETURN evd_new_own(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct evd **out)
+{
+	const DAT_RETURN ret = evd_new(ia, length, flags, out);
+
+	if (ret == DAT_SUCCESS) {
+		(*out)->is_providers = true;
+		ia->tallies[TALLY_OWN_EVDS_MADE]++;
+	}
+	return ret;
+}
+
 /* Where EVDs share locks, one sink for all would tie together EPs that are unrelated. */
 DAT_RETURN evd_sink_beside(struct ia *ia, struct evd *other, struct evd **out)
 {
 	struct evd **sink = other && transport.share_lock ? &other->sink : &ia->sink;
 
 	if (!*sink) {
-		const DAT_RETURN ret = evd_new(ia, 1, DAT_EVD_DEFAULT_FLAG, sink);
+		const DAT_RETURN ret = evd_new_own(ia, 1, DAT_EVD_DEFAULT_FLAG, sink);
 
 		if (ret != DAT_SUCCESS)
 			return ret;
@@ -126,6 +132,7 @@ static void destroy_one(struct evd *evd)
 {
 	struct cno *cno = evd->cno;
 
+	evd->obj.ia->tallies[TALLY_OWN_EVDS_FREED] += evd->is_providers;
 	object_withdraw(&evd->obj);
 	evd_lock(evd);
 	evd_set_indirect(evd, INDIRECT_NO_COMPLETIONS, true);
@@ -186,7 +193,7 @@ DAT_RETURN evd_free(DAT_EVD_HANDLE evd_handle)
 
 	if (!ia)
 		return BAD_HANDLE_AT(1);
-	if (evd_is_providers(evd))
+	if (evd->is_providers)
 		return BAD_STATE(EVD_ASYNC);
 	if (evd->users)
 		return BAD_STATE(EVD_IN_USE);

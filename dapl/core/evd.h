@@ -54,7 +54,7 @@ struct evd {
 	};
 	bool notified;	 /* an event that may wake the waiter has come since it began */
 	bool wait_ended; /* made unwaitable since the waiter began, if only for a moment */
-	bool disabled, unwaitable, discards;
+	bool disabled, unwaitable, discards, is_providers;
 	unsigned urgency; /* reasons to notice completions even though nobody asks for them */
 	/* Work queues that feed the EVD, and those of them whose completions may wake nobody. */
 	unsigned streams, solicited_streams, unsignalled_streams;
@@ -71,9 +71,9 @@ struct evd {
 	struct lock own_lock;
 };
 
-DAT_RETURN evd_new(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct evd **out);
+/* One that the consumer has not asked for and cannot free: a sink, or the asynchronous EVD. */
+DAT_RETURN evd_new_own(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct evd **out);
 void evd_destroy(struct evd *evd);
-bool evd_is_providers(const struct evd *evd);
 /* Gives an EVD that discards its events, for an EP that lacks one. Its other may be NULL. */
 DAT_RETURN evd_sink_beside(struct ia *ia, struct evd *other, struct evd **out);
 /* Under the IA's lock, the EVD's, and the new one. */

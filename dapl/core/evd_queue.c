@@ -47,7 +47,7 @@ void evd_make_room(struct evd *evd)
 		evd_pop(evd, &unwanted);
 	}
 	/* Once for each time that the queue goes past its length. */
-	if (evd_count(evd) != evd->length || evd == ia->async_evd)
+	if (evd_count(evd) != evd->length || evd->is_providers)
 		return;
 	log_info("an EVD of length %u has overflowed; its events are kept", evd->length);
 	ia_post_async(ia, DAT_ASYNC_ERROR_EVD_OVERFLOW, evd, DAT_EVD_OVERFLOW_ERROR);

@@ -77,6 +77,13 @@ DAT_IA_HANDLE ia_public_handle(struct ia *ia)
 	return dats_get_ia_handle(ia, &handle) == DAT_SUCCESS ? handle : ia;
 }
 
+DAT_EVD_HANDLE ia_async_handle(const struct ia *ia)
+{
+	return ia->async_evd && object_survives(&ia->async_evd->obj, ia->async_serial)
+		       ? ia->async_evd
+		       : DAT_EVD_OUT_OF_SCOPE;
+}
+
 void ia_post_async(struct ia *ia, DAT_EVENT_NUMBER number, DAT_HANDLE subject, DAT_COUNT reason)
 {
 	const DAT_EVENT_DATA data = { .asynch_error_event_data = { subject, reason } };
@@ -197,8 +204,8 @@ static DAT_RETURN ia_start(struct ia *ia, DAT_COUNT async_length, DAT_EVD_HANDLE
 	ia_describe(ia);
 
 	if (!async_handle)
-		ret = evd_new(ia, async_length ? async_length : ASYNC_LENGTH_DEFAULT,
-			      DAT_EVD_ASYNC_FLAG, &ia->async_evd);
+		ret = evd_new_own(ia, async_length ? async_length : ASYNC_LENGTH_DEFAULT,
+				  DAT_EVD_ASYNC_FLAG, &ia->async_evd);
 	else if (async_handle != DAT_EVD_ASYNC_EXISTS)
 		ia->async_evd = async_handle;
 	if (ia->async_evd)
@@ -265,7 +272,7 @@ DAT_RETURN ia_open(DAT_NAME_PTR name, DAT_COUNT async_length, DAT_EVD_HANDLE *as
 	const DAT_RETURN ret = ia_start(ia, async_length, *async_handle);
 
 	if (ret == DAT_SUCCESS) {
-		*async_handle = ia->async_evd ? ia->async_evd : DAT_EVD_OUT_OF_SCOPE;
+		*async_handle = ia_async_handle(ia);
 		*out = ia;
 		lock_release(&ia->lock);
 		if (ia->strict)
@@ -283,7 +290,7 @@ static bool made_by_provider(const struct object *object, DAT_HANDLE_TYPE type)
 		return ((const struct ep *)object)->state ==
 		       DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING;
 	return type == DAT_HANDLE_TYPE_CR ||
-	       (type == DAT_HANDLE_TYPE_EVD && evd_is_providers((const struct evd *)object));
+	       (type == DAT_HANDLE_TYPE_EVD && ((const struct evd *)object)->is_providers);
 }
 
 static bool has_consumer_objects(const struct ia *ia)

@@ -55,8 +55,10 @@ struct features {
 	bool read_needs_remote_write;
 };
 
-/* What connections have come to, for the counters. */
+/* What the counters need beyond the numbers of objects. */
 enum tally {
+	TALLY_OWN_EVDS_MADE,
+	TALLY_OWN_EVDS_FREED,
 	TALLY_PUBLIC_ANY,
 	TALLY_REQUESTED,
 	TALLY_ACCEPTED,
@@ -167,6 +169,8 @@ static inline bool ia_has_room(const struct ia *ia, DAT_HANDLE_TYPE type, DAT_CO
 			 (int64_t)(ia->created[type] - ia->freed[type]) + 1, limit);
 }
 
+/* DAT_EVD_OUT_OF_SCOPE if the IA has none, or had that of another IA which has been closed. */
+DAT_EVD_HANDLE ia_async_handle(const struct ia *ia);
 /* Callable under any lock that precedes the asynchronous EVD's. */
 void ia_post_async(struct ia *ia, DAT_EVENT_NUMBER number, DAT_HANDLE subject, DAT_COUNT reason);
 

@@ -131,7 +131,7 @@ DAT_RETURN ia_query(DAT_IA_HANDLE ia_handle, DAT_EVD_HANDLE *async_handle, DAT_I
 	if (provider_mask && !provider_attr)
 		return BAD_ARGUMENT(6);
 	if (async_handle)
-		*async_handle = ia->async_evd ? ia->async_evd : DAT_EVD_OUT_OF_SCOPE;
+		*async_handle = ia_async_handle(ia);
 	if (ia_mask)
 		*ia_attr = ia->attr;
 	if (provider_mask)

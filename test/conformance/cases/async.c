@@ -96,7 +96,7 @@ CASE(ia, async_evd_overflows, SIDE, ADVISED,
 }
 
 CASE(ia, given_async_evd_gone, SIDE, ADVISED,
-     "An IA outlives the one whose asynchronous EVD it was given, and its events reach no EVD that is made later.",
+     "An IA outlives the one whose asynchronous EVD it was given, and takes no EVD that is made later for that one.",
      .needs = LOW_WATERMARK)
 {
 	struct side second = open_with_same_evd(s);
@@ -106,11 +106,13 @@ CASE(ia, given_async_evd_gone, SIDE, ADVISED,
 	DAT_SRQ_HANDLE srq = srq_new(&second, 1);
 
 	side_close(s);
-	side_open_ia(s);
 	/* Enough for a provider to use the memory of the EVD again. */
 	for (int i = 0; i < 300; i++) {
-		DAT_EVD_HANDLE evd = evd_new(s, 1, DAT_EVD_SOFTWARE_FLAG);
+		DAT_EVD_HANDLE evd = evd_new(&second, 1, DAT_EVD_SOFTWARE_FLAG);
+		DAT_EVD_HANDLE reported;
 
+		must(dat_ia_query(second.ia, &reported, 0, NULL, 0, NULL));
+		expect(reported != evd);
 		must(dat_srq_set_lw(srq, 1));
 		expect_empty(evd);
 		must(dat_evd_free(evd));

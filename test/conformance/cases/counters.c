@@ -318,7 +318,7 @@ CASE(counters, reset_again, SIDE, HEADERS,
 }
 
 CASE(counters, ia_without_evds, SIDE, HEADERS,
-     "Once EPs that lacked an EVD are gone, and their own EVDs too, an IA counts no more EVDs than it had.",
+     "An IA counts the EVDs of its consumer alone, whatever it uses for EPs that lack one.",
      .needs = COUNTERS)
 {
 	const uint64_t before = counter(s->ia, DCNT_IA_EVD_CREATE, false);
@@ -330,8 +330,8 @@ CASE(counters, ia_without_evds, SIDE, HEADERS,
 	for (size_t i = 0; i < ARRAY_SIZE(eps); i++)
 		must(dat_ep_free(eps[i]));
 	must(dat_evd_free(evd));
-	expect_eq(counter(s->ia, DCNT_IA_EVD_FREE, false),
-		  counter(s->ia, DCNT_IA_EVD_CREATE, false) - before);
+	expect_eq(counter(s->ia, DCNT_IA_EVD_CREATE, false), before + 1);
+	expect_eq(counter(s->ia, DCNT_IA_EVD_FREE, false), 1);
 }
 
 CASE(counters, ep_flushes, SIDE, HEADERS,
