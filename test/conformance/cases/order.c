@@ -281,3 +281,29 @@ CASE(write_immed, uses_a_receive, CONNECTED, HEADERS,
 	}
 	pair_ping(s);
 }
+
+static const struct {
+	struct row row;
+	size_t first, second;
+} write_lengths[] = { { ROW("empty_first"), 0, 100 }, { ROW("empty_second"), 100, 0 } };
+
+TABLE(write_immed, waits_beside_empty, write_lengths, CONNECTED, HEADERS,
+      "An empty write with immediate data and another one wait for their receives, and each reports its own length.",
+      .needs = IMMEDIATE_DATA | LATE_RECEIVE)
+{
+	const size_t lengths[] = { row->first, row->second };
+
+	for (uint32_t i = 0; s->active && i < 2; i++)
+		post(s, WRITE_IMMED, .length = lengths[i], .no_iov = !lengths[i], .cookie = i,
+		     .immediate = i);
+	peer_sync(s);
+	if (!s->active) {
+		expect_quiet(s->recv_evd);
+		post_many(s, RECV, 2, 1);
+	}
+	for (uint32_t i = 0; i < 2; i++)
+		if (s->active)
+			expect_done(s, WRITE_IMMED, i, lengths[i]);
+		else
+			expect_immediate(s, i, lengths[i], i);
+}
