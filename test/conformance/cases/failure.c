@@ -70,9 +70,7 @@ CASE(failure, initiator_is_stopped, CONNECTED, ADVISED,
 	expect_closed(s);
 }
 
-CASE(failure, stops_burst, CONNECTED, RELIED_ON,
-     "Nothing behind a refused write is carried out, also if it all arrives at once.",
-     .cites = "any-program")
+static void refuse_head_of_burst(struct side *s, enum op op)
 {
 	if (!s->active)
 		post(s, RECV, .length = 8);
@@ -81,7 +79,7 @@ CASE(failure, stops_burst, CONNECTED, RELIED_ON,
 		DAT_RMR_TRIPLET remote = outside(s);
 
 		memset(s->buffer->bytes, 0, BUFFER_SIZE);
-		post(s, WRITE, .length = 8, .remote = &remote);
+		post(s, op, .offset = 20000, .length = 8, .remote = &remote);
 		post(s, WRITE, .length = 20000);
 		post(s, SEND, .length = 8);
 		end_pause(s);
@@ -92,6 +90,24 @@ CASE(failure, stops_burst, CONNECTED, RELIED_ON,
 			   CONNECTION_ERRORS);
 		expect_blank(s->buffer->bytes, BUFFER_SIZE);
 	}
+}
+
+CASE(failure, stops_burst, CONNECTED, RELIED_ON,
+     "Nothing behind a refused write is carried out, also if it all arrives at once.",
+     .cites = "any-program")
+{
+	refuse_head_of_burst(s, WRITE);
+}
+
+static const struct request_kind fetches[] = { { READ_ROW },
+					       { ROW("atomic", .needs = ATOMICS), FETCH_ADD } };
+
+/* An iWARP adapter may judge a read only when it comes to answer it. */
+TABLE(failure, fetch_stops_burst, fetches, CONNECTED, ADVISED,
+      "Nothing behind a refused read or atomic is carried out, also if it all arrives at once.",
+      .needs = WRITE_PLACED)
+{
+	refuse_head_of_burst(s, row->op);
 }
 
 static const struct {
@@ -214,6 +230,40 @@ TABLE(failure, breaks_receiver, overruns, CONNECTED, ADVISED,
 	expect_end(s, RECV, 0, DAT_DTO_ERR_LOCAL_LENGTH);
 	expect_flushed(s, RECV, 1);
 	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+}
+
+static const struct {
+	struct row row;
+	bool by_sender;
+	DAT_CLOSE_FLAGS how;
+} partings[] = { { ROW("sender_left"), true, DAT_CLOSE_ABRUPT_FLAG },
+		 { ROW("sender_drains"), true, DAT_CLOSE_GRACEFUL_FLAG },
+		 { ROW("receiver_drains"), false, DAT_CLOSE_GRACEFUL_FLAG } };
+
+TABLE(failure, overrun_at_parting, partings, CONNECTED, ADVISED,
+      "A send that has succeeded, and proves too long for a receive that is posted during the disconnect, fails that receive and gives BROKEN.",
+      .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	pair_claim(s, settings.send_window, "--send-window",
+		   "how much completes before it has a receive");
+	if (s->active) {
+		post_many(s, SEND, 3, 100);
+		expect_many_done(s, SEND, 3, 100);
+	}
+	peer_sync(s);
+	if (s->active == row->by_sender)
+		must(dat_ep_disconnect(s->ep, row->how));
+	peer_sync(s);
+	if (!s->active) {
+		usleep(QUIET_TIME);
+		for (uint64_t i = 0; i < 3; i++)
+			post(s, RECV, .length = i == 1 ? 99 : 100, .cookie = i);
+		expect_done(s, RECV, 0, 100);
+		expect_end(s, RECV, 1, DAT_DTO_ERR_LOCAL_LENGTH);
+		expect_flushed(s, RECV, 2);
+	}
+	if (!s->active || row->how == DAT_CLOSE_GRACEFUL_FLAG)
+		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 }
 
 static const struct {

@@ -125,6 +125,63 @@ CASE(outcome, drains_cross, PAIR, RELIED_ON,
 	}
 }
 
+/* For both roles: the active one's send succeeds with no receive. */
+static void send_unreceived(const struct side *s)
+{
+	pair_claim(s, settings.send_window, "--send-window",
+		   "how much completes before it has a receive");
+	if (s->active) {
+		post(s, SEND, .length = LENGTH);
+		expect_done(s, SEND, 0, LENGTH);
+	}
+	peer_sync(s);
+}
+
+CASE(outcome, second_drain_adds_sends, CONNECTED, ADVISED,
+     "An end that disconnects gracefully after its peer has begun to still finishes a send that the peer's disconnect had held up.",
+     .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	prepare_long(s, s->active);
+	send_unreceived(s);
+	if (s->active)
+		post(s, SEND, .length = LONG, .cookie = 1);
+	/* Each end has the time to hear of the other's disconnect before the next step. */
+	for (int turn = 0; turn < 2; turn++) {
+		if (s->active == turn)
+			must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+		peer_sync(s);
+		usleep(scaled(QUIET_TIME));
+		for (int i = 0; i < 100; i++)
+			expect_empty(s->recv_evd);
+	}
+	if (!s->active) {
+		post(s, RECV, .length = LENGTH);
+		expect_done(s, RECV, 0, LENGTH);
+		post(s, RECV, .length = LONG, .cookie = 1);
+	}
+	expect_done(s, s->active ? SEND : RECV, 1, LONG);
+	expect_disconnected(s);
+	expect_pattern(s->buffer->bytes, LONG, 1);
+}
+
+CASE(outcome, drain_outlasts_pause, CONNECTED, ADVISED,
+     "A graceful disconnect that has received all that waited gives DISCONNECTED, also if the peer is then stopped for seconds.",
+     .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	role_allow_time(2);
+	send_unreceived(s);
+	pair_pause(s, s->active, GOES_ON);
+	if (!s->active) {
+		expect_quiet(s->recv_evd);
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+		post(s, RECV, .length = LENGTH);
+		expect_done(s, RECV, 0, LENGTH);
+		usleep(4 * SLOW);
+		end_pause(s);
+	}
+	expect_disconnected(s);
+}
+
 CASE(ep, freed_with_backlog, CONNECTED, ADVISED,
      "A busy EP is freed while the messages of a peer that has left wait for it, and the next connection works for seconds.",
      .needs = LATE_RECEIVE)

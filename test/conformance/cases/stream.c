@@ -194,6 +194,40 @@ TABLE(stream, backlog, runs, PAIR, RELIED_ON,
 	}
 }
 
+TABLE(stream, behind_late_send, accesses, PAIR, RELIED_ON,
+      "Hundreds of accesses that have waited behind one send all succeed when that gets its receive.",
+      .needs = LATE_RECEIVE, .cites = "any-program")
+{
+	const struct run *run = &runs[0];
+
+	connect_for(s, run);
+
+	const size_t count = s->depth - 1U;
+
+	/* The second round finds the provider's queues in use, and part of the way round. */
+	for (uint64_t round = 0; round < 2; round++) {
+		const size_t accesses_now = round ? count : MIN(count, (size_t)5);
+
+		if (is_source(s, row->op))
+			pattern_fill(s->buffer->bytes, count * run->length, round);
+		peer_sync(s);
+		if (s->active) {
+			post(s, SEND, .no_iov = true);
+			post_many(s, row->op, accesses_now, run->length);
+		}
+		peer_sync(s);
+		if (!s->active) {
+			expect_quiet(s->recv_evd);
+			post(s, RECV, .no_iov = true);
+		}
+		expect_done(s, s->active ? SEND : RECV, 0, 0);
+		if (s->active)
+			expect_many_done(s, row->op, accesses_now, run->length);
+		pair_run(s, SEND);
+		expect_pattern(s->buffer->bytes, accesses_now * run->length, round);
+	}
+}
+
 CASE(stream, passes_backlog, CONNECTED, RELIED_ON,
      "Megabytes of sends go one way while as much waits for a receive in the other.",
      .needs = LATE_RECEIVE, .cites = "any-program")
