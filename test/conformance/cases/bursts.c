@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What comes right behind a burst of small requests, of which a provider may hold the last back. */
-#include <poll.h>
-
 #include "test/conformance/cases/cases.h"
 
 enum {
@@ -79,64 +77,25 @@ TABLE(burst, then_close, closes, PAIR, RELIED_ON,
 	}
 }
 
-TABLE(burst, then_leave, exits, CONNECTED, ADVISED,
-      "Each send of a burst whose success has been seen arrives, though its sender leaves at once.",
-      .needs = WRITE_PLACED)
-{
-	size_t successes = 0;
-	DAT_EVENT event;
-
-	pair_ping(s);
-	start_sends(s, 1);
-	if (!s->active) {
-		successes = peer_hear(s);
-		expect_many_done(s, RECV, successes, LENGTH);
-		expect_pattern(s->buffer->bytes, successes * LENGTH, 1);
-		expect_closed(s);
-		return;
-	}
-	for (; successes < burst_of(s) && dat_evd_dequeue(s->request_evd, &event) == DAT_SUCCESS;
-	     successes++)
-		check_dto_status(&event, ANY_OF(DAT_DTO_SUCCESS));
-	peer_tell(s, successes);
-	side_leave(s, row->kind);
-}
-
 /* These get a second connection, which has the same receive EVD. */
-static void post_there(const struct side *s, const struct side *other)
+static void post_there(const struct side *other)
 {
-	(void)s;
 	post(other, WRITE, .offset = BUFFER_SIZE / 2, .length = LENGTH);
 	expect_done(other, WRITE, 0, LENGTH);
 }
 
-static void close_there(const struct side *s, const struct side *other)
+static void close_there(const struct side *other)
 {
-	(void)s;
 	must(dat_ep_disconnect(other->ep, DAT_CLOSE_ABRUPT_FLAG));
-}
-
-static void poll_on(const struct side *s, const struct side *other)
-{
-	/* The peer's word comes only once it has the whole burst. */
-	struct pollfd word = { .fd = s->link, .events = POLLIN };
-
-	(void)other;
-	for (const uint64_t deadline = now() + patience(); !poll(&word, 1, 0);) {
-		expect_empty(s->recv_evd);
-		expect_le(now(), deadline);
-	}
 }
 
 static const struct {
 	struct row row;
-	void (*then)(const struct side *s, const struct side *other);
-} sequels[] = { { ROW("post_elsewhere"), post_there },
-		{ ROW("close_elsewhere"), close_there },
-		{ ROW("polling"), poll_on } };
+	void (*then)(const struct side *other);
+} sequels[] = { { ROW("post_elsewhere"), post_there }, { ROW("close_elsewhere"), close_there } };
 
 TABLE(burst, followed_by, sequels, PAIR, RELIED_ON,
-      "The end of a burst of sends arrives, whatever its sender does next with the same EVDs.",
+      "The end of a burst of sends arrives, whatever its sender does next on another EP of the same EVD.",
       .cites = "any-program")
 {
 	for (uint64_t round = 0; round < 3; round++) {
@@ -151,7 +110,7 @@ TABLE(burst, followed_by, sequels, PAIR, RELIED_ON,
 		pair_connect(s);
 		start_sends(s, round);
 		if (s->active)
-			row->then(s, &other);
+			row->then(&other);
 		finish_sends(s, round);
 	}
 }

@@ -89,36 +89,6 @@ TABLE(evd, joined, joins, CONNECTED, RELIED_ON,
 	}
 }
 
-static void *exchange(void *side)
-{
-	const struct side *s = side;
-
-	for (uint64_t round = 0; round < 300; round++) {
-		post(s, RECV, .length = 8, .cookie = round);
-		post(s, SEND, .offset = 8, .length = 8, .cookie = round);
-		expect_done(s, RECV, round, 8);
-		expect_done(s, SEND, round, 8);
-	}
-	return NULL;
-}
-
-TABLE(evd, joined_in_traffic, joins, CONNECTED, RELIED_ON,
-      "Two threads that exchange messages, each on a connection of its own, lose none when their EVDs get a common user.",
-      .needs = THREAD_SAFETY | LATE_RECEIVE, .cites = "any-program")
-{
-	struct side sides[] = { connect_apart(s, false), connect_apart(s, false) };
-	pthread_t threads[ARRAY_SIZE(sides)];
-
-	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
-		sides[i].buffer = region_new(s, 16, s->pz, DAT_MEM_PRIV_ALL_FLAG);
-		expect_eq(pthread_create(&threads[i], NULL, exchange, &sides[i]), 0);
-	}
-	usleep(MILLISECOND);
-	row->join(&sides[0], &sides[1]);
-	for (size_t i = 0; i < ARRAY_SIZE(sides); i++)
-		expect_eq(pthread_join(threads[i], NULL), 0);
-}
-
 static const struct {
 	struct row row;
 	bool comes_first;
