@@ -138,19 +138,24 @@ static void send_unreceived(const struct side *s)
 }
 
 CASE(outcome, second_drain_adds_sends, CONNECTED, ADVISED,
-     "An end that disconnects gracefully after its peer has begun to still finishes a send that the peer's disconnect had held up.",
+     "An end that disconnects gracefully after its peer has begun to still finishes the requests that the peer's disconnect had held up.",
      .needs = LATE_RECEIVE | WRITE_PLACED)
 {
 	prepare_long(s, s->active);
 	send_unreceived(s);
-	if (s->active)
+	if (s->active) {
 		post(s, SEND, .length = LONG, .cookie = 1);
-	/* Each end has the time to hear of the other's disconnect before the next step. */
+		/* The fence keeps the disconnect waiting while the first is answered. */
+		for (uint64_t cookie = 2; cookie < 4; cookie++)
+			post(s, READ, .offset = LONG, .length = 8, .cookie = cookie,
+			     .flags = DAT_COMPLETION_BARRIER_FENCE_FLAG);
+	}
+	/* Each end has the time to hear of the other's disconnect. The first waits only seconds. */
 	for (int turn = 0; turn < 2; turn++) {
 		if (s->active == turn)
 			must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
 		peer_sync(s);
-		usleep(scaled(QUIET_TIME));
+		usleep(turn ? scaled(QUIET_TIME) : QUIET_TIME);
 		for (int i = 0; i < 100; i++)
 			expect_empty(s->recv_evd);
 	}
@@ -160,6 +165,8 @@ CASE(outcome, second_drain_adds_sends, CONNECTED, ADVISED,
 		post(s, RECV, .length = LONG, .cookie = 1);
 	}
 	expect_done(s, s->active ? SEND : RECV, 1, LONG);
+	for (uint64_t cookie = 2; s->active && cookie < 4; cookie++)
+		expect_done(s, READ, cookie, 8);
 	expect_disconnected(s);
 	expect_pattern(s->buffer->bytes, LONG, 1);
 }
