@@ -307,3 +307,21 @@ TABLE(write_immed, waits_beside_empty, write_lengths, CONNECTED, HEADERS,
 		else
 			expect_immediate(s, i, lengths[i], i);
 }
+
+CASE(read, lenient_depth, PAIR, ADVISED,
+     "A lenient provider serves more reads at once than its EP's max_rdma_read_in.",
+     .needs = LENIENCY)
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+
+	attr.max_rdma_read_in = s->active ? attr.max_rdma_read_in : 1;
+	side_replace_ep(s, &attr);
+	pair_connect(s);
+	pair_pause(s, !s->active, GOES_ON);
+	if (s->active) {
+		post_many(s, READ, 4, 8);
+		end_pause(s);
+		expect_many_done(s, READ, 4, 8);
+	}
+	pair_ping(s);
+}

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Keys, bounds, rights and protection zones, at the target and at the initiator. */
+#include <fcntl.h>
+#include <sys/mman.h>
+
 #include "test/conformance/cases/cases.h"
 
 /* Too long for any provider to send inline, which would bypass the local key. */
@@ -291,6 +294,27 @@ TABLE(protection, granted, grants, CONNECTED, REQUIRED,
 		s->buffer = region_new(s, SIZE + 1, s->pz, row->rights);
 	pair_expose(s, s->buffer);
 	pair_transfer(s, row->op, .length = SIZE + 1);
+}
+
+TABLE(lmr, read_only_source, transfers, CONNECTED, ADVISED,
+      "A file that is mapped only for reading can be the source of a transfer.")
+{
+	static struct region file = { .size = BUFFER_SIZE };
+
+	if (is_source(s, row->op)) {
+		/* That is more likely to be on a disk than /tmp. */
+		const int fd = open("/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+
+		file.bytes = map_file(with_size(fd, file.size), file.size);
+		pattern_fill(file.bytes, file.size, 1);
+		expect_eq(mprotect(file.bytes, file.size, PROT_READ), 0);
+		region_register(s, &file, s->pz, DAT_MEM_PRIV_READ_FLAG);
+		s->buffer = &file;
+	}
+	pair_expose(s, s->buffer);
+	for (int round = 0; round < 3; round++)
+		pair_run(s, row->op, .length = BUFFER_SIZE);
+	expect_pattern(s->buffer->bytes, BUFFER_SIZE, 1);
 }
 
 CASE(protection, failure_stops_queue, CONNECTED, REQUIRED,
