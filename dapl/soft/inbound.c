@@ -104,24 +104,13 @@ static bool response_fits(struct link *link, const struct fragment *fragment)
 	return fragment->last ? fragment->length == rest : fragment->length <= rest;
 }
 
-/* The receive reports the length of the write, which the peer may not choose for itself. */
-static enum fault admit_immediate(const struct link *link, const struct fragment *fragment)
-{
-	if (link->message_offset)
-		return FAULT_OFFSET;
-	return link->in_write || (fragment->immediate.written &&
-				  fragment->immediate.written != link->written)
-		       ? FAULT_IMMEDIATE
-		       : FAULT_NONE;
-}
-
 static enum fault admit(struct link *link, const struct fragment *fragment)
 {
 	switch (fragment->verb) {
 	case VERB_SEND:
 		return admit_send(link, fragment);
 	case VERB_IMMEDIATE:
-		return admit_immediate(link, fragment);
+		return link->message_offset ? FAULT_OFFSET : FAULT_NONE;
 	case VERB_READ_RESPONSE:
 	case VERB_ATOMIC_RESPONSE:
 		return response_fits(link, fragment) ? FAULT_NONE : FAULT_RESPONSE;
@@ -258,12 +247,6 @@ static enum fault finish_response(struct link *link, const struct fragment *frag
 	return FAULT_NONE;
 }
 
-static void finish_write(struct link *link, const struct fragment *fragment)
-{
-	link->written = fragment->length + (link->in_write ? link->written : 0);
-	link->in_write = !fragment->last;
-}
-
 static enum fault act_on(struct link *link, const struct fragment *fragment)
 {
 	switch (fragment->verb) {
@@ -271,10 +254,8 @@ static enum fault act_on(struct link *link, const struct fragment *fragment)
 		finish_send(link, fragment);
 		return FAULT_NONE;
 	case VERB_WRITE:
-		finish_write(link, fragment);
 		return FAULT_NONE;
 	case VERB_IMMEDIATE:
-		link->written = 0;
 		receive_complete(link->ep, queue_oldest(&link->ep->receives),
 				 (struct arrival){ OP_RECEIVE_WRITE_IMMEDIATE,
 						   fragment->immediate.written,
@@ -340,11 +321,31 @@ bool inbound_would_hold(struct link *link, const struct fragment *fragment)
 	       !(list_empty(&link->unexpected) && can_act(link, fragment));
 }
 
+/* Writes are measured as they arrive: an empty one is acted on ahead of those that are held. */
+static void measure_write(struct link *link, const struct fragment *fragment)
+{
+	if (fragment->verb == VERB_WRITE) {
+		link->written = fragment->length + (link->in_write ? link->written : 0);
+		link->in_write = !fragment->last;
+	} else if (fragment->verb == VERB_IMMEDIATE) {
+		link->written = 0;
+	}
+}
+
+/* The receive reports the length of the write, which the peer may not choose for itself. */
+static bool follows_its_write(const struct link *link, const struct fragment *fragment)
+{
+	return !link->in_write &&
+	       (!fragment->immediate.written || fragment->immediate.written == link->written);
+}
+
 bool inbound_begin(struct link *link, const struct fragment *fragment)
 {
 	if (unlikely(!link->peer.takes_extensions) &&
 	    (fragment->verb == VERB_IMMEDIATE || is_atomic(fragment)))
 		return !refused(link, FAULT_OPCODE, fragment);
+	if (fragment->verb == VERB_IMMEDIATE && !follows_its_write(link, fragment))
+		return !refused(link, FAULT_IMMEDIATE, fragment);
 	if (!inbound_would_hold(link, fragment))
 		return !refused(link, admit(link, fragment), fragment);
 
@@ -385,6 +386,7 @@ bool inbound_end(struct link *link, const struct fragment *fragment, const void 
 {
 	struct unexpected *waiting = link->filling;
 
+	measure_write(link, fragment);
 	if (!waiting)
 		return !refused(link, finish(link, fragment, tail, tail_size), fragment);
 	if (tail_size)

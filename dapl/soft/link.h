@@ -163,7 +163,7 @@ struct link {
 
 	/* Input. */
 	uint32_t message_offset, response_offset;
-	uint32_t written; /* by the last request, if that was a write */
+	uint32_t written; /* by the last write to arrive, until its immediate data does */
 	bool in_write;
 	struct list unexpected; /* the unexpected queue: what waits for a receive */
 	size_t unexpected_size;

@@ -88,6 +88,7 @@ datconform_SOURCES = \
 	test/conformance/cases/attempt.c \
 	test/conformance/cases/attributes.c \
 	test/conformance/cases/backlog.c \
+	test/conformance/cases/bursts.c \
 	test/conformance/cases/cancel.c \
 	test/conformance/cases/cases.h \
 	test/conformance/cases/cno.c \
@@ -124,6 +125,7 @@ datconform_SOURCES = \
 	test/conformance/cases/many.c \
 	test/conformance/cases/mapping.c \
 	test/conformance/cases/memory.c \
+	test/conformance/cases/mixture.c \
 	test/conformance/cases/model.c \
 	test/conformance/cases/modify.c \
 	test/conformance/cases/offers.c \
