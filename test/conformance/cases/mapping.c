@@ -2,6 +2,7 @@
 /* Every kind of memory that a process can map, used again and again through one key. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
@@ -12,11 +13,6 @@
 #define HALF (640 * KIB)
 #define SIZE (2 * HALF)
 #define HUGE_PAGE (2 * MIB)
-
-static void map_at(uint8_t *at, size_t size, int flags, int fd, size_t offset)
-{
-	expect(mmap(at, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED, fd, (off_t)offset) == at);
-}
 
 static void map_anonymous(uint8_t *at)
 {
@@ -69,6 +65,21 @@ static void map_half(uint8_t *at)
 	map_at(at, HALF, MAP_SHARED, memory_file(SIZE), 0);
 }
 
+/* The kernel lists the halves apart. */
+static void map_split(uint8_t *at)
+{
+	map_at_offset(at);
+	expect_eq(madvise(at + HALF, HALF, MADV_RANDOM), 0);
+}
+
+static void map_half_private(uint8_t *at)
+{
+	const int fd = memory_file(SIZE);
+
+	map_at(at, HALF, MAP_SHARED, fd, 0);
+	map_at(at + HALF, HALF, MAP_PRIVATE, fd, HALF);
+}
+
 static void map_sparse(uint8_t *at)
 {
 	map_at(at, SIZE, MAP_SHARED,
@@ -98,6 +109,18 @@ static void map_on_disk(uint8_t *at)
 	map_by_name(at, "/var/tmp");
 }
 
+/* The name under which the kernel lists a file that has been removed is another file's. */
+static void map_renamed(uint8_t *at)
+{
+	struct text first = text_format("/dev/shm/datconform-XXXXXX");
+	const int fd = with_size(mkostemp(first.text, O_CLOEXEC), SIZE);
+
+	unlink(first.text);
+	map_at(at, SIZE, MAP_SHARED, fd, 0);
+	path = text_format("%s (deleted)", first.text);
+	close(with_size(open(path.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600), SIZE));
+}
+
 static void map_huge(uint8_t *at)
 {
 	const int fd = memfd_create("mapped", MFD_CLOEXEC | MFD_HUGETLB);
@@ -107,9 +130,9 @@ static void map_huge(uint8_t *at)
 		role_skip("this host has no huge page of 2 MiB to spare");
 }
 
-static void attach_segment(uint8_t *at)
+static void attach(uint8_t *at, size_t size)
 {
-	const int id = shmget(IPC_PRIVATE, SIZE, 0600);
+	const int id = shmget(IPC_PRIVATE, size, 0600);
 
 	if (id < 0)
 		role_skip("this host makes no System V segment: %s", strerror(errno));
@@ -118,6 +141,22 @@ static void attach_segment(uint8_t *at)
 
 	shmctl(id, IPC_RMID, NULL);
 	expect_same(attached, at);
+}
+
+static void attach_segment(uint8_t *at)
+{
+	attach(at, SIZE);
+}
+
+/* The offsets run on, as if it were one segment, and the first is long enough for that. */
+static void attach_two(uint8_t *at)
+{
+	uint8_t *const other = map_fresh(SIZE);
+
+	attach(at, SIZE);
+	attach(other, SIZE);
+	expect(mremap(other + HALF, HALF, HALF, MREMAP_MAYMOVE | MREMAP_FIXED, at + HALF) ==
+	       at + HALF);
 }
 
 /* Each role's first segment then has the same id. */
@@ -138,16 +177,15 @@ static const struct kind {
 	{ ROW("two_files"), map_two_files },	    { ROW("half_a_file"), map_half },
 	{ ROW("sparse_file"), map_sparse },	    { ROW("system_v"), attach_segment },
 	{ ROW("named_file"), map_named },	    { ROW("system_v_apart"), attach_apart },
+	{ ROW("half_private"), map_half_private },  { ROW("two_segments"), attach_two },
 };
 
 /* Gives a part of such memory, which begins and ends within a page. */
 static struct region map_region(void (*map)(uint8_t *at))
 {
 	const size_t margin = 1000;
-	uint8_t *memory = mmap(NULL, 2 * HUGE_PAGE, PROT_READ | PROT_WRITE,
-			       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint8_t *memory = map_fresh(2 * HUGE_PAGE);
 
-	expect(memory != MAP_FAILED);
 	memory += -(uintptr_t)memory % HUGE_PAGE;
 	map(memory);
 	return (struct region){ .bytes = memory + margin, .size = SIZE - 2 * margin };
@@ -209,14 +247,15 @@ CASE(lmr, private_after_mapped, CONNECTED, ADVISED,
 	expect_blank(file.bytes, file.size);
 }
 
-static size_t count_mappings(void)
+/* Counts those whose line has that text. */
+static size_t count_mappings(const char *text)
 {
 	FILE *maps = fopen("/proc/self/maps", "re");
 	size_t lines = 0;
 
 	expect(maps != NULL);
-	for (int letter; (letter = getc(maps)) != EOF;)
-		lines += letter == '\n';
+	for (char line[PATH_MAX]; fgets(line, sizeof(line), maps);)
+		lines += strstr(line, text) != NULL;
 	fclose(maps);
 	return lines;
 }
@@ -229,10 +268,34 @@ CASE(lmr, mapped_again_and_again, CONNECTED, ADVISED,
 	use_kind(s, map_sealed, DAT_MEM_PRIV_ALL_FLAG);
 	use_key(s, WRITE, 3);
 
-	const size_t before = count_mappings();
+	const size_t before = count_mappings("");
 
 	use_key(s, WRITE, writes);
-	expect_le(count_mappings(), before + writes / 4);
+	expect_le(count_mappings(""), before + writes / 4);
+}
+
+static const struct {
+	struct row row;
+	void (*map)(uint8_t *at);
+	const char *listed_as;
+} lent[] = { { ROW("file"), map_sealed, "/memfd:mapped" },
+	     { ROW("system_v"), attach_segment, "/SYSV" } };
+
+MATRIX(lmr, peer_lets_go, lent, release_calls, CONNECTED, ADVISED,
+       "A peer that makes no call does not keep memory mapped, and so in being, once it can no longer reach it.")
+{
+	use_kind(s, row->map, DAT_MEM_PRIV_ALL_FLAG);
+
+	const size_t before = count_mappings(row->listed_as);
+
+	use_key(s, WRITE, 3);
+	if (!s->active) {
+		usleep(QUIET_TIME);
+		must(try_release(s, s->buffer, column->kind));
+	}
+	peer_sync(s);
+	expect_eventually(count_mappings(row->listed_as) <= before);
+	peer_sync(s);
 }
 
 TABLE(atomic, mapped, kinds, CONNECTED, HEADERS,
@@ -263,7 +326,8 @@ static const struct kind files[] = {
 	{ ROW("sealed_file"), map_sealed }, { ROW("file_at_offset"), map_at_offset },
 	{ ROW("sparse_file"), map_sparse }, { ROW("system_v"), attach_segment },
 	{ ROW("named_file"), map_named },   { ROW("on_disk"), map_on_disk },
-	{ ROW("huge_pages"), map_huge },
+	{ ROW("huge_pages"), map_huge },    { ROW("split_mapping"), map_split },
+	{ ROW("name_taken"), map_renamed },
 };
 
 static void expect_atomic(const struct side *s, enum op op, uint64_t operand, uint64_t compare,
