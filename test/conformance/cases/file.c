@@ -2,6 +2,7 @@
 /* Mapped files, of which a touch past the end, or of a hole that has no room, raises SIGBUS. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "dat/common/compat.h"
@@ -61,23 +62,29 @@ static const struct {
 	size_t length;
 } lengths[] = { { ROW("small"), 4000 }, { ROW("large"), 300 * KIB } };
 
-/* For both roles: the one that has a file makes it its buffer. */
-static void use_file(struct side *s, int fd, size_t size)
+/* For both roles: the one that has such memory makes it its buffer. */
+static void use_memory(struct side *s, uint8_t *memory, size_t size)
 {
 	const DAT_MEM_PRIV_FLAGS rights =
 		feature_is_offered(s, ATOMICS) ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG;
 	static struct region region;
 
-	if (fd >= 0) {
-		region = (struct region){ .bytes = map_file(fd, size), .size = size };
+	if (memory) {
+		region = (struct region){ .size = size };
+		region.bytes = memory;
 		region_register(s, &region, s->pz, rights);
 	}
-	s->buffer = fd >= 0 ? &region : region_new(s, size, s->pz, rights);
+	s->buffer = memory ? &region : region_new(s, size, s->pz, rights);
 	pair_expose(s, s->buffer);
 }
 
+static void use_file(struct side *s, int fd, size_t size)
+{
+	use_memory(s, fd >= 0 ? map_file(fd, size) : NULL, size);
+}
+
 /* For both roles. Gives whether the transfer succeeded at both ends. */
-static bool transfer_at(const struct side *s, enum op op, size_t offset, size_t length)
+static bool access_at(const struct side *s, enum op op, size_t offset, size_t length)
 {
 	bool is_whole = true;
 
@@ -90,7 +97,13 @@ static bool transfer_at(const struct side *s, enum op op, size_t offset, size_t 
 		post(s, op, .offset = offset, .length = length);
 	if (s->active || op == SEND)
 		is_whole = expect_end(s, s->active ? op : RECV, 0, TRANSFER_ENDS);
-	if (!pair_least(s, is_whole))
+	return pair_least(s, is_whole);
+}
+
+/* The same, and a send then shows the target that it has landed. */
+static bool transfer_at(const struct side *s, enum op op, size_t offset, size_t length)
+{
+	if (!access_at(s, op, offset, length))
 		return false;
 	pair_run(s, SEND, .offset = length);
 	return true;
@@ -151,6 +164,113 @@ TABLE(lmr, file_cut_and_sealed, accesses, CONNECTED, ADVISED,
 		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 }
 
+/* Each maps a file of some pages, and gives that. */
+static int lay_file(uint8_t *at, size_t size)
+{
+	const int fd = memory_file(size);
+
+	map_at(at, size, MAP_SHARED, fd, 0);
+	return fd;
+}
+
+static int lay_unnamed(uint8_t *at, size_t size, const char *directory)
+{
+	const int fd = with_size(open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600), size);
+
+	map_at(at, size, MAP_SHARED, fd, 0);
+	return fd;
+}
+
+static int lay_on_disk(uint8_t *at, size_t size)
+{
+	return lay_unnamed(at, size, "/var/tmp");
+}
+
+static int lay_in_memory(uint8_t *at, size_t size)
+{
+	return lay_unnamed(at, size, "/dev/shm");
+}
+
+/* What lies before it cannot shrink. */
+static int lay_behind_sealed(uint8_t *at, size_t size)
+{
+	const size_t page = (size_t)getpagesize();
+
+	expect_eq(fcntl(lay_file(at - page, page), F_ADD_SEALS, F_SEAL_SHRINK), 0);
+	return lay_file(at, size);
+}
+
+enum {
+	PAGES = 4
+};
+
+enum twist {
+	PLAIN,
+	REGISTERED_BEFORE,
+	NO_PROC
+};
+
+/* A region of that many pages, of which the file has some. The rest is private. */
+static const struct layout {
+	struct row row;
+	int (*lay)(uint8_t *at, size_t size);
+	size_t first, count;
+	enum twist twist;
+} layouts[] = {
+	{ ROW("first_page"), lay_file, 0, 1, PLAIN },
+	{ ROW("inner_page"), lay_file, 2, 1, PLAIN },
+	{ ROW("last_page"), lay_file, PAGES - 1, 1, PLAIN },
+	{ ROW("behind_sealed"), lay_behind_sealed, 1, PAGES - 1, PLAIN },
+	{ ROW("on_disk"), lay_on_disk, 0, PAGES, PLAIN },
+	{ ROW("posix"), lay_in_memory, 0, PAGES, PLAIN },
+	{ ROW("second_lmr"), lay_file, 0, PAGES, REGISTERED_BEFORE },
+	{ ROW("without_proc"), lay_file, 0, PAGES, NO_PROC },
+};
+
+static void hide_proc(struct side *s)
+{
+	if (SANITIZED)
+		role_skip("a sanitizer needs /proc");
+	side_close(s);
+	mount_small_disk("/proc");
+	side_open(s);
+}
+
+MATRIX(lmr, page_cut, layouts, accesses, PAIR, ADVISED,
+       "Wherever a region has a page that its file then loses, an access that ends before it succeeds. One that touches it succeeds, or fails and breaks the connection. Nobody dies.",
+       .needs = WRITE_PLACED)
+{
+	/* The region has only one byte of its first page, and one of its last. */
+	const size_t page = peer_swap(s, (size_t)getpagesize()), size = (PAGES - 2) * page + 2;
+	const size_t lost = row->first + row->count - 1, kept = lost ? (lost - 1) * page + 1 : 0;
+	uint8_t *memory = NULL;
+	int fd = -1;
+
+	if (page != (size_t)getpagesize())
+		role_skip("the two hosts have pages of different sizes");
+	if (row->lay == lay_on_disk && !pair_least(s, fabric_is(s, "software")))
+		role_skip("the kernel may refuse to pin a file on a disk");
+	if (!s->active) {
+		if (row->twist == NO_PROC)
+			hide_proc(s);
+		memory = map_fresh(PAGES * page);
+		fd = row->lay(memory + row->first * page, row->count * page);
+		memory += page - 1;
+	}
+	pair_connect(s);
+	if (row->twist == REGISTERED_BEFORE)
+		use_memory(s, memory, 1);
+	use_memory(s, memory, size);
+	for (int round = 0; round < 3; round++)
+		expect(access_at(s, column->op, 0, size));
+	if (fd >= 0)
+		expect_eq(ftruncate(fd, (off_t)((row->count - 1) * page)), 0);
+	if (kept)
+		expect(access_at(s, column->op, 0, kept));
+	if (!access_at(s, column->op, 0, size))
+		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+}
+
 static int new_file(void)
 {
 	return open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
@@ -204,4 +324,52 @@ CASE(atomic, full_disk, CONNECTED, ADVISED,
      .needs = ATOMICS)
 {
 	use_full_disk(s, &(struct buffer_kind){ .op = FETCH_ADD }, 8);
+}
+
+/* The hole is one page, among others that have their room and have been in use. */
+static const struct {
+	struct row row;
+	size_t hole, before, after; /* the transfer has that many pages around it */
+	bool grows;
+} holes[] = {
+	{ ROW("at_start"), 70, 0, 2, false },
+	{ ROW("within"), 64, 2, 2, false },
+	{ ROW("at_end"), 33, 2, 0, false },
+	{ ROW("file_has_grown"), 70, 1, 1, true },
+};
+
+MATRIX(lmr, lone_hole, holes, accesses, CONNECTED, ADVISED,
+       "On a full disk, accesses beside a file's only hole succeed. One that touches a byte of it fails and breaks the connection, unless the registration has filled the hole. Nobody dies.",
+       .needs = WRITE_PLACED)
+{
+	const size_t page = 4 * KIB, size = 100 * page, lead = 1000;
+	const size_t start = row->hole * page - lead, end = start + page;
+	const size_t from = row->before ? start - row->before * page : end - 1;
+	const size_t to = row->after ? end + row->after * page : start + 1;
+	uint8_t *memory = NULL;
+	int fd = -1;
+
+	if (!pair_least(s, (size_t)getpagesize() == page))
+		role_skip("the disk is too small for this host's pages");
+	if (!s->active) {
+		mount_small_disk("/tmp");
+		fd = with_size(new_file(), row->hole * page);
+		expect_eq(fallocate(fd, 0, 0, (off_t)(row->hole * page)), 0);
+		memory = map_file(fd, lead + size) + lead;
+	}
+	if (row->grows)
+		use_memory(s, memory, start);
+	if (fd >= 0)
+		expect_eq(fallocate(fd, 0, (off_t)(lead + end), (off_t)(size - end)), 0);
+	use_memory(s, memory, size);
+	if (fd >= 0)
+		fill_disk();
+	for (int round = 0; round < 2; round++) {
+		expect(access_at(s, column->op, 0, start));
+		expect(access_at(s, column->op, end, size - end));
+	}
+	if (!access_at(s, column->op, from, to - from))
+		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+	else if (fd >= 0)
+		expect_ge(blocks_of(fd) * S_BLKSIZE, lead + size);
 }
