@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A daemon that starts as root, and takes another user's identity while it has an IA. */
 #include <errno.h>
+#include <sched.h>
 
 #include "test/conformance/cases/cases.h"
 
@@ -62,4 +63,37 @@ MATRIX(process, changes_user, daemons, steps, PAIR, ADVISED,
 	side_close(s);
 	/* A sanitizer's check at the exit needs the rights that the process began with. */
 	expect_eq(seteuid(getuid()), 0);
+}
+
+static const struct {
+	struct row row;
+	bool is_unmapped;
+} strangers[] = { { ROW("named"), false }, { ROW("unmapped"), true } };
+
+/* In a user namespace that maps nobody, every user has the same number. */
+static void become_stranger(struct side *s, bool is_unmapped)
+{
+	side_close(s);
+	if (seteuid(OTHER_USER + s->active))
+		role_skip("this process cannot change its user: %s", strerror(errno));
+	/* A thread that has been joined may still count for a moment. */
+	for (int tries = 0; is_unmapped && unshare(CLONE_NEWUSER); tries++) {
+		if (errno != EINVAL || tries == 10)
+			role_skip("no user namespace can be made: %s", strerror(errno));
+		usleep(QUIET_TIME);
+	}
+	side_open(s);
+}
+
+TABLE(connect, other_user, strangers, PAIR, ADVISED,
+      "Software reaches a process of another user over TCP, even if both seem to have the same uid.")
+{
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("the kernel's RDMA refuses a process whose credentials have changed");
+	if (SANITIZED)
+		role_skip("a sanitizer has a thread of its own, or needs its rights at the exit");
+	become_stranger(s, row->is_unmapped);
+	pair_connect(s);
+	expect(!pair_shares_memory(s));
+	transfer_every_way(s);
 }
