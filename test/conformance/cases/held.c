@@ -151,6 +151,7 @@ TABLE(pause, after_refusal, refusable, CONNECTED, ADVISED,
 
 #define BRIEFLY (2 * QUIET_TIME)
 #define PAST_PATIENCE (COPY_PATIENCE + 500 * MILLISECOND)
+#define UNTIL_REFUSED (2 * COPY_PATIENCE)
 
 /* The source of a send is given up, and the target of the others. */
 static const struct blockage {
@@ -165,7 +166,7 @@ static const struct blockage {
 	{ ROW("read"), READ, RELEASE_LMR, BRIEFLY, false },
 	{ ROW("write_to_file"), WRITE, RELEASE_LMR, BRIEFLY, true },
 	{ ROW("ia_close"), WRITE, RELEASE_IA, BRIEFLY, false },
-	{ ROW("long_write"), WRITE, RELEASE_LMR, PAST_PATIENCE, false },
+	{ ROW("long_write"), WRITE, RELEASE_LMR, UNTIL_REFUSED, false },
 	{ ROW("long_ia_close"), READ, RELEASE_IA, PAST_PATIENCE, false },
 };
 
@@ -193,16 +194,19 @@ TABLE(failure, released_under_page_fault, blockages, CONNECTED, ADVISED,
 	static struct region region;
 	const bool releases = s->active == (row->op == SEND);
 	const enum op op = s->active ? row->op : RECV;
+	const bool must_give_up = row->longest == UNTIL_REFUSED;
+	/* The receiver fetches only a long message. The target would help with a long access. */
+	const size_t size = row->op == SEND ? 512 * KIB : (size_t)getpagesize() + 32 * KIB;
 	bool is_released = false;
 
 	need_shared_memory(s);
-	use_memory(s, &region, 512 * KIB, releases && row->is_file);
+	use_memory(s, &region, size, releases && row->is_file);
 	if (op == RECV && !releases)
 		post(s, RECV, .length = region.size);
 	/* A peer may copy by itself only for a target that has fallen idle. */
 	usleep(QUIET_TIME);
 	if (!releases)
-		trap_for(s, row->longest);
+		trap_for(s, must_give_up ? scaled(row->longest) : row->longest);
 	peer_sync(s);
 	if (releases) {
 		is_released = release_under_blocked_peer(s, row);
@@ -210,7 +214,7 @@ TABLE(failure, released_under_page_fault, blockages, CONNECTED, ADVISED,
 		if (op != RECV)
 			post(s, op, .length = region.size);
 		expect_end(s, op, 0, TRANSFER_ENDS);
-		trap_finish();
+		expect(trap_finish() || !must_give_up);
 	}
 	expect_reuse_unnoticed(s, is_released);
 	if (releases && !is_released)
@@ -272,6 +276,43 @@ CASE(lmr, dies_with_owner, CONNECTED, ADVISED,
 	expect(!has_changed);
 	expect_end(s, WRITE, 0, CONNECTION_ERRORS);
 	expect_closed(s);
+}
+
+static const struct {
+	struct row row;
+	bool is_file;
+} memories[] = { { ROW("private"), false }, { ROW("file"), true } };
+
+MATRIX(lmr, freed_for_all_peers, memories, accesses, CONNECTED, RELIED_ON,
+       "An LMR that has been in use on several connections, among others, is refused on each of them once it is freed.",
+       .cites = "any-program")
+{
+	static struct region regions[3];
+	const struct region *freed = &regions[1];
+	DAT_EP_HANDLE eps[3] = { s->ep };
+
+	for (size_t i = 0; i < ARRAY_SIZE(regions); i++)
+		use_memory(s, &regions[i], 4 * KIB, row->is_file && !s->active);
+	for (size_t i = 1; i < ARRAY_SIZE(eps); i++) {
+		eps[i] = s->ep = ep_new(s);
+		pair_connect(s);
+		for (size_t j = 0; j < ARRAY_SIZE(regions); j++) {
+			pair_expose(s, &regions[(i + j) % ARRAY_SIZE(regions)]);
+			use_key(s, column->op, 3);
+		}
+	}
+	pair_expose(s, freed);
+	if (!s->active) {
+		must(dat_lmr_free(freed->lmr));
+		region_wipe(freed);
+	}
+	/* A peer may copy by itself only for a target that has fallen idle. */
+	usleep(QUIET_TIME);
+	for (size_t i = 0; i < ARRAY_SIZE(eps); i++) {
+		s->ep = eps[i];
+		pair_expect_refusal(s, column->op, 100, s->active ? s->buffer->bytes : freed->bytes,
+				    100);
+	}
 }
 
 static const struct {
