@@ -35,6 +35,12 @@ static void use_target_file(struct side *s, struct region *region)
 	collect_by_polling(true);
 }
 
+/* A peer copies private memory by itself only once the target has fallen idle. */
+static void await_idleness(void)
+{
+	usleep(QUIET_TIME);
+}
+
 /* Gives whether the transfer succeeded. */
 static bool stop_in_transfer(const struct side *s, enum op op, enum pause_end end)
 {
@@ -149,6 +155,49 @@ TABLE(pause, after_refusal, refusable, CONNECTED, ADVISED,
 	expect(!is_refused_by_write(s, row->kind) || row->kind == RELEASE_LMR);
 }
 
+MATRIX(pause, before_copy, accesses, release_calls, CONNECTED, ADVISED,
+       "A peer that is stopped just before a cross-memory call holds up no free or close, and that call then reaches none of the memory.")
+{
+	static struct region region;
+
+	need_shared_memory(s);
+	use_memory(s, &region, 4 * KIB, false);
+	await_idleness();
+	if (s->active) {
+		collect_by_polling(true);
+		stop_before_call(s);
+		post(s, row->op, .length = region.size);
+		stop_unless_called();
+		expect_end(s, row->op, 0, TRANSFER_ENDS);
+	} else {
+		await_pause(s);
+		expect(release_and_reuse(s, column->kind));
+		end_pause(s);
+	}
+	expect_reuse_unnoticed(s, !s->active);
+}
+
+TABLE(pause, source_reused, release_calls, CONNECTED, ADVISED,
+      "After a free or a close that ends a long send, a receiver that was stopped gets nothing of what its source is then used for.")
+{
+	static struct region region;
+	bool is_released = false;
+
+	need_shared_memory(s);
+	use_memory(s, &region, 512 * KIB, false);
+	if (!s->active)
+		post(s, RECV, .length = region.size);
+	pair_pause(s, !s->active, GOES_ON);
+	if (s->active) {
+		post(s, SEND, .length = region.size);
+		is_released = release_and_reuse(s, row->kind);
+		end_pause(s);
+	} else {
+		expect_end(s, RECV, 0, TRANSFER_ENDS);
+	}
+	expect_reuse_unnoticed(s, is_released);
+}
+
 #define BRIEFLY (2 * QUIET_TIME)
 #define PAST_PATIENCE (COPY_PATIENCE + 500 * MILLISECOND)
 #define UNTIL_REFUSED (2 * COPY_PATIENCE)
@@ -203,8 +252,7 @@ TABLE(failure, released_under_page_fault, blockages, CONNECTED, ADVISED,
 	use_memory(s, &region, size, releases && row->is_file);
 	if (op == RECV && !releases)
 		post(s, RECV, .length = region.size);
-	/* A peer may copy by itself only for a target that has fallen idle. */
-	usleep(QUIET_TIME);
+	await_idleness();
 	if (!releases)
 		trap_for(s, must_give_up ? scaled(row->longest) : row->longest);
 	peer_sync(s);
@@ -306,8 +354,7 @@ MATRIX(lmr, freed_for_all_peers, memories, accesses, CONNECTED, RELIED_ON,
 		must(dat_lmr_free(freed->lmr));
 		region_wipe(freed);
 	}
-	/* A peer may copy by itself only for a target that has fallen idle. */
-	usleep(QUIET_TIME);
+	await_idleness();
 	for (size_t i = 0; i < ARRAY_SIZE(eps); i++) {
 		s->ep = eps[i];
 		pair_expect_refusal(s, column->op, 100, s->active ? s->buffer->bytes : freed->bytes,
