@@ -72,6 +72,8 @@ libconform_la_SOURCES = \
 	test/conformance/fixture/srq.h \
 	test/conformance/fixture/tcp.c \
 	test/conformance/fixture/tcp.h \
+	test/conformance/fixture/trap.c \
+	test/conformance/fixture/trap.h \
 	test/conformance/fixture/waiter.c \
 	test/conformance/fixture/waiter.h \
 	test/conformance/fixture/window.c \
@@ -112,6 +114,7 @@ datconform_SOURCES = \
 	test/conformance/cases/fork.c \
 	test/conformance/cases/freeing.c \
 	test/conformance/cases/handshake.c \
+	test/conformance/cases/held.c \
 	test/conformance/cases/host.c \
 	test/conformance/cases/ia.c \
 	test/conformance/cases/idle.c \
