@@ -58,7 +58,7 @@ struct survey {
 	struct origin *origin;
 };
 
-/* The kernel lists these as files, but they have a fixed size and no disk. */
+/* The kernel lists these as files, but they cannot shrink and have no disk. */
 static bool is_anonymous(const struct mapping *mapping)
 {
 	static const char *const names[] = { "/dev/zero", SYSTEM_V, "/anon_hugepage" };
@@ -116,7 +116,7 @@ static bool check_mapping(const struct mapping *mapping, void *context)
 		survey->trouble = "not readable";
 	else if (survey->for_writing && !mapping->writable)
 		survey->trouble = "read-only; ask for no write privilege";
-	else if (!is_anonymous(mapping) && !memory_is_backed(last_byte, 1, false))
+	else if (mapping->file.inode && !memory_is_backed(last_byte, 1, false))
 		survey->trouble = NOT_BACKED;
 	note_origin(survey, mapping);
 	survey->next = mapping->end;

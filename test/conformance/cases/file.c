@@ -10,26 +10,39 @@
 
 #define KEPT (64 * KIB)
 
-static const struct {
+static const struct short_file {
 	struct row row;
 	size_t size;
-	bool is_cut_later;
+	bool is_cut_later, is_anonymous;
 } files[] = {
-	{ ROW("small"), 128 * KIB, false },
-	{ ROW("large"), MIB, false },
-	{ ROW("truncated"), MIB, true },
+	{ ROW("small"), 128 * KIB },
+	{ ROW("large"), MIB },
+	{ ROW("truncated"), MIB, .is_cut_later = true },
+	{ ROW("grown_anonymous"), MIB, .is_anonymous = true },
 };
 
-static void offer_short_file(const struct side *s, struct region *region, bool is_cut_later)
+/* Shared anonymous memory is a file too, which does not grow with its mapping. */
+static uint8_t *map_and_grow(size_t size)
 {
-	const int fd = memory_file(is_cut_later ? region->size : KEPT);
+	void *memory = mmap(NULL, KEPT, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	region->bytes = map_file(fd, region->size);
+	memory = mremap(memory, KEPT, size, MREMAP_MAYMOVE);
+	expect(memory != MAP_FAILED);
+	return memory;
+}
+
+static void offer_short_file(const struct side *s, struct region *region,
+			     const struct short_file *file)
+{
+	const int fd = memory_file(file->is_cut_later ? region->size : KEPT);
+
+	region->bytes =
+		file->is_anonymous ? map_and_grow(region->size) : map_file(fd, region->size);
 	if (dat_lmr_create(s->ia, DAT_MEM_TYPE_VIRTUAL,
 			   (DAT_REGION_DESCRIPTION){ .for_va = region->bytes }, region->size, s->pz,
 			   DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &region->lmr,
 			   &region->lmr_context, &region->rmr_context, NULL, NULL) != DAT_SUCCESS) {
-		expect(!is_cut_later);
+		expect(!file->is_cut_later);
 		region->size = 0;
 	}
 	expect_eq(ftruncate(fd, KEPT), 0);
@@ -43,7 +56,7 @@ MATRIX(lmr, past_end_of_file, files, accesses, CONNECTED, RELIED_ON,
 	struct region region = { .size = row->size };
 
 	if (!s->active)
-		offer_short_file(s, &region, row->is_cut_later);
+		offer_short_file(s, &region, row);
 	pair_expose(s, &region);
 	if (s->active && s->remote.segment_length) {
 		s->remote.virtual_address += KEPT;
