@@ -136,10 +136,10 @@ datconform_SOURCES = \
 	test/conformance/cases/overlap.c \
 	test/conformance/cases/parting.c \
 	test/conformance/cases/pause.c \
-	test/conformance/cases/ports.c \
 	test/conformance/cases/private_data.c \
 	test/conformance/cases/process.c \
 	test/conformance/cases/protection.c \
+	test/conformance/cases/qualifiers.c \
 	test/conformance/cases/read_into.c \
 	test/conformance/cases/registry.c \
 	test/conformance/cases/regroup.c \
