@@ -70,15 +70,23 @@ static const struct {
 	size_t piece;
 } arrivals[] = { { ROW("whole"), WHOLE_PIECE }, { ROW("in_parts"), 100 } };
 
+/* Skips the case unless the stream has what it takes to notice that. */
+static void flip_bit(struct side *s, size_t piece, size_t offset, bool needs_crc)
+{
+	const struct side passive = connect_through_relay(s, piece, 0);
+
+	if (!relay_saw_iwarp())
+		role_skip("the provider's stream is not iWARP");
+	if (needs_crc && !relay_saw_crc())
+		role_skip("neither end has asked for MPA's CRC");
+	send_into_mishap(s, &passive, RELAY_FLIPS_BIT, offset);
+}
+
 MATRIX(relay, damages, places, arrivals, SIDE, ADVISED,
        "With iWARP's CRC, a message in which a bit has flipped is not received, and the connection is BROKEN.",
        .needs = IP_ADDRESSES)
 {
-	const struct side passive = connect_through_relay(s, column->piece, 0);
-
-	if (!relay_saw_crc())
-		role_skip("neither end has asked for MPA's CRC");
-	send_into_mishap(s, &passive, RELAY_FLIPS_BIT, row->offset);
+	flip_bit(s, column->piece, row->offset, true);
 }
 
 /* The bytes of an untagged DDP header, after MPA's length, that a receiver must check (RFC 5041).
@@ -95,11 +103,7 @@ MATRIX(relay, garbles, fields, arrivals, SIDE, ADVISED,
        "Even without iWARP's CRC, a message with a wrong field in its header is not received, and the connection is BROKEN.",
        .needs = IP_ADDRESSES)
 {
-	const struct side passive = connect_through_relay(s, column->piece, 0);
-
-	if (!relay_saw_iwarp())
-		role_skip("the provider's stream is not iWARP");
-	send_into_mishap(s, &passive, RELAY_FLIPS_BIT, row->offset);
+	flip_bit(s, column->piece, row->offset, false);
 }
 
 CASE(srq, half_filled, SIDE, ADVISED,
