@@ -4,30 +4,6 @@
 
 #define LENGTH (4 * KIB)
 
-/* For both roles. Gives what the other one holds. */
-static size_t send_window(const struct side *s)
-{
-	return pair_claim(s, settings.send_window, "--send-window",
-			  "how much completes before it has a receive");
-}
-
-static void fill_window(const struct side *s, bool sends, size_t window, size_t length)
-{
-	if (sends) {
-		/* The provider may count some bytes of its own for each. */
-		const size_t slack = window / 8;
-		const uint64_t completed_sends =
-			send_until_blocked(s, length, (window - slack) / length);
-
-		expect_le(completed_sends, (window + slack) / length);
-		peer_tell(s, completed_sends + 1);
-		expect_done(s, SEND, 0, length);
-	} else {
-		CHECK(receive_sent(s, length, false));
-	}
-	peer_sync(s);
-}
-
 /* A provider may give a window only to connections that show a need for it. */
 static void use_and_end_connection(struct side *s)
 {
@@ -61,7 +37,7 @@ TABLE(backlog, window, neighbours, PAIR, ADVISED,
       "In each direction, about a window of sends completes with no receive, and again once those have been received.",
       .needs = LATE_RECEIVE)
 {
-	const size_t window = send_window(s);
+	const size_t window = need_send_window(s);
 
 	role_allow_time(2);
 	for (size_t i = 0; i < row->refused; i++)
@@ -72,26 +48,24 @@ TABLE(backlog, window, neighbours, PAIR, ADVISED,
 		s->ep = ep_new(s);
 		pair_connect(s);
 	}
-	for (int turn = 0; turn < 3; turn++)
-		fill_window(s, s->active == turn % 2, window, LENGTH);
+	pair_fill_windows(s, window, LENGTH);
 }
 
 CASE(backlog, long_messages, CONNECTED, ADVISED,
      "The window also holds messages that a provider would rather copy straight to their receives.",
      .needs = LATE_RECEIVE)
 {
-	const size_t window = send_window(s), length = pair_least(s, window) / 6;
+	const size_t window = need_send_window(s), length = pair_least(s, window) / 6;
 
 	side_grow_buffer(s, length);
-	for (int turn = 0; turn < 3; turn++)
-		fill_window(s, s->active == turn % 2, window, length);
+	pair_fill_windows(s, window, length);
 }
 
 CASE(backlog, ends_in_a_message, CONNECTED, ADVISED,
      "A receiver that has only a part of a message when its sender is killed gets BROKEN, as that send may have completed.",
      .needs = LATE_RECEIVE | IP_ADDRESSES)
 {
-	send_window(s);
+	need_send_window(s);
 	prepare_long(s, s->active);
 	if (s->active) {
 		post(s, SEND, .length = 8);
@@ -115,7 +89,7 @@ TABLE(backlog, at_both_ends, exits, CONNECTED, ADVISED,
 {
 	const size_t count = 3;
 
-	send_window(s);
+	need_send_window(s);
 	pattern_fill(s->buffer->bytes, count * LENGTH, s->active);
 	post_many(s, SEND, count, LENGTH);
 	expect_many_done(s, SEND, count, LENGTH);

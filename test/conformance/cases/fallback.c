@@ -163,11 +163,8 @@ CASE(fallback, abandoned, SIDE, ADVISED,
      "On a connection that is made after hang-ups, a receiver that is full and posts nothing gets BROKEN once its sender has left.",
      .needs = IP_ADDRESSES | LATE_RECEIVE)
 {
-	if (!settings.send_window)
-		role_skip("--send-window does not say how much completes before it has a receive");
-
 	/* The close must still fit into the receiver's socket. */
-	const size_t length = MIN(settings.send_window / (MESSAGES - 1), LENGTH);
+	const size_t length = MIN(need_send_window(s) / (MESSAGES - 1), LENGTH);
 	const struct side passive = send_backlog(s, length);
 
 	role_allow_time(2);
