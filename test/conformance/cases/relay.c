@@ -75,8 +75,7 @@ static void flip_bit(struct side *s, size_t piece, size_t offset, bool needs_crc
 {
 	const struct side passive = connect_through_relay(s, piece, 0);
 
-	if (!relay_saw_iwarp())
-		role_skip("the provider's stream is not iWARP");
+	need_iwarp_in_relay();
 	if (needs_crc && !relay_saw_crc())
 		role_skip("neither end has asked for MPA's CRC");
 	send_into_mishap(s, &passive, RELAY_FLIPS_BIT, offset);
@@ -104,6 +103,48 @@ MATRIX(relay, garbles, fields, arrivals, SIDE, ADVISED,
        .needs = IP_ADDRESSES)
 {
 	flip_bit(s, column->piece, row->offset, false);
+}
+
+static const struct {
+	struct row row;
+	enum op op;
+	uint8_t offset, bits;
+} forms[] = {
+	{ ROW("send_rdmap_version"), SEND, 3, 0x80 },
+	{ ROW("send_tagged"), SEND, 2, 0x80 },
+	{ ROW("send_unknown_opcode"), SEND, 3, 0x0f },
+	{ ROW("write_version"), WRITE, 2, 0x02 },
+	{ ROW("write_untagged"), WRITE, 2, 0x80 },
+	{ ROW("read_not_last"), READ, 2, 0x40 },
+	{ ROW("read_offset"), READ, 19, 0x01 },
+	{ ROW("read_sequence"), READ, 15, 0x02 },
+	/* Its length is 46, and these make that less. */
+	{ ROW("read_without_body"), READ, 1, 0x08 },
+	{ ROW("read_without_header"), READ, 1, 0x28 },
+	{ ROW("atomic_code", .needs = ATOMICS), CMP_SWAP, 23, 0x01 },
+};
+
+TABLE(relay, malforms, forms, SIDE, ADVISED,
+      "A request of any kind whose iWARP header is malformed moves no byte, and gives both ends BROKEN.",
+      .needs = IP_ADDRESSES)
+{
+	const struct side passive = connect_through_relay(s, WHOLE_PIECE, 0);
+	const struct region *target = region_new(
+		s, 8, s->pz, row->op == CMP_SWAP ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG);
+
+	need_iwarp_in_relay();
+	s->remote = (DAT_RMR_TRIPLET){ (uintptr_t)target->bytes, 8, target->rmr_context };
+	pattern_fill(s->buffer->bytes, 8, 1);
+	post(&passive, RECV, .offset = 8, .length = 8);
+	expect_quiet(s->conn_evd);
+	relay_plan_flip(row->offset, row->bits);
+	post(s, row->op, .length = 8);
+	expect_connection(&passive, DAT_CONNECTION_EVENT_BROKEN);
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+	expect_end(&passive, RECV, 0, CONNECTION_ERRORS);
+	expect_blank(target->bytes, 8);
+	expect_blank(s->buffer->bytes + 8, 8);
+	expect_pattern(s->buffer->bytes, 8, 1);
 }
 
 CASE(srq, half_filled, SIDE, ADVISED,

@@ -84,6 +84,31 @@ TABLE(network, cut, loads, PAIR, ADVISED,
 	pair_ping(s);
 }
 
+CASE(network, mended_too_late, PAIR, ADVISED,
+     "A write whose packets are lost fails in time, and does not land once the network is mended.",
+     .needs = IP_ADDRESSES | WRITE_PLACED)
+{
+	const uint32_t timeout = need_peer_timeout(s);
+
+	pair_connect_through_relay(s);
+	if (!s->active)
+		relay_lose_packets(true);
+	peer_sync(s);
+	if (s->active) {
+		pattern_fill(s->buffer->bytes, 8, 1);
+		post(s, WRITE, .length = 8);
+		expect_end_in_time(s, DAT_CONNECTION_EVENT_BROKEN);
+		expect_end(s, WRITE, 0, CONNECTION_ERRORS);
+	}
+	peer_sync(s);
+	if (s->active)
+		return;
+	relay_lose_packets(false);
+	/* For a kernel that is still trying. */
+	usleep(timeout / 2);
+	expect_blank(s->buffer->bytes, 8);
+}
+
 CASE(network, cut_while_connecting, PAIR, ADVISED,
      "A connect with no timeout gives UNREACHABLE in time if the network is cut before its answer.")
 {

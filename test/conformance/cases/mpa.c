@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A relay rewrites the request or the reply that starts an iWARP connection, so that a software
+ * provider takes its own kind for an adapter with other habits.
+ */
+#include "test/conformance/cases/cases.h"
+
+#define REVISION(number) ((uint32_t)(number) << 16)
+
+#define PEER_TO_PEER 0x80000000U
+#define READY_BY_WRITE 0x8000U
+#define READY_BY_READ 0x4000U
+#define DEPTH_MASK 0x3fffU
+#define IRD(depth) ((uint32_t)(depth) << 16)
+
+/* The rewrites suit the request that the manual of Dapple describes. */
+static struct side start_rewriting(struct side *s, enum direction direction, struct rewrite rewrite)
+{
+	if (!fabric_is(s, "software"))
+		role_skip("the provider is not iWARP in software");
+	relay_rewrite(direction, rewrite);
+	return side_beside(s);
+}
+
+/* Gives the number of reads that the EP may have under way. */
+static DAT_COUNT check_reads_fit(const struct side *s, enum direction from_peer)
+{
+	const DAT_COUNT taken = (DAT_COUNT)(relay_word(from_peer, MPA_DEPTHS) >> 16 & DEPTH_MASK);
+	DAT_EP_PARAM param;
+
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	expect_eq(param.ep_attr.max_rdma_read_out,
+		  at_most(ep_attributes(s).max_rdma_read_out, taken));
+	return param.ep_attr.max_rdma_read_out;
+}
+
+static void use_connection(const struct side *s, const struct side *peer, enum direction from_peer)
+{
+	const enum op last = check_reads_fit(s, from_peer) ? READ : WRITE;
+
+	for (enum op op = SEND; op <= last; op++)
+		relay_transfer(s, peer, op, 20001);
+}
+
+static const struct {
+	struct row row;
+	struct rewrite rewrite;
+} habits[] = {
+	{ ROW("crc"), { MPA_OPTIONS, .sets = MPA_CRC } },
+	{ ROW("ready_by_write"), { MPA_DEPTHS, .clears = READY_BY_READ } },
+	{ ROW("ready_by_read"), { MPA_DEPTHS, .clears = READY_BY_WRITE } },
+	{ ROW("never_ready"), { MPA_DEPTHS, .clears = PEER_TO_PEER } },
+	{ ROW("few_reads"), { MPA_DEPTHS, IRD(DEPTH_MASK) | DEPTH_MASK, IRD(2) | 1 } },
+	{ ROW("one_read_and_ready_by_it"),
+	  { MPA_DEPTHS, IRD(DEPTH_MASK) | DEPTH_MASK | READY_BY_WRITE, IRD(1) | 1 } },
+	{ ROW("no_reads"), { MPA_DEPTHS, .clears = IRD(DEPTH_MASK) | DEPTH_MASK } },
+	{ ROW("any_reads"), { MPA_DEPTHS, .sets = IRD(DEPTH_MASK) } },
+};
+
+TABLE(mpa, agrees, habits, SIDE, ADVISED,
+      "Whatever an iWARP request asks for, the peer's IRD bounds each EP's reads, both ends move the right bytes, and they part with DISCONNECTED.",
+      .needs = IP_ADDRESSES)
+{
+	struct side passive = start_rewriting(s, TO_PASSIVE, row->rewrite);
+
+	relay_connect(s, &passive, WHOLE_PIECE, 0);
+	use_connection(&passive, s, TO_PASSIVE);
+	use_connection(s, &passive, TO_ACTIVE);
+	must(dat_ep_disconnect(passive.ep, DAT_CLOSE_GRACEFUL_FLAG));
+	expect_disconnected(&passive);
+	expect_disconnected(s);
+}
+
+CASE(mpa, server_speaks_first, SIDE, ADVISED,
+     "If no ready-to-receive message was agreed, a server can send to a client that stays silent.",
+     .needs = IP_ADDRESSES)
+{
+	struct side passive = start_rewriting(
+		s, TO_PASSIVE, (struct rewrite){ MPA_DEPTHS, .clears = PEER_TO_PEER });
+
+	relay_start(s, &passive, WHOLE_PIECE, 0);
+	start_connect(s, s->ep);
+
+	DAT_CR_HANDLE cr = next_request(s);
+
+	relay_plan(RELAY_STALLS, 1);
+	must(side_accept(&passive, cr, passive.ep, 0, NULL));
+	expect_established(s);
+	expect_established(&passive);
+	relay_transfer(&passive, s, SEND, 100);
+}
+
+static void connect_with_most_data(struct side *s, struct side *passive)
+{
+	post(s, RECV, .length = 8);
+	relay_start(s, passive, WHOLE_PIECE, 0);
+	must(side_connect(s, s->ep, DAT_TIMEOUT_INFINITE, s->provider_attr.max_private_data_size,
+			  s->buffer->bytes));
+}
+
+static void expect_refusal(const struct side *s)
+{
+	expect_connection(s, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+	expect_flushed(s, RECV, 0);
+	expect_empty(s->cr_evd);
+}
+
+static void refuse_reply(struct side *s, struct rewrite rewrite)
+{
+	struct side passive = start_rewriting(s, TO_ACTIVE, rewrite);
+
+	connect_with_most_data(s, &passive);
+	must(side_accept(&passive, next_request(s), passive.ep,
+			 s->provider_attr.max_private_data_size, s->buffer->bytes));
+	expect_refusal(s);
+	/* A Terminate may pass for the sign that the requester is ready. */
+	if (expect_event(passive.conn_evd, DAT_CONNECTION_EVENT_ESTABLISHED,
+			 DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR)
+		    .event_number == DAT_CONNECTION_EVENT_ESTABLISHED)
+		expect_connection(&passive, DAT_CONNECTION_EVENT_BROKEN);
+}
+
+static const struct {
+	struct row row;
+	struct rewrite rewrite;
+} flaws[] = {
+	{ ROW("markers"), { MPA_OPTIONS, .sets = MPA_MARKERS } },
+	{ ROW("revision_0"), { MPA_OPTIONS, .clears = REVISION(0xff) } },
+	{ ROW("revision_3"), { MPA_OPTIONS, REVISION(0xff), REVISION(3) } },
+	{ ROW("half_depths"), { MPA_OPTIONS, 0xffff, 2 } },
+	{ ROW("overlong"), { MPA_OPTIONS, 0xffff, 513 } },
+	/* The depths then count as private data. */
+	{ ROW("too_much_data"), { MPA_OPTIONS, .clears = MPA_ENHANCED } },
+};
+
+TABLE(mpa, bad_request, flaws, SIDE, ADVISED,
+      "An iWARP request that the provider cannot serve raises no event, and gives NON_PEER_REJECTED.",
+      .needs = IP_ADDRESSES)
+{
+	struct side passive = start_rewriting(s, TO_PASSIVE, row->rewrite);
+
+	connect_with_most_data(s, &passive);
+	expect_refusal(s);
+}
+
+TABLE(mpa, bad_reply, flaws, SIDE, ADVISED,
+      "An iWARP reply that the provider cannot follow gives NON_PEER_REJECTED, and ends the accept too.",
+      .needs = IP_ADDRESSES)
+{
+	refuse_reply(s, row->rewrite);
+}
+
+CASE(mpa, no_way_to_be_ready, SIDE, ADVISED,
+     "An iWARP reply that wants a ready-to-receive message, but takes neither a write nor a read for it, gives NON_PEER_REJECTED.",
+     .needs = IP_ADDRESSES)
+{
+	refuse_reply(s, (struct rewrite){ MPA_DEPTHS,
+					  .clears = READY_BY_WRITE | READY_BY_READ | DEPTH_MASK });
+}

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A TCP stream that a relay holds up in one direction, while something happens at an end of it. */
+#include <poll.h>
+
+#include "test/conformance/cases/cases.h"
+
+/* Longer than a provider is likely to wait on its own account. */
+#define LONG_STALL (2200 * MILLISECOND)
+
+enum {
+	MESSAGE = 6001
+};
+
+static struct side connect_with_stall(struct side *s, size_t offset)
+{
+	const struct side passive = connect_through_relay(s, WHOLE_PIECE, 0);
+
+	need_iwarp_in_relay();
+	expect_quiet(s->conn_evd);
+	relay_plan(RELAY_STALLS, offset);
+	return passive;
+}
+
+static const struct {
+	struct row row;
+	size_t offset;
+} stages[] = { { ROW("payload"), MESSAGE / 2 }, { ROW("tail"), MESSAGE + 12 } };
+
+MATRIX(stall, sink_freed, transfers, stages, SIDE, ADVISED,
+       "If an LMR is freed while a transfer into it is held up, no more of that lands, and the connection is BROKEN.",
+       .needs = IP_ADDRESSES)
+{
+	const struct side passive = connect_with_stall(s, column->offset);
+	const struct region *sink = region_new(s, MESSAGE, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+	const struct region *far = row->op == READ ? s->buffer : sink;
+	DAT_LMR_TRIPLET local = segment(sink, 0, MESSAGE);
+	DAT_RMR_TRIPLET remote = { (uintptr_t)far->bytes, MESSAGE, far->rmr_context };
+
+	pattern_fill(s->buffer->bytes, MESSAGE, 1);
+	if (row->op != WRITE)
+		post(&passive, row->op == READ ? READ : RECV, .iov = &local, .segments = 1,
+		     .length = MESSAGE, .remote = &remote);
+	if (row->op != READ)
+		post(s, row->op, .length = MESSAGE, .remote = &remote);
+	relay_await_stall();
+	usleep(QUIET_TIME);
+	if (!expect_status(dat_lmr_free(sink->lmr), DAT_SUCCESS, DAT_INVALID_STATE))
+		role_skip("the provider keeps an LMR that is in use");
+	memset(sink->bytes, BLANK, MESSAGE);
+	relay_go_on();
+	expect_connection(&passive, DAT_CONNECTION_EVENT_BROKEN);
+	expect_closed(s);
+	expect_blank(sink->bytes, MESSAGE);
+}
+
+CASE(stall, target_leaves, SIDE, ADVISED,
+     "A software target that disconnects with its socket full of a read's data still ends its stream in order: the read is flushed, with DISCONNECTED.",
+     .needs = IP_ADDRESSES | WRITE_PLACED)
+{
+	const size_t length = 2 * LONG;
+
+	if (!confirms_at_close(s))
+		role_skip("the provider does not say at a close how far it has come");
+	side_grow_buffer(s, 2 * length);
+
+	const struct side passive = connect_with_stall(s, 1);
+	DAT_RMR_TRIPLET remote = { (uintptr_t)s->buffer->bytes, length, s->buffer->rmr_context };
+
+	post(&passive, READ, .offset = length, .length = length, .remote = &remote);
+	relay_await_stall();
+	usleep(QUIET_TIME);
+	side_leave(s, EXIT_BY_DISCONNECT);
+	relay_go_on();
+	expect_disconnected(&passive);
+	/* A socket may be large enough for all of it. */
+	expect_end(&passive, READ, 0, DAT_DTO_SUCCESS, DAT_DTO_ERR_FLUSHED);
+}
+
+static const struct exit_row leavings[] = { { ROW("ep_free"), EXIT_BY_EP_FREE },
+					    { ROW("ia_close"), EXIT_BY_IA_CLOSE },
+					    { ROW("exit"), EXIT_BY_EXIT } };
+
+TABLE(stall, sender_leaves, leavings, PAIR, ADVISED,
+      "Sends that have completed arrive, though their sender has left while they were held up, and their receiver sends first.",
+      .needs = IP_ADDRESSES | LATE_RECEIVE | WRITE_PLACED)
+{
+	const size_t length = 4 * KIB;
+
+	pair_connect_through_relay(s);
+	if (!s->active)
+		relay_plan(RELAY_STALLS, 1);
+	peer_sync(s);
+	if (s->active) {
+		peer_tell(s, send_until_blocked(s, length, 0));
+		side_leave(s, row->kind);
+		if (row->kind == EXIT_BY_EP_FREE)
+			usleep(LONG_STALL);
+		role_exit();
+	}
+	/* A sender that cannot leave its messages to the kernel waits for us in turn. */
+	poll(&(struct pollfd){ .fd = s->link, .events = POLLRDHUP }, 1,
+	     (LONG_STALL + SECOND) / MILLISECOND);
+	/* This would reset a socket that is merely closed. */
+	post(s, SEND, .offset = length, .length = 8);
+	usleep(QUIET_TIME);
+	relay_go_on();
+	CHECK(receive_sent(s, length, false));
+}
+
+CASE(stall, socket_goes, SIDE, ADVISED,
+     "An EP that is freed holds no socket for long, even if its peer never hears of that.",
+     .needs = IP_ADDRESSES)
+{
+	connect_with_stall(s, 1);
+
+	const int before = count_entries(DESCRIPTORS, NULL);
+
+	role_allow_time(2);
+	post(s, SEND, .length = 8);
+	side_leave(s, EXIT_BY_EP_FREE);
+	expect_eventually(count_entries(DESCRIPTORS, NULL) < before);
+}
