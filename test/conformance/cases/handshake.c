@@ -6,8 +6,8 @@ enum {
 	LENGTH = 100
 };
 
-/* For both roles. The passive one gets the request, once the active one has stopped. */
-static DAT_CR_HANDLE request_and_stop(struct side *s, DAT_TIMEOUT timeout, enum pause_end end)
+/* For both roles. The passive one gets the request. */
+static DAT_CR_HANDLE request(struct side *s, DAT_TIMEOUT timeout)
 {
 	post(s, RECV, .length = LENGTH);
 	pair_listen(s);
@@ -17,7 +17,6 @@ static DAT_CR_HANDLE request_and_stop(struct side *s, DAT_TIMEOUT timeout, enum 
 	DAT_CR_HANDLE cr = s->active ? DAT_HANDLE_NULL : next_request(s);
 
 	peer_sync(s);
-	pair_pause(s, s->active, end);
 	return cr;
 }
 
@@ -30,13 +29,20 @@ static bool is_established(const struct side *s)
 }
 
 CASE(cr, requester_dies_after_accept, PAIR, ADVISED,
-     "An accept whose requester dies without having seen it ends with one closing event, and flushes its receives.")
+     "An accept whose requester dies without having seen it ends with one closing event, and flushes its receives. In software over TCP, it is never established.")
 {
 	allow_for_silent_death(s);
-	must(side_accept(s, request_and_stop(s, DAT_TIMEOUT_INFINITE, DIES), s->ep, 0, NULL));
+
+	DAT_CR_HANDLE cr = request(s, DAT_TIMEOUT_INFINITE);
+	const bool awaits_word = pair_is_software_on_tcp(s);
+
+	pair_pause(s, s->active, DIES);
+	must(side_accept(s, cr, s->ep, 0, NULL));
 	usleep(QUIET_TIME);
 	end_pause(s);
-	if (is_established(s))
+	if (awaits_word)
+		expect_connection(s, DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
+	else if (is_established(s))
 		expect_closed(s);
 	expect_end(s, RECV, 0, CONNECTION_ERRORS);
 	expect_clean_end(s);
@@ -63,8 +69,9 @@ CASE(connect, accepted_after_timeout, PAIR, ADVISED,
      .needs = WRITE_PLACED)
 {
 	const DAT_TIMEOUT timeout = scaled(300 * MILLISECOND);
-	DAT_CR_HANDLE cr = request_and_stop(s, timeout, GOES_ON);
+	DAT_CR_HANDLE cr = request(s, timeout);
 
+	pair_pause(s, s->active, GOES_ON);
 	if (!s->active) {
 		usleep(timeout);
 
