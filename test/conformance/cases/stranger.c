@@ -2,6 +2,8 @@
 /* Programs that speak TCP and no DAT, at either end of a provider that has TCP sockets of its own.
  */
 #include <errno.h>
+#include <poll.h>
+
 #include "test/conformance/cases/cases.h"
 
 #define NONSENSE "GET /status HTTP/1.1\r\nHost: monitor\r\n\r\n"
@@ -109,6 +111,41 @@ TABLE(stranger, answers, manners, SIDE, ADVISED,
 						: DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
 	expect_state(s->ep, DAT_EP_STATE_DISCONNECTED);
 	expect_quiet(s->conn_evd);
+}
+
+/* The kernel ignores the first packet of any further call, so that the host seems silent. */
+static int take_port_and_fill(struct side *s)
+{
+	const int listener = take_port(s);
+
+	expect_eq(listen(listener, 0), 0);
+	tcp_call(s->contact);
+	expect_eventually(poll(&(struct pollfd){ .fd = listener, .events = POLLIN }, 1, 0) > 0);
+	return listener;
+}
+
+CASE(stranger, is_full, SIDE, ADVISED,
+     "A connect whose TCP handshake is unanswered until its timeout gives UNREACHABLE.",
+     .needs = IP_ADDRESSES)
+{
+	take_port_and_fill(s);
+	must(side_connect(s, s->ep, QUIET_TIME, 0, NULL));
+	expect_connection(s, DAT_CONNECTION_EVENT_UNREACHABLE);
+}
+
+CASE(stranger, makes_room, SIDE, ADVISED,
+     "A connect whose TCP handshake is answered late goes on, and gives NON_PEER_REJECTED if the server is no DAT program.",
+     .needs = IP_ADDRESSES)
+{
+	const struct manner babbles = { .words = NONSENSE, .end = STAYS };
+	const int listener = take_port_and_fill(s);
+	DAT_EVENT event;
+
+	start_connect(s, s->ep);
+	expect_quiet(s->conn_evd);
+	close(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
+	expect_eventually(answer_as_stranger(s, listener, &babbles, &event));
+	expect_eq(event.event_number, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
 }
 
 CASE(stranger, holds_port, SIDE, ADVISED,
