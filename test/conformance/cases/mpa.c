@@ -6,6 +6,7 @@
 #include "test/conformance/cases/cases.h"
 
 #define REVISION(number) ((uint32_t)(number) << 16)
+#define SIZE_MASK 0xffffU
 
 #define PEER_TO_PEER 0x80000000U
 #define READY_BY_WRITE 0x8000U
@@ -71,6 +72,26 @@ TABLE(mpa, agrees, habits, SIDE, ADVISED,
 	expect_disconnected(s);
 }
 
+CASE(mpa, keeps_to_ird, SIDE, ADVISED,
+     "A read beyond the peer's IRD waits for an earlier one, and so does what is posted after it.",
+     .needs = IP_ADDRESSES)
+{
+	struct side passive = start_rewriting(
+		s, TO_PASSIVE, (struct rewrite){ MPA_DEPTHS, IRD(DEPTH_MASK), IRD(1) });
+
+	relay_connect(s, &passive, WHOLE_PIECE, 0);
+	passive.remote =
+		(DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes + 16, 16, s->buffer->rmr_context };
+	post(s, RECV, .no_iov = true);
+	relay_plan(RELAY_STALLS, 1);
+	post_many(&passive, READ, 2, 8);
+	post(&passive, SEND, .no_iov = true);
+	expect_quiet(s->recv_evd);
+	relay_go_on();
+	expect_many_done(&passive, READ, 2, 8);
+	expect_done(s, RECV, 0, 0);
+}
+
 CASE(mpa, server_speaks_first, SIDE, ADVISED,
      "If no ready-to-receive message was agreed, a server can send to a client that stays silent.",
      .needs = IP_ADDRESSES)
@@ -90,12 +111,26 @@ CASE(mpa, server_speaks_first, SIDE, ADVISED,
 	relay_transfer(&passive, s, SEND, 100);
 }
 
-static void connect_with_most_data(struct side *s, struct side *passive)
+struct flaw {
+	struct row row;
+	struct rewrite rewrite;
+	bool has_most_data;
+};
+
+static DAT_COUNT data_size(const struct side *s, const struct flaw *flaw)
 {
+	return flaw->has_most_data ? s->provider_attr.max_private_data_size : 8;
+}
+
+static struct side connect_with_flaw(struct side *s, enum direction direction,
+				     const struct flaw *flaw)
+{
+	struct side passive = start_rewriting(s, direction, flaw->rewrite);
+
 	post(s, RECV, .length = 8);
-	relay_start(s, passive, WHOLE_PIECE, 0);
-	must(side_connect(s, s->ep, DAT_TIMEOUT_INFINITE, s->provider_attr.max_private_data_size,
-			  s->buffer->bytes));
+	relay_start(s, &passive, WHOLE_PIECE, 0);
+	must(side_connect(s, s->ep, DAT_TIMEOUT_INFINITE, data_size(s, flaw), s->buffer->bytes));
+	return passive;
 }
 
 static void expect_refusal(const struct side *s)
@@ -105,13 +140,12 @@ static void expect_refusal(const struct side *s)
 	expect_empty(s->cr_evd);
 }
 
-static void refuse_reply(struct side *s, struct rewrite rewrite)
+static void refuse_reply(struct side *s, const struct flaw *flaw)
 {
-	struct side passive = start_rewriting(s, TO_ACTIVE, rewrite);
+	const struct side passive = connect_with_flaw(s, TO_ACTIVE, flaw);
 
-	connect_with_most_data(s, &passive);
-	must(side_accept(&passive, next_request(s), passive.ep,
-			 s->provider_attr.max_private_data_size, s->buffer->bytes));
+	must(side_accept(&passive, next_request(s), passive.ep, data_size(s, flaw),
+			 s->buffer->bytes));
 	expect_refusal(s);
 	/* A Terminate may pass for the sign that the requester is ready. */
 	if (expect_event(passive.conn_evd, DAT_CONNECTION_EVENT_ESTABLISHED,
@@ -120,26 +154,21 @@ static void refuse_reply(struct side *s, struct rewrite rewrite)
 		expect_connection(&passive, DAT_CONNECTION_EVENT_BROKEN);
 }
 
-static const struct {
-	struct row row;
-	struct rewrite rewrite;
-} flaws[] = {
-	{ ROW("markers"), { MPA_OPTIONS, .sets = MPA_MARKERS } },
-	{ ROW("revision_0"), { MPA_OPTIONS, .clears = REVISION(0xff) } },
-	{ ROW("revision_3"), { MPA_OPTIONS, REVISION(0xff), REVISION(3) } },
-	{ ROW("half_depths"), { MPA_OPTIONS, 0xffff, 2 } },
-	{ ROW("overlong"), { MPA_OPTIONS, 0xffff, 513 } },
+static const struct flaw flaws[] = {
+	{ ROW("markers"), { MPA_OPTIONS, .sets = MPA_MARKERS }, false },
+	{ ROW("revision_0"), { MPA_OPTIONS, .clears = REVISION(0xff) }, false },
+	{ ROW("revision_3"), { MPA_OPTIONS, REVISION(0xff), REVISION(3) }, false },
+	{ ROW("half_depths"), { MPA_OPTIONS, SIZE_MASK, 2 }, false },
+	{ ROW("overlong"), { MPA_OPTIONS, SIZE_MASK, 513 }, false },
 	/* The depths then count as private data. */
-	{ ROW("too_much_data"), { MPA_OPTIONS, .clears = MPA_ENHANCED } },
+	{ ROW("too_much_data"), { MPA_OPTIONS, .clears = MPA_ENHANCED }, true },
 };
 
 TABLE(mpa, bad_request, flaws, SIDE, ADVISED,
       "An iWARP request that the provider cannot serve raises no event, and gives NON_PEER_REJECTED.",
       .needs = IP_ADDRESSES)
 {
-	struct side passive = start_rewriting(s, TO_PASSIVE, row->rewrite);
-
-	connect_with_most_data(s, &passive);
+	connect_with_flaw(s, TO_PASSIVE, row);
 	expect_refusal(s);
 }
 
@@ -147,13 +176,15 @@ TABLE(mpa, bad_reply, flaws, SIDE, ADVISED,
       "An iWARP reply that the provider cannot follow gives NON_PEER_REJECTED, and ends the accept too.",
       .needs = IP_ADDRESSES)
 {
-	refuse_reply(s, row->rewrite);
+	refuse_reply(s, row);
 }
 
 CASE(mpa, no_way_to_be_ready, SIDE, ADVISED,
      "An iWARP reply that wants a ready-to-receive message, but takes neither a write nor a read for it, gives NON_PEER_REJECTED.",
      .needs = IP_ADDRESSES)
 {
-	refuse_reply(s, (struct rewrite){ MPA_DEPTHS,
-					  .clears = READY_BY_WRITE | READY_BY_READ | DEPTH_MASK });
+	const struct rewrite no_ord = { MPA_DEPTHS,
+					.clears = READY_BY_WRITE | READY_BY_READ | DEPTH_MASK };
+
+	refuse_reply(s, &(struct flaw){ .rewrite = no_ord });
 }

@@ -76,17 +76,28 @@ CASE(stall, target_leaves, SIDE, ADVISED,
 	expect_end(&passive, READ, 0, DAT_DTO_SUCCESS, DAT_DTO_ERR_FLUSHED);
 }
 
-static const struct exit_row leavings[] = { { ROW("ep_free"), EXIT_BY_EP_FREE },
-					    { ROW("ia_close"), EXIT_BY_IA_CLOSE },
-					    { ROW("exit"), EXIT_BY_EXIT } };
+/* A sender that cannot leave its messages to the kernel waits for us in turn. */
+static void await_leaving(const struct side *s, bool is_free_to_go)
+{
+	struct pollfd link = { .fd = s->link, .events = POLLRDHUP };
 
-TABLE(stall, sender_leaves, leavings, PAIR, ADVISED,
+	poll(&link, 1, (LONG_STALL + SECOND) / MILLISECOND);
+	if (is_free_to_go)
+		expect_eventually(poll(&link, 1, 0) > 0);
+}
+
+TABLE(stall, sender_leaves, exits, PAIR, ADVISED,
       "Sends that have completed arrive, though their sender has left while they were held up, and their receiver sends first.",
       .needs = IP_ADDRESSES | LATE_RECEIVE | WRITE_PLACED)
 {
 	const size_t length = 4 * KIB;
+	/* Either message resets a socket that is merely closed, as that of a killed process is. */
+	const bool replies = !s->active && row->kind != EXIT_BY_KILL;
+	const bool is_free_to_go = pair_least(s, fabric_is(s, "software") && can_filter_tcp());
 
 	pair_connect_through_relay(s);
+	if (replies)
+		post(s, SEND, .offset = length, .length = 8);
 	if (!s->active)
 		relay_plan(RELAY_STALLS, 1);
 	peer_sync(s);
@@ -97,11 +108,9 @@ TABLE(stall, sender_leaves, leavings, PAIR, ADVISED,
 			usleep(LONG_STALL);
 		role_exit();
 	}
-	/* A sender that cannot leave its messages to the kernel waits for us in turn. */
-	poll(&(struct pollfd){ .fd = s->link, .events = POLLRDHUP }, 1,
-	     (LONG_STALL + SECOND) / MILLISECOND);
-	/* This would reset a socket that is merely closed. */
-	post(s, SEND, .offset = length, .length = 8);
+	await_leaving(s, is_free_to_go);
+	if (replies)
+		post(s, SEND, .offset = length, .length = 8);
 	usleep(QUIET_TIME);
 	relay_go_on();
 	CHECK(receive_sent(s, length, false));
