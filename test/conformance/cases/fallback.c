@@ -5,9 +5,13 @@
  */
 #include "test/conformance/cases/cases.h"
 
+enum {
+	HANG_UPS = 2
+};
+
 static struct side connect_after_hang_ups(struct side *s)
 {
-	return connect_through_relay(s, WHOLE_PIECE, 2);
+	return connect_through_relay(s, WHOLE_PIECE, HANG_UPS);
 }
 
 TABLE(relay, after_hang_ups, transfers, SIDE, ADVISED,
@@ -27,6 +31,44 @@ TABLE(fallback, passive_first, transfers, SIDE, ADVISED,
 	const struct side passive = connect_after_hang_ups(s);
 
 	relay_transfer(&passive, s, row->op, 30000);
+}
+
+static DAT_CR_HANDLE request_after_hang_ups(struct side *s, struct side *passive)
+{
+	relay_start(s, passive, WHOLE_PIECE, HANG_UPS);
+	start_connect(s, s->ep);
+	return relayed_request(s);
+}
+
+CASE(fallback, rejected, SIDE, ADVISED,
+     "A request that is made after hang-ups can be rejected, with private data.",
+     .needs = IP_ADDRESSES)
+{
+	struct side passive = side_beside(s);
+	char reason[] = "not now";
+
+	must(dat_cr_reject(request_after_hang_ups(s, &passive), sizeof(reason), reason));
+
+	const DAT_CONNECTION_EVENT_DATA answer =
+		expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
+
+	expect_ge(answer.private_data_size, sizeof(reason));
+	expect_bytes(answer.private_data, reason, sizeof(reason));
+}
+
+CASE(fallback, accept_too_late, SIDE, ADVISED,
+     "Accepting a request that was made after hang-ups, and then given up, gives ACCEPT_COMPLETION_ERROR.",
+     .needs = IP_ADDRESSES)
+{
+	struct side passive = side_beside(s);
+	DAT_CR_HANDLE cr = request_after_hang_ups(s, &passive);
+
+	need_iwarp_in_relay();
+	must(dat_ep_free(s->ep));
+	relay_await_close();
+	expect_quiet(passive.conn_evd);
+	must(side_accept(&passive, cr, passive.ep, 0, NULL));
+	expect_connection(&passive, DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
 }
 
 static const struct leavers {

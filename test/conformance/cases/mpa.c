@@ -48,6 +48,7 @@ static const struct {
 	struct rewrite rewrite;
 } habits[] = {
 	{ ROW("crc"), { MPA_OPTIONS, .sets = MPA_CRC } },
+	{ ROW("no_crc"), { MPA_OPTIONS, .clears = MPA_CRC } },
 	{ ROW("ready_by_write"), { MPA_DEPTHS, .clears = READY_BY_READ } },
 	{ ROW("ready_by_read"), { MPA_DEPTHS, .clears = READY_BY_WRITE } },
 	{ ROW("never_ready"), { MPA_DEPTHS, .clears = PEER_TO_PEER } },

@@ -147,6 +147,22 @@ TABLE(relay, malforms, forms, SIDE, ADVISED,
 	expect_pattern(s->buffer->bytes, 8, 1);
 }
 
+CASE(relay, closes_on_lost_send, SIDE, ADVISED,
+     "If the TCP stream is closed in order while the packet of a send is lost, that send fails or the connection is BROKEN.",
+     .needs = IP_ADDRESSES | WRITE_PLACED)
+{
+	connect_through_relay(s, WHOLE_PIECE, 0);
+	need_iwarp_in_relay();
+	expect_quiet(s->conn_evd);
+	relay_lose_packets(true);
+	post(s, SEND, .length = 8);
+	expect_quiet(s->conn_evd);
+	relay_hang_up();
+	expect(ends_broken(s) || !count_successes(s, SEND, 1));
+	/* The close of the IA may wait for an acknowledgement. */
+	relay_lose_packets(false);
+}
+
 CASE(srq, half_filled, SIDE, ADVISED,
      "A buffer into which only part of a message has come is still outstanding, and keeps its SRQ from shrinking.",
      .needs = IP_ADDRESSES | SRQS | SRQ_GROWTH)
