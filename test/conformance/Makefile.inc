@@ -131,11 +131,13 @@ datconform_SOURCES = \
 	test/conformance/cases/mixture.c \
 	test/conformance/cases/model.c \
 	test/conformance/cases/modify.c \
+	test/conformance/cases/mpa.c \
 	test/conformance/cases/offers.c \
 	test/conformance/cases/order.c \
 	test/conformance/cases/overlap.c \
 	test/conformance/cases/parting.c \
 	test/conformance/cases/pause.c \
+	test/conformance/cases/ports.c \
 	test/conformance/cases/private_data.c \
 	test/conformance/cases/process.c \
 	test/conformance/cases/protection.c \
@@ -155,6 +157,7 @@ datconform_SOURCES = \
 	test/conformance/cases/slow_agent.c \
 	test/conformance/cases/srq.c \
 	test/conformance/cases/srq_ep.c \
+	test/conformance/cases/stall.c \
 	test/conformance/cases/state.c \
 	test/conformance/cases/stranger.c \
 	test/conformance/cases/stream.c \

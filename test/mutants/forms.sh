@@ -92,11 +92,11 @@ direct() { form 'lo shm=direct' --one-sided --filter 'transfer.[egls]*,!*.64m,mo
 mapped() { form lo --mapped --one-sided --filter '*'; }
 tcp() { form 'lo shm=off'; }
 strict_tcp() { form 'lo shm=off crc=on strict=on'; }
-unprivileged() { under 'setpriv --bounding-set=-net_admin --inh-caps=-net_admin' form 'lo shm=off' --filter 'pause.sender*'; }
+unprivileged() { under 'setpriv --bounding-set=-net_admin --inh-caps=-net_admin' form 'lo shm=off' --filter 'pause.sender*,stall.sender*'; }
 traced() { under 'env DAPPLE_LOG=trace' form lo --filter 'evd.*,rmr.*,srq.*,send.*,argument.*'; }
 confined() { under "$BUILD/test/confine/no-cross-memory" form lo --filter 'transfer.*,!*.64m,model.*,pause.only*'; }
 linux_3_17() { under "$BUILD/test/confine/old-kernel 3.17" form lo --filter 'lmr.*,atomic.*'; }
-linux_6_1() { under "$BUILD/test/confine/old-kernel 6.1" form lo --filter 'lmr.*,atomic.*,*leak_nothing'; }
+linux_6_1() { under "$BUILD/test/confine/old-kernel 6.1" form lo --one-sided --filter 'lmr.*,atomic.*,*leak_nothing'; }
 small_stacks() { under 'prlimit --stack=262144' form lo --filter 'cno.agent*'; }
 own_users() { under 'unshare --map-root-user' form lo --one-sided --filter 'lmr.served_while_stopped.sealed_file'; }
 watched() { while_watched form lo --filter "$watched_cases" --jobs 1; }
@@ -148,7 +148,7 @@ forms_for() { # [SOURCE]
 	*/shm/*) echo local_link mapped ring ;;
 	*/parameters.c | */resolver.c | */interface.c | */route.c) echo entries addresses ipv6 ;;
 	*/address*.c) echo ipv6 entries addresses local_link strict_tcp ;;
-	*/mapping.c | */maps.c | */backing.c | */files.c) echo linux_6_1 linux_3_17 mapped tcp ;;
+	*/mapping.c | */maps.c | */backing.c | */files.c) echo linux_6_1 linux_3_17 mapped local_link tcp ;;
 	*/observer.c | */snapshot.c) echo watched local_link ;;
 	*/trace.c) echo traced local_link ;;
 	*/provider.c) echo dapls_registry entries local_link strict_tcp ;;

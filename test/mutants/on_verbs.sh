@@ -16,7 +16,7 @@ on_port() { # LIBRARY PARAMETERS FILTER
 conforms() { # LIBRARY
 	heeds "$1" 03 FALSE && heeds "$1" 8 TRUE || return
 	on_port "$1" "$device $port cm=scm" \
-		'datagram.*,counters.*,flags.*,ia.offers*,watermark.*,cno.*,evd.[dorstuw]*,srq.*,!srq.outlasts*,modify.*,ia.close_[gr]*,failure.breaks*,*leak_nothing' &&
+		'datagram.*,counters.*,ep.goes_idle.*,flags.*,ia.offers*,watermark.*,cno.*,evd.[dorstuw]*,srq.*,!srq.outlasts*,modify.*,ia.close_[gr]*,failure.breaks*,*leak_nothing' &&
 		DAPL_UCM_RTU_TIME=100 DAPL_UCM_RETRY=4 on_port "$1" "$device $port cm=ucm" 'cr.*,datagram.[ln]*' &&
 		on_port "$1" "$iwarp" 'early.*,cr.[ar]*,ia.offers*,ia.names*,ia.refuses*'
 }

@@ -9,7 +9,7 @@ own_network
 soft_run dapple-local 'lo strict=on' --level required
 echo '== without CAP_NET_ADMIN, which newer kernels ask for a filter on a TCP socket'
 use_soft dapple-tcp
-under='setpriv --bounding-set=-net_admin --inh-caps=-net_admin' datconform soft 'pause.sender_leaves.*' --jobs 5
+under='setpriv --bounding-set=-net_admin --inh-caps=-net_admin' datconform soft 'pause.sender_leaves.*,stall.sender_leaves.*' --jobs 10
 echo '== with a short peer timeout, and with a target that is stopped'
 soft_parameters='lo shm=off peer_timeout=6' datconform soft 'network.*' --peer-timeout 6 --jobs 10 --timeout-scale 4
 soft_parameters='lo peer_timeout=3' datconform soft 'network.outlasts.*,lmr.*while_stopped*' --peer-timeout 3 --one-sided --jobs 4 --timeout-scale 2
