@@ -2,9 +2,9 @@
 /* Calls that meet an IA's limit on objects, or the end of what the process may have. */
 #include "test/conformance/cases/cases.h"
 
-#define LONGEST_FILL (10 * SECOND)
+#define LONGEST_FILL ((uint64_t)10 * SECOND)
 
-CASE(pz, limit, SIDE, ADVISED,
+CASE(ia, pz_limit, SIDE, ADVISED,
      "Software makes as many PZs as its IA reports, and then gives INSUFFICIENT_RESOURCES until one is freed.")
 {
 	const DAT_COUNT limit = s->ia_attr.max_pzs;
