@@ -311,6 +311,8 @@ CASE(lmr, dies_with_owner, CONNECTED, ADVISED,
 
 	if (SANITIZED)
 		role_skip("a sanitizer does not follow a child of clone()");
+	if (has_two_ends())
+		role_skip("between two ends, the children of a side end with it");
 	need_shared_memory(s);
 	use_target_file(s, &region);
 	if (!s->active)
