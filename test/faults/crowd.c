@@ -92,16 +92,9 @@ CASE(crowd, crossed, PAIR, RELIED_ON,
 	free(ours);
 }
 
-static uint64_t processor_time(void)
-{
-	return (uint64_t)clock() * SECOND / CLOCKS_PER_SEC;
-}
-
 CASE(crowd, no_descriptors, PAIR, RELIED_ON,
      "A listener that has run out of descriptors rests, and takes the request once it has some.")
 {
-	const uint32_t shortage = 400 * MILLISECOND;
-
 	pair_listen(s);
 	if (!s->active)
 		leave_descriptors(0);
@@ -109,10 +102,7 @@ CASE(crowd, no_descriptors, PAIR, RELIED_ON,
 	if (s->active) {
 		start_connect(s, s->ep);
 	} else {
-		const uint64_t before = processor_time();
-
-		usleep(shortage);
-		expect_le(processor_time() - before, shortage / 3);
+		expect_rest();
 		end_shortage();
 	}
 	pair_accept(s, s->active ? DAT_HANDLE_NULL : next_request(s));

@@ -35,17 +35,22 @@ static void prepare_stay(void)
 		  0);
 }
 
+/* Long enough to take over from the provider's thread. */
+static void poll_persistently(DAT_EVD_HANDLE evd)
+{
+	for (const uint64_t end = now() + 2 * MILLISECOND; now() < end;)
+		expect_empty(evd);
+}
+
 CASE(engine, waiter_in_handler, CONNECTED, RELIED_ON,
      "A peer's read is served while the thread that waits for that EP is in a signal handler.")
 {
 	struct waiter waiter = { .evd = s->recv_evd };
-	DAT_EVENT event;
 
 	if (!s->active) {
 		prepare_stay();
 		/* So that the waiter is the one who moves the data. */
-		for (int polls = 0; polls < 2000; polls++)
-			dat_evd_dequeue(s->request_evd, &event);
+		poll_persistently(s->request_evd);
 		waiter_start(&waiter);
 		expect_still_waiting(&waiter);
 		expect_eq(pthread_kill(waiter.thread, SIGUSR1), 0);
@@ -130,12 +135,23 @@ CASE(engine, long_agent, CONNECTED, RELIED_ON,
 	sem_post(&released);
 }
 
-static uint64_t processor_time(void)
+CASE(engine, rests_after_handovers, CONNECTED, RELIED_ON,
+     "Once its callers have polled, waited and been nudged by a peer, an idle process uses no processor.")
 {
-	struct timespec time;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec / 1000;
+	collect_by_polling(true);
+	for (const uint64_t end = now() + 100 * MILLISECOND; now() < end;) {
+		if (s->active) {
+			post(s, READ, .length = 8);
+			expect_done(s, READ, 0, 8);
+		} else {
+			poll_persistently(s->recv_evd);
+			usleep(MILLISECOND);
+		}
+	}
+	collect_by_polling(false);
+	pair_ping(s);
+	expect_rest();
+	pair_ping(s);
 }
 
 CASE(engine, real_time_caller, SIDE, RELIED_ON,
@@ -154,11 +170,11 @@ CASE(engine, real_time_caller, SIDE, RELIED_ON,
 	for (int round = 0; round < 100; round++) {
 		usleep(MILLISECOND);
 
-		const uint64_t before = processor_time();
+		const uint64_t before = processor_time(CLOCK_THREAD_CPUTIME_ID);
 
 		expect_empty(s->request_evd);
 		/* A spin would last until the kernel throttles it, after 0.95 s. */
-		expect_le(processor_time() - before, SECOND / 2);
+		expect_le(processor_time(CLOCK_THREAD_CPUTIME_ID) - before, SECOND / 2);
 	}
 	stop_polling(poller);
 }

@@ -60,6 +60,23 @@ void spin_for(uint64_t microseconds)
 		;
 }
 
+uint64_t processor_time(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec / 1000;
+}
+
+void expect_rest(void)
+{
+	const uint32_t rest = 400 * MILLISECOND;
+	const uint64_t before = processor_time(CLOCK_PROCESS_CPUTIME_ID);
+
+	usleep(rest);
+	expect_le(processor_time(CLOCK_PROCESS_CPUTIME_ID) - before, rest / 4);
+}
+
 static int64_t resident_kib(void)
 {
 	FILE *file = fopen("/proc/self/statm", "re");
