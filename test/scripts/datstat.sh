@@ -53,8 +53,17 @@ counts() { # STACK CARRIER
 	shows "$client" '.eps[0] | .requests_posted == 3 and .requests_completed == 3 and .bytes_sent == 300'
 }
 
+# Each handle that an object shows is that of an EVD of the right kind.
+links() { # STACK
+	play "$1" idle || return
+	# shellcheck disable=SC2016 # It is jq.
+	shows "$server" '(.evds | map({(.handle): .}) | add) as $evd | $evd[.listeners[0].evd].length == 8 and
+		(.eps[0] | .srq == null and .request_evd == .receive_evd and ($evd[.receive_evd] | .kinds == "dto" and .length == 16))'
+}
+
 hangs() { # NAME STACK CARRIER
 	check "$1-counts" counts "$2" "$3"
+	check "$1-links" links "$2"
 	check "$1-no-receive" no_receive "$2"
 	check "$1-stopped-peer" stopped_peer "$2"
 	check "$1-wrong-evd" wrong_evd "$2"
