@@ -38,7 +38,7 @@ static void prepare_stay(void)
 /* Long enough to take over from the provider's thread. */
 static void poll_persistently(DAT_EVD_HANDLE evd)
 {
-	for (const uint64_t end = now() + 2 * MILLISECOND; now() < end;)
+	for (const uint64_t end = now() + 2 * (uint64_t)MILLISECOND; now() < end;)
 		expect_empty(evd);
 }
 
@@ -139,7 +139,7 @@ CASE(engine, rests_after_handovers, CONNECTED, RELIED_ON,
      "Once its callers have polled, waited and been nudged by a peer, an idle process uses no processor.")
 {
 	collect_by_polling(true);
-	for (const uint64_t end = now() + 100 * MILLISECOND; now() < end;) {
+	for (const uint64_t end = now() + 100 * (uint64_t)MILLISECOND; now() < end;) {
 		if (s->active) {
 			post(s, READ, .length = 8);
 			expect_done(s, READ, 0, 8);
