@@ -54,6 +54,7 @@ sanitized_soft() { # asan|tsan
 	share 4 soft_run dapple-local
 	# TSan is slow, and the other forms have no threading of their own.
 	[ "$1" = tsan ] || soft_forms 12
+	soft_parameters=lo while_watched share 2 datconform soft "$watched_cases" --timeout-scale 2
 	share 6 sanitized_stock "$1"
 	FAULTS_CYCLES=100 FAULTS_CLIENTS=100 FAULTS_SECONDS=2 share 4 sanitized_faults
 	CASES='' check no-report no_sanitizer_report
