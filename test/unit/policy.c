@@ -227,6 +227,13 @@ TEST(policy, prompt_target_is_given_longer_until_it_stops)
 	}
 }
 
+TEST(policy, second_look_outlasts_a_peers_stores)
+{
+	const int64_t wait = arming_settles(now) - now;
+
+	CU_ASSERT(wait >= 10 * MICROSECONDS && wait <= MILLISECONDS);
+}
+
 TEST(policy, method_in_shared_memory)
 {
 	enum {
