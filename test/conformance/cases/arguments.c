@@ -477,6 +477,26 @@ TABLE(handle, wrong, exempt_calls, SIDE, REQUIRED,
 	expect_others_refused(s, row);
 }
 
+CASE(handle, inherited_ia, SIDE, ADVISED,
+     "In a forked child, a call on its parent's IA gives INVALID_HANDLE.")
+{
+	DAT_RETURN(*const calls[])
+	(struct side * s, DAT_HANDLE ia) = {
+		call_ia_query,		 call_pz_create,	   call_lmr_create_ia,
+		call_evd_create_ia,	 call_cno_create,	   call_cno_fd_create,
+		call_ep_create_ia,	 call_psp_create_any_ia,   call_csp_create,
+		call_lmr_sync_rdma_read, call_lmr_sync_rdma_write, call_ia_close,
+	};
+	const pid_t child = fork();
+
+	if (!child) {
+		for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
+			expect_status(calls[i](s, s->ia), DAT_INVALID_HANDLE);
+		_exit(EXIT_SUCCESS);
+	}
+	expect_eq(child_status(child), 0);
+}
+
 #define FOREIGN(name, type, flags)                                     \
 	{                                                              \
 		ROW(#name), DAT_HANDLE_TYPE_##type, flags, call_##name \

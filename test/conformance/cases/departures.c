@@ -35,9 +35,7 @@ CASE(read, empty_remote, CONNECTED, REQUIRED, "A read of an empty remote buffer 
 		expect_blank(s->buffer->bytes, SIZE);
 }
 
-static const struct request_kind local_reads[] = { { SEND_ROW }, { WRITE_ROW } };
-
-TABLE(protection, local_read, local_reads, CONNECTED, REQUIRED,
+TABLE(protection, local_read, pushes, CONNECTED, REQUIRED,
       "A request from an LMR without the local read right fails.", .cites = "@.right")
 {
 	if (!s->active)

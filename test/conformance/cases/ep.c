@@ -411,9 +411,7 @@ CASE(ep, zeros_are_settled, SIDE, ADVISED,
 	expect_eq(param.ep_attr.srq_soft_hw, DAT_WATERMARK_INFINITE);
 }
 
-static const struct request_kind rdma_kinds[] = { { WRITE_ROW }, { READ_ROW } };
-
-TABLE(ep, rdma_segments, rdma_kinds, PAIR, HEADERS,
+TABLE(ep, rdma_segments, accesses, PAIR, HEADERS,
       "A write or a read has as many segments as its own attribute says, though the others say 1.")
 {
 	const DAT_EP_ATTR usual = ep_attributes(s);

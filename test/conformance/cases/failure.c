@@ -49,6 +49,28 @@ TABLE(failure, spares_earlier_read, accesses, CONNECTED, ADVISED,
 	expect_closed(s);
 }
 
+TABLE(failure, spares_between, pushes, CONNECTED, ADVISED,
+      "A sound request between a read and a refused write succeeds, also if the read's answer and the refusal arrive at once.",
+      .needs = WRITE_PLACED)
+{
+	if (!s->active)
+		post(s, RECV, .offset = 16, .length = 8);
+	pair_pause(s, !s->active, GOES_ON);
+	if (s->active) {
+		DAT_RMR_TRIPLET remote = outside(s);
+
+		post(s, READ, .length = 8);
+		post(s, row->op, .offset = 8, .length = 8, .cookie = 1);
+		post(s, WRITE, .offset = 8, .length = 8, .remote = &remote, .cookie = 2);
+		end_pause(s);
+		stop_self(QUIET_TIME, SIGCONT);
+		expect_done(s, READ, 0, 8);
+		expect_done(s, row->op, 1, 8);
+		expect_end(s, WRITE, 2, DAT_DTO_ERR_REMOTE_ACCESS);
+	}
+	expect_closed(s);
+}
+
 CASE(failure, initiator_is_stopped, CONNECTED, ADVISED,
      "A target that has refused an access gets its closing event, though it owes a read to a peer that is stopped.",
      .needs = WRITE_PLACED | IP_ADDRESSES)

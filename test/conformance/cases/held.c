@@ -369,9 +369,7 @@ static const struct {
 	size_t length;
 } lengths[] = { { ROW("1m"), MIB }, { ROW("5m"), 5 * MIB } };
 
-static const struct request_kind givers[] = { { SEND_ROW }, { WRITE_ROW } };
-
-MATRIX(failure, names_freed_source, givers, lengths, CONNECTED, ADVISED,
+MATRIX(failure, names_freed_source, pushes, lengths, CONNECTED, ADVISED,
        "Between software providers, if the source of a long request for a stopped peer is freed, that request has LOCAL_PROTECTION, and not its neighbours.")
 {
 	if (!pair_least(s, fabric_is(s, "software")))

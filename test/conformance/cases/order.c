@@ -76,8 +76,6 @@ static void await_byte(const uint8_t *flag, uint8_t value)
 			role_fail("the last byte", "to land", "it did not");
 }
 
-static const struct request_kind pushes[] = { { SEND_ROW }, { WRITE_ROW } };
-
 TABLE(transfer, last_byte_last, pushes, CONNECTED, RELIED_ON,
       "Data lands while the target makes no DAT call, and its last byte lands last.",
       .cites = "open-mpi mvapich2 netpipe")
@@ -205,9 +203,7 @@ CASE(write, local_length, CONNECTED, REQUIRED,
 	pair_transfer(s, WRITE, .length = 100, .remote = &s->remote);
 }
 
-static const struct request_kind remote_accesses[] = { { WRITE_ROW }, { READ_ROW } };
-
-TABLE(transfer, no_remote_length, remote_accesses, CONNECTED, RELIED_ON,
+TABLE(transfer, no_remote_length, accesses, CONNECTED, RELIED_ON,
       "With a remote length of 0, the local length is moved.", .cites = "dapl-tools",
       .needs = LENIENCY)
 {

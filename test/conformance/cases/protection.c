@@ -208,7 +208,6 @@ static void check_local_access(struct side *s, enum op op, enum flaw flaw, DAT_C
 }
 
 static const struct request_kind local_writes[] = { { RECV_ROW }, { READ_ROW } };
-static const struct request_kind local_reads[] = { { SEND_ROW }, { WRITE_ROW } };
 
 static const struct flaw_row source_flaws[] = {
 	{ ROW("freed_key", .cites = "@.key lmr_free.local_key"), FREED_KEY },
@@ -224,7 +223,7 @@ MATRIX(protection, sink, local_writes, sink_flaws, CONNECTED, REQUIRED, LOCAL_RU
 	check_local_access(s, row->op, column->flaw, 1);
 }
 
-MATRIX(protection, source, local_reads, source_flaws, CONNECTED, REQUIRED, LOCAL_RULE)
+MATRIX(protection, source, pushes, source_flaws, CONNECTED, REQUIRED, LOCAL_RULE)
 {
 	check_local_access(s, row->op, column->flaw, 1);
 }

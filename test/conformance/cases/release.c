@@ -198,9 +198,7 @@ TABLE(connect, long_timeout, long_times, PAIR, REQUIRED,
 	pair_accept(s, s->active ? DAT_HANDLE_NULL : next_request(s));
 }
 
-static const struct request_kind silent_requests[] = { { WRITE_ROW }, { READ_ROW } };
-
-TABLE(evd, waits_through_traffic, silent_requests, CONNECTED, REQUIRED,
+TABLE(evd, waits_through_traffic, accesses, CONNECTED, REQUIRED,
       "A wait goes on however many of the peer's requests are served meanwhile.",
       .cites = "evd_wait.timeout")
 {

@@ -247,9 +247,7 @@ TABLE(transfer, bad_vector, every_post, CONNECTED, REQUIRED,
 	pair_ping(s);
 }
 
-static const struct request_kind plain_requests[] = { { SEND_ROW }, { WRITE_ROW }, { READ_ROW } };
-
-TABLE(transfer, vector_is_the_consumers, plain_requests, CONNECTED, OPTIONAL,
+TABLE(transfer, vector_is_the_consumers, transfers, CONNECTED, OPTIONAL,
       "A post neither changes its vector nor reads it after the call.", .needs = VECTOR_RETURNED,
       .cites = "ia_query.vector")
 {
