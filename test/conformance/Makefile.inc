@@ -1,7 +1,7 @@
 # All but the cases: test/faults has cases of its own.
 noinst_LTLIBRARIES += libconform.la
 libconform_la_CFLAGS = $(STRICT_CFLAGS) $(CUNIT_CFLAGS)
-libconform_la_LIBADD = libdatconf.la
+libconform_la_LIBADD = libdatconf.la -lrt
 libconform_la_SOURCES = \
 	test/conformance/main.c \
 	test/conformance/requirement_table.c \

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
+#include "dat/common/compat.h"
 #include "test/conformance/cases/cases.h"
 
 /* Each kind is two halves, so that a transfer can cross from one mapping to another. */
