@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A provider with TCP sockets of its own, on a host that has few ports to give to them. */
+#include "dat/common/compat.h"
 #include "test/conformance/cases/cases.h"
 
 /* Above the qualifiers on which the fixture listens. */
@@ -34,9 +35,19 @@ CASE(ports, own, SIDE, ADVISED,
 		expect_ge(now() - start, 250 * MILLISECOND);
 }
 
+static void need_late_choice_of_port(void)
+{
+	const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	if (setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &(int){ 1 }, sizeof(int)))
+		role_skip("before Linux 4.2, a socket that is bound to an address takes a port");
+	close(fd);
+}
+
 CASE(ports, shared, SIDE, ADVISED,
      "Connections to different qualifiers can outnumber the host's ports.", .needs = IP_ADDRESSES)
 {
+	need_late_choice_of_port();
 	limit_ports(s, 2);
 	for (int i = 0; i < 5; i++) {
 		side_listen(s);

@@ -102,6 +102,8 @@ static ssize_t make_late_calls(void *side, const char *bytes, size_t size)
 	struct side *s = side;
 
 	(void)bytes;
+	if (!size) /* musl ends a flush with an empty write */
+		return 0;
 	post(s, SEND, .length = 8);
 
 	const bool has_sent = expect_end(s, SEND, 0, DAT_DTO_SUCCESS, CONNECTION_ERRORS);
