@@ -435,11 +435,13 @@ enum {
 HANDLE_CALLS(HANDLE_FUNCTION)
 EXEMPT_CALLS(HANDLE_FUNCTION)
 
+typedef DAT_RETURN handle_function(struct side *s, DAT_HANDLE handle);
+
 struct handle_call {
 	struct row row;
 	DAT_HANDLE_TYPE type;
 	enum null_handle null;
-	DAT_RETURN (*call)(struct side *s, DAT_HANDLE handle);
+	handle_function *call;
 };
 
 static const struct handle_call handle_calls[] = { HANDLE_CALLS(HANDLE_ROW)
@@ -480,8 +482,7 @@ TABLE(handle, wrong, exempt_calls, SIDE, REQUIRED,
 CASE(handle, inherited_ia, SIDE, ADVISED,
      "In a forked child, a call on its parent's IA gives INVALID_HANDLE.")
 {
-	DAT_RETURN(*const calls[])
-	(struct side * s, DAT_HANDLE ia) = {
+	handle_function *const calls[] = {
 		call_ia_query,		 call_pz_create,	   call_lmr_create_ia,
 		call_evd_create_ia,	 call_cno_create,	   call_cno_fd_create,
 		call_ep_create_ia,	 call_psp_create_any_ia,   call_csp_create,
@@ -507,7 +508,7 @@ static const struct {
 	struct row row;
 	DAT_HANDLE_TYPE type;
 	DAT_EVD_FLAGS flags;
-	DAT_RETURN (*call)(struct side *s, DAT_HANDLE handle);
+	handle_function *call;
 } second_handles[] = {
 	FOREIGN(lmr_create_pz, PZ, 0),
 	FOREIGN(lmr_create_lmr, LMR, 0),

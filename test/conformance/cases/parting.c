@@ -59,33 +59,6 @@ TABLE(outcome, outlasts_own_disconnect, receivers, CONNECTED, ADVISED,
 		expect_closed(s);
 }
 
-CASE(outcome, outlasts_patient_sender, CONNECTED, ADVISED,
-     "If a sender leaves after both ends have long been in a graceful disconnect, a slow receiver still gets each send that succeeded.",
-     .needs = LATE_RECEIVE | WRITE_PLACED)
-{
-	if (!pair_least(s, !settings.peer_timeout || settings.peer_timeout > 5 * SLOW))
-		role_skip("--peer-timeout is shorter than this wait");
-	role_allow_time(2);
-	pair_claim(s, settings.send_window, "--send-window",
-		   "how much completes before it has a receive");
-	if (s->active) {
-		post(s, SEND, .length = LENGTH);
-		expect_done(s, SEND, 0, LENGTH);
-	}
-	peer_sync(s);
-	must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
-	usleep(3 * SLOW);
-	if (s->active)
-		must(dat_ep_free(s->ep));
-	peer_sync(s);
-	if (s->active)
-		return;
-	usleep(SLOW);
-	post(s, RECV, .length = LENGTH);
-	expect_done(s, RECV, 0, LENGTH);
-	expect_closed(s);
-}
-
 CASE(srq, outlasts_senders, PAIR, ADVISED,
      "Once several senders have left, each send that succeeded reaches an SRQ that is slow to get buffers, whichever connection has to wait longest.",
      .needs = SRQS | LATE_RECEIVE | WRITE_PLACED)
@@ -162,6 +135,27 @@ static void send_unreceived(const struct side *s)
 		expect_done(s, SEND, 0, LENGTH);
 	}
 	peer_sync(s);
+}
+
+CASE(outcome, outlasts_patient_sender, CONNECTED, ADVISED,
+     "If a sender leaves after both ends have long been in a graceful disconnect, a slow receiver still gets each send that succeeded.",
+     .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	if (!pair_least(s, !settings.peer_timeout || settings.peer_timeout > 5 * SLOW))
+		role_skip("--peer-timeout is shorter than this wait");
+	role_allow_time(2);
+	send_unreceived(s);
+	must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+	usleep(3 * SLOW);
+	if (s->active)
+		must(dat_ep_free(s->ep));
+	peer_sync(s);
+	if (s->active)
+		return;
+	usleep(SLOW);
+	post(s, RECV, .length = LENGTH);
+	expect_done(s, RECV, 0, LENGTH);
+	expect_closed(s);
 }
 
 CASE(outcome, second_drain_adds_sends, CONNECTED, ADVISED,
