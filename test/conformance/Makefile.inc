@@ -91,6 +91,7 @@ datconform_SOURCES = \
 	test/conformance/cases/attributes.c \
 	test/conformance/cases/backlog.c \
 	test/conformance/cases/bursts.c \
+	test/conformance/cases/calls.h \
 	test/conformance/cases/cancel.c \
 	test/conformance/cases/cases.h \
 	test/conformance/cases/cno.c \
@@ -113,6 +114,7 @@ datconform_SOURCES = \
 	test/conformance/cases/flags.c \
 	test/conformance/cases/fork.c \
 	test/conformance/cases/freeing.c \
+	test/conformance/cases/handles.c \
 	test/conformance/cases/handshake.c \
 	test/conformance/cases/held.c \
 	test/conformance/cases/host.c \
