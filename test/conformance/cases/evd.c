@@ -274,6 +274,17 @@ CASE(evd, resize_too_small, SIDE, REQUIRED, "Shrinking an EVD below what it hold
 	expect_numbers(evd, 0, LENGTH);
 }
 
+CASE(evd, resize_to_one, SIDE, ADVISED, "An EVD that holds one event can shrink to a length of 1.")
+{
+	DAT_EVD_HANDLE evd = holding(s, LENGTH);
+
+	for (uintptr_t i = 0; i < LENGTH - 1; i++)
+		expect_number(evd, i);
+	must(dat_evd_resize(evd, 1));
+	expect_ge(query(evd).evd_qlen, 1);
+	expect_numbers(evd, LENGTH - 1, LENGTH);
+}
+
 CASE(evd, free_in_use, SIDE, REQUIRED,
      "Freeing an EVD gives INVALID_STATE while an EP or a PSP feeds it.",
      .cites = "evd_free.in_use")

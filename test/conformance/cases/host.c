@@ -66,6 +66,17 @@ CASE(process, signals_are_the_programs, NONE, ADVISED,
 	expect_eq(sigtimedwait(&mask, NULL, &(struct timespec){ 0 }), SIGUSR1);
 }
 
+CASE(process, blocked_signal_ends_no_wait, NONE, ADVISED,
+     "A signal that a thread has blocked stays pending while that thread waits.")
+{
+	const sigset_t mask = block_only(SIGUSR1);
+
+	handle_signal(SIGUSR1, NULL);
+	expect_eq(raise(SIGUSR1), 0);
+	call_and_sleep(s);
+	expect_eq(sigtimedwait(&mask, NULL, &(struct timespec){ 0 }), SIGUSR1);
+}
+
 static const struct {
 	struct row row;
 	int state;
