@@ -5,17 +5,20 @@
 #include "test/conformance/cases/cases.h"
 #include "test/conformance/harness/identity.h"
 
-static void expect_host(const struct side *s, const char *wanted)
+/* The IA's address, or NULL if that is the wanted one. */
+static const char *other_host(const struct side *s, const char *wanted)
 {
+	static char text[NI_MAXHOST];
 	const struct contact own = side_contact(s);
 	struct contact contact = own;
-	char text[NI_MAXHOST] = "no IP address";
 
-	getnameinfo(&own.address.any, sizeof(own.address), text, sizeof(text), NULL, 0,
-		    NI_NUMERICHOST);
-	if (!contact_set_host(&contact, wanted) ||
-	    memcmp(&contact.address.ipv6, &own.address.ipv6, sizeof(own.address.ipv6)) != 0)
-		role_fail("the IA's address", wanted, text);
+	if (contact_set_host(&contact, wanted) &&
+	    !memcmp(&contact.address.ipv6, &own.address.ipv6, sizeof(own.address.ipv6)))
+		return NULL;
+	return getnameinfo(&own.address.any, sizeof(own.address), text, sizeof(text), NULL, 0,
+			   NI_NUMERICHOST)
+		       ? "no IP address"
+		       : text;
 }
 
 #define EP_DEFAULT(field)                         \
@@ -60,12 +63,22 @@ static const char *attribute(const struct side *s, const char *name)
 	return value || strncmp(name, "ep.", strlen("ep.")) != 0 ? value : ep_default(s, name);
 }
 
-static void expect_attribute(const struct side *s, const char *name, const char *wanted)
+/* What the IA has under that name, or NULL if that is the wanted value. */
+static const char *other_value(const struct side *s, const char *name, const char *wanted)
 {
+	if (!strcmp(name, "address"))
+		return other_host(s, wanted);
+
 	const char *value = attribute(s, name);
 
-	if (!value || strcmp(value, wanted) != 0)
-		role_fail(name, wanted, value ? value : "no such attribute");
+	if (!value)
+		return "no such attribute";
+	return strcmp(value, wanted) ? value : NULL;
+}
+
+static void append(struct text *list, const char *item)
+{
+	*list = text_format("%s%s%s", list->text, *list->text ? ", " : "", item);
 }
 
 CASE(ia, as_expected, SIDE, ADVISED,
@@ -75,15 +88,21 @@ CASE(ia, as_expected, SIDE, ADVISED,
 		role_skip("say what the IA must have with --expect");
 
 	char *items = strdupa(settings.expected);
+	struct text names = { "" }, wanted = { "" }, actual = { "" };
+	bool differs = false;
 
 	for (char *value; (value = strsep(&items, ","));) {
 		const char *name = strsep(&value, "=");
+		const char *other = other_value(s, name, value);
 
-		if (!strcmp(name, "address"))
-			CHECK(expect_host(s, value));
-		else
-			CHECK(expect_attribute(s, name, value));
+		if (!other)
+			continue;
+		differs = true;
+		append(&names, name);
+		append(&wanted, value);
+		append(&actual, other);
 	}
+	CHECK(differs ? role_fail(names.text, wanted.text, actual.text) : role_check_passed());
 }
 
 static void fail_to_open_each(void)

@@ -12,12 +12,20 @@ enum {
 	SHORT_NUMBER = 2
 };
 
+/* A point between digits joins them, as in an IP address. */
+static bool is_in_word(const char *text, size_t at, size_t length)
+{
+	if (text[at] == '.')
+		return at && at + 1 < length && isdigit((unsigned char)text[at - 1]) &&
+		       isdigit((unsigned char)text[at + 1]);
+	return isalnum((unsigned char)text[at]) || text[at] == '_';
+}
+
 /* Addresses, cookies and lengths differ between failures that are one. */
 static void print_without_numbers(FILE *out, const char *text, size_t length)
 {
 	for (size_t at = 0, word; at < length; at += word) {
-		for (word = 0; at + word < length &&
-			       (isalnum((unsigned char)text[at + word]) || text[at + word] == '_');)
+		for (word = 0; at + word < length && is_in_word(text, at + word, length);)
 			word++;
 		word = MAX(word, 1);
 		if (isdigit((unsigned char)text[at]) && word > SHORT_NUMBER)
