@@ -190,8 +190,12 @@ static DAT_RETURN post_bind(struct ep *ep, struct rmr *rmr, struct window *windo
 	DAT_RETURN ret;
 	struct work *work = request_prepare(ep, request, &ret);
 
-	if (!work)
+	if (!work) {
+		/* It was flushed at once, and ends as one that was flushed from the queue. */
+		if (ret == DAT_SUCCESS)
+			rmr_revoke(rmr);
 		return ret;
+	}
 	ret = transport.post_bind(ep, rmr, window, work);
 	if (ret != DAT_SUCCESS)
 		return ret;

@@ -387,3 +387,19 @@ CASE(subtype, rmr, SIDE, HEADERS,
 							       (DAT_DTO_COOKIE){ 0 }, NULL, 0));
 	expect(!subtype || subtype == DAT_INVALID_ARG4);
 }
+
+CASE(rmr, rebind_flushed, CONNECTED, ADVISED,
+     "A bind that is flushed on a disconnected EP unbinds an RMR that was bound, which releases its LMR.",
+     .needs = PZ_SCOPED_RMRS)
+{
+	pair_ping(s); /* an iWARP responder may have to hear before it speaks */
+
+	struct binding binding = { .rmr = rmr_new(s) };
+
+	bind_now(s, binding);
+	pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+	must(try_bind(s, &binding));
+	expect_bound(s, binding.rmr, DAT_DTO_ERR_FLUSHED);
+	expect_eq(rmr_parameters(binding.rmr).lmr_triplet.segment_length, 0);
+	must(dat_lmr_free(s->buffer->lmr));
+}
