@@ -417,3 +417,14 @@ CASE(watermark, hard_then_disconnect, PAIR, ADVISED,
 		must(dat_ep_reset(s->ep));
 	}
 }
+
+CASE(watermark, zero_outlasts_modify, SIDE, HEADERS,
+     "A soft watermark of 0 stays through a modify of other fields, and the first message passes it.",
+     .needs = SRQS | HIGH_WATERMARKS)
+{
+	s->ep = ep_on_srq(s, filled_srq(s, 1));
+	must(dat_ep_set_watermark(s->ep, 0, DAT_WATERMARK_INFINITE));
+	must(ep_relink(s));
+	post(s, SEND, .ep = connect_to_self(s), .offset = 1000, .length = 8);
+	expect_async(s, s->ep, DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
+}
