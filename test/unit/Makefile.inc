@@ -10,6 +10,7 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/crc32c.c dapl/soft/tcp/crc32c.c \
 	test/unit/ia_number.c dat/ia_number.c \
 	test/unit/iwarp.c \
+	test/unit/limits.c \
 	test/unit/mpa.c \
 	test/unit/notices.c \
 	test/unit/policy.c dapl/soft/engine/policy.c dapl/soft/tcp/cork.c \
