@@ -123,6 +123,7 @@ datconform_SOURCES = \
 	test/conformance/cases/interrupted.c \
 	test/conformance/cases/invalidate.c \
 	test/conformance/cases/keys.c \
+	test/conformance/cases/leaks.c \
 	test/conformance/cases/limits.c \
 	test/conformance/cases/listen.c \
 	test/conformance/cases/lobby.c \
