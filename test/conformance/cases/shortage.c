@@ -254,8 +254,14 @@ static DAT_RETURN make_cno_with_agent(struct side *s, DAT_HANDLE *out)
 static DAT_RETURN make_ep(struct side *s, DAT_HANDLE *out)
 {
 	const DAT_EP_ATTR attr = ep_attributes(s);
+	const DAT_RETURN status = ep_create(s, &attr, out);
+	DAT_EP_PARAM param;
 
-	return ep_create(s, &attr, out);
+	if (status == DAT_SUCCESS) {
+		must(dat_ep_query(*out, DAT_EP_FIELD_ALL, &param));
+		expect_ge(param.ep_attr.max_recv_dtos, attr.max_recv_dtos);
+	}
+	return status;
 }
 
 static DAT_RETURN make_srq(struct side *s, DAT_HANDLE *out)
@@ -352,4 +358,49 @@ CASE(shortage, ep_modify, SIDE, ADVISED,
 	must(dat_ep_disconnect(s->ep, DAT_CLOSE_ABRUPT_FLAG));
 	for (size_t i = 0; i < depth; i++)
 		expect_flushed(s, RECV, i);
+}
+
+CASE(shortage, query_only_open, SIDE, ADVISED,
+     "With no descriptor left, a query-only open fails as a full one does, or works.",
+     .needs = IB_EXTENSION)
+{
+	DAT_IA_HANDLE ia;
+
+	leave_descriptors(0);
+
+	const bool is_open = expect_status(
+		dat_ib_open_query(settings.ia_name, &ia, DAT_IA_FIELD_ALL, &s->ia_attr, 0, NULL),
+		DAT_SUCCESS, DAT_INSUFFICIENT_RESOURCES, DAT_PROVIDER_NOT_FOUND);
+
+	end_shortage();
+	if (is_open)
+		must(dat_ib_close_query(ia));
+}
+
+CASE(shortage, refused_timeout, SIDE, ADVISED,
+     "The timeout of a connect that was refused ends with it, and disturbs no later EP.")
+{
+	DAT_EP_HANDLE refused = ep_new(s);
+
+	side_listen(s);
+	leave_descriptors(0);
+
+	const bool has_begun = succeeds_or_lacks(side_connect(s, refused, QUIET_TIME, 0, NULL));
+
+	end_shortage();
+	if (has_begun)
+		role_skip("a connect needs no descriptor at first");
+	/* Until the provider is likely to have used that EP's memory again. */
+	for (int i = 0; i < 300; i++) {
+		must(dat_ep_free(refused));
+		refused = ep_new(s);
+	}
+	start_connect(s, s->ep);
+
+	DAT_CR_HANDLE cr = next_request(s);
+
+	usleep(QUIET_TIME);
+	expect_quiet(s->conn_evd);
+	must(dat_cr_reject(cr, 0, NULL));
+	expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
 }
