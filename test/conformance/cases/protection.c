@@ -362,6 +362,30 @@ TABLE(protection, sink_with_remote_right, local_writes, CONNECTED, ADVISED,
 	expect_status(try_post(s, row->op, .length = SIZE), DAT_PRIVILEGES_VIOLATION);
 }
 
+static const struct request_kind messages[] = { { RECV_ROW }, { SEND_ROW } };
+
+TABLE(protection, wider_queue, messages, SIDE, ADVISED,
+      "A strict provider checks the local rights of a post with more segments than the EP's other queue takes.")
+{
+	DAT_EP_ATTR attr = ep_attributes(s);
+
+	if (feature_is_offered(s, LENIENCY))
+		role_skip("the provider does not claim to be strict");
+	need_at_least(s->segments, 2, "segments");
+	if (row->op == RECV)
+		attr.max_request_iov = attr.max_rdma_read_iov = attr.max_rdma_write_iov = 1;
+	else
+		attr.max_recv_iov = 1;
+	side_replace_ep(s, &attr);
+	connect_to_self(s);
+
+	const struct region *remote_only = region_new(s, 8, s->pz, REMOTE_RIGHTS);
+	DAT_LMR_TRIPLET iov[] = { segment(s->buffer, 0, 8), segment(remote_only, 0, 8) };
+
+	expect_status(try_post(s, row->op, .iov = iov, .segments = 2, .length = 16),
+		      DAT_PRIVILEGES_VIOLATION);
+}
+
 CASE(protection, shared_sink_with_remote_right, SIDE, ADVISED,
      "A strict provider takes no buffer for an SRQ whose LMR has only the remote write right.",
      .needs = SRQS)
