@@ -93,7 +93,7 @@ mapped() { form lo --mapped --one-sided --filter '*'; }
 tcp() { form 'lo shm=off'; }
 strict_tcp() { form 'lo shm=off crc=on strict=on'; }
 unprivileged() { under 'setpriv --bounding-set=-net_admin --inh-caps=-net_admin' form 'lo shm=off' --filter 'pause.sender*,stall.sender*'; }
-traced() { under 'env DAPPLE_LOG=trace' form lo --filter 'evd.*,rmr.*,srq.*,send.*,argument.*'; }
+traced() { under 'env DAPPLE_LOG=trace' form lo --filter 'evd.*,rmr.*,srq.*,send.*,argument.*,lmr.local_read*'; }
 confined() { under "$BUILD/test/confine/no-cross-memory" form lo --filter 'transfer.*,!*.64m,model.*,pause.only*'; }
 linux_3_17() { under "$BUILD/test/confine/old-kernel 3.17" form lo --filter 'lmr.*,atomic.*'; }
 linux_6_1() { under "$BUILD/test/confine/old-kernel 6.1" form lo --one-sided --filter 'lmr.*,atomic.*,*leak_nothing'; }
