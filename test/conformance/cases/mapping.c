@@ -2,7 +2,8 @@
 /* Every kind of memory that a process can map, used again and again through one key. */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
@@ -14,6 +15,7 @@
 #define HALF (640 * KIB)
 #define SIZE (2 * HALF)
 #define HUGE_PAGE (2 * MIB)
+#define MARGIN ((size_t)1000)
 
 static void map_anonymous(uint8_t *at)
 {
@@ -184,12 +186,11 @@ static const struct kind {
 /* Gives a part of such memory, which begins and ends within a page. */
 static struct region map_region(void (*map)(uint8_t *at))
 {
-	const size_t margin = 1000;
 	uint8_t *memory = map_fresh(2 * HUGE_PAGE);
 
 	memory += -(uintptr_t)memory % HUGE_PAGE;
 	map(memory);
-	return (struct region){ .bytes = memory + margin, .size = SIZE - 2 * margin };
+	return (struct region){ .bytes = memory + MARGIN, .size = SIZE - 2 * MARGIN };
 }
 
 static void forget_name(void)
@@ -248,19 +249,6 @@ CASE(lmr, private_after_mapped, CONNECTED, ADVISED,
 	expect_blank(file.bytes, file.size);
 }
 
-/* Counts those whose line has that text. */
-static size_t count_mappings(const char *text)
-{
-	FILE *maps = fopen("/proc/self/maps", "re");
-	size_t lines = 0;
-
-	expect(maps != NULL);
-	for (char line[PATH_MAX]; fgets(line, sizeof(line), maps);)
-		lines += strstr(line, text) != NULL;
-	fclose(maps);
-	return lines;
-}
-
 CASE(lmr, mapped_again_and_again, CONNECTED, ADVISED,
      "Writes to a peer's file do not each leave a mapping behind, of which a process may have only so many.")
 {
@@ -269,10 +257,10 @@ CASE(lmr, mapped_again_and_again, CONNECTED, ADVISED,
 	use_kind(s, map_sealed, DAT_MEM_PRIV_ALL_FLAG);
 	use_key(s, WRITE, 3);
 
-	const size_t before = count_mappings("");
+	const size_t before = count_mappings(getpid(), "");
 
 	use_key(s, WRITE, writes);
-	expect_le(count_mappings(""), before + writes / 4);
+	expect_le(count_mappings(getpid(), ""), before + writes / 4);
 }
 
 static const struct {
@@ -287,7 +275,7 @@ MATRIX(lmr, peer_lets_go, lent, release_calls, CONNECTED, ADVISED,
 {
 	use_kind(s, row->map, DAT_MEM_PRIV_ALL_FLAG);
 
-	const size_t before = count_mappings(row->listed_as);
+	const size_t before = count_mappings(getpid(), row->listed_as);
 
 	use_key(s, WRITE, 3);
 	if (!s->active) {
@@ -295,8 +283,71 @@ MATRIX(lmr, peer_lets_go, lent, release_calls, CONNECTED, ADVISED,
 		must(try_release(s, s->buffer, column->kind));
 	}
 	peer_sync(s);
-	expect_eventually(count_mappings(row->listed_as) <= before);
+	expect_eventually(count_mappings(getpid(), row->listed_as) <= before);
 	peer_sync(s);
+}
+
+TABLE(lmr, child_lets_go, lent, CONNECTED, ADVISED,
+      "A forked child does not keep mapped, and so in being, what its parent shares with a peer.")
+{
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("only software maps a peer's memory");
+	use_kind(s, row->map, DAT_MEM_PRIV_ALL_FLAG);
+
+	const size_t own = count_mappings(getpid(), row->listed_as);
+
+	use_key(s, WRITE, 3);
+
+	const pid_t child = fork();
+
+	/* It lives until it is killed, or the other role is done. */
+	if (!child)
+		_exit(poll(&(struct pollfd){ .fd = s->link, .events = POLLRDHUP }, 1, -1) < 0);
+	expect(child > 0);
+
+	const size_t inherited = count_mappings(child, row->listed_as),
+		     segments = count_mappings(child, "dapple (deleted)");
+
+	kill(child, SIGKILL);
+	child_status(child);
+	expect_le(inherited, own);
+	expect_eq(segments, 0);
+	peer_sync(s);
+}
+
+CASE(process, connections_leave_no_mapping, PAIR, ADVISED,
+     "Connections and IAs that have served a file, and have gone, leave no shared memory mapped.")
+{
+	size_t before = 0;
+
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("only software maps a peer's memory");
+	for (int round = 0; round < 4; round++) {
+		pair_connect(s);
+		use_kind(s, map_sealed, DAT_MEM_PRIV_ALL_FLAG);
+		use_key(s, WRITE, 3);
+
+		const struct region file = *s->buffer;
+
+		side_close(s);
+		expect_eq(munmap(file.bytes - MARGIN, SIZE), 0);
+		/* A provider may keep something from the first use on. */
+		before = round ? before : count_mappings(getpid(), "/memfd:");
+		expect_eventually(count_mappings(getpid(), "/memfd:") <= before);
+		side_open(s);
+	}
+}
+
+CASE(process, mapping_keeps_cancel_state, CONNECTED, ADVISED,
+     "A thread can still be cancelled after its posts have reached a peer's file.")
+{
+	int state;
+
+	use_kind(s, map_sealed, DAT_MEM_PRIV_ALL_FLAG);
+	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &state);
+	use_key(s, WRITE, 3);
+	pthread_setcancelstate(state, &state);
+	expect_eq(state, PTHREAD_CANCEL_ENABLE);
 }
 
 TABLE(atomic, mapped, kinds, CONNECTED, HEADERS,
@@ -383,6 +434,30 @@ TABLE(lmr, served_while_stopped, files, CONNECTED, ADVISED,
 	peer_sync(s);
 	expect_pattern(s->buffer->bytes, s->buffer->size, 1);
 	expect_eq(s->buffer->bytes[-1] | s->buffer->bytes[s->buffer->size], 0);
+}
+
+CASE(lmr, megabytes_while_stopped, CONNECTED, ADVISED,
+     "Writes that are a few bytes off a megabyte, where a provider may cut them, complete while the file's owner is stopped.")
+{
+	static const size_t lengths[] = { MIB - 8, MIB - 1, MIB + 1, MIB + 7, MIB + 8, MIB + 9 };
+
+	need_one_sided(s);
+	use_kind(s, map_sealed, DAT_MEM_PRIV_ALL_FLAG);
+	use_key(s, WRITE, 3);
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		memset(s->buffer->bytes, s->active ? 0 : BLANK, s->buffer->size);
+		pair_pause(s, !s->active, GOES_ON);
+		if (s->active) {
+			pattern_fill(s->buffer->bytes, lengths[i], i);
+			post(s, WRITE, .length = lengths[i]);
+			expect_done(s, WRITE, 0, lengths[i]);
+			end_pause(s);
+		}
+		pair_run(s, SEND);
+		expect_pattern(s->buffer->bytes, lengths[i], i);
+		if (!s->active)
+			expect_blank(s->buffer->bytes + lengths[i], s->buffer->size - lengths[i]);
+	}
 }
 
 TABLE(lmr, mapped_leaks_nothing, kinds, SIDE, ADVISED,
