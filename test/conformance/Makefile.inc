@@ -136,6 +136,7 @@ datconform_SOURCES = \
 	test/conformance/cases/modify.c \
 	test/conformance/cases/mpa.c \
 	test/conformance/cases/offers.c \
+	test/conformance/cases/one_sided.c \
 	test/conformance/cases/order.c \
 	test/conformance/cases/overlap.c \
 	test/conformance/cases/parting.c \
