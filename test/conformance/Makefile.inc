@@ -147,6 +147,7 @@ datconform_SOURCES = \
 	test/conformance/cases/protection.c \
 	test/conformance/cases/qualifiers.c \
 	test/conformance/cases/read_into.c \
+	test/conformance/cases/receipts.c \
 	test/conformance/cases/registry.c \
 	test/conformance/cases/regroup.c \
 	test/conformance/cases/relay.c \
