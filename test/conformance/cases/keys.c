@@ -86,3 +86,75 @@ CASE(rmr, freed_leave_connection, CONNECTED, HEADERS,
 	for (size_t i = 0; s->active && i < ARRAY_SIZE(rmrs); i++)
 		expect_eq(rmr_parameters(rmrs[i]).lmr_triplet.segment_length, WINDOW_SIZE);
 }
+
+/* These spoil the active role's s->remote, or the passive one's memory. */
+static void change_key(struct side *s)
+{
+	s->remote.rmr_context ^= HIGHEST_BIT;
+}
+
+static void change_zone(struct side *s)
+{
+	pair_expose(s, region_new(s, SIZE, pz_new(s), DAT_MEM_PRIV_ALL_FLAG));
+}
+
+static void move_past_end(struct side *s)
+{
+	s->remote.virtual_address += s->remote.segment_length - 1;
+}
+
+static const struct {
+	struct row row;
+	void (*spoil)(struct side *s);
+} flaws[] = { { ROW("key"), change_key },
+	      { ROW("zone"), change_zone },
+	      { ROW("bounds"), move_past_end } };
+
+MATRIX(failure, names_denial, accesses, flaws, CONNECTED, ADVISED,
+       "Between software providers, an access that the target denies has REMOTE_ACCESS, whatever is wrong with it.",
+       .needs = WRITE_PLACED)
+{
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("an adapter may report that as any failure of the connection");
+	column->spoil(s);
+	if (s->active) {
+		post(s, row->op, .length = 8);
+		expect_end(s, row->op, 0, DAT_DTO_ERR_REMOTE_ACCESS);
+	}
+	expect_closed(s);
+}
+
+/* For both roles: the start of the buffer gets another key, which the active one uses. */
+static struct region use_new_key(struct side *s)
+{
+	struct region region = { .bytes = s->buffer->bytes, .size = SIZE };
+
+	region_register(s, &region, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+	pair_expose(s, &region);
+	use_key(s, READ, 1);
+	return region;
+}
+
+CASE(lmr, freed_after_hundreds, CONNECTED, RELIED_ON,
+     "A freed key is refused, also after the end of another connection on which hundreds have come and gone.",
+     .cites = "any-program")
+{
+	struct side former = *s;
+
+	role_allow_time(2);
+	/* More than a provider is likely to free before it uses their handles again. */
+	for (int i = 0; i < 300; i++)
+		must(dat_lmr_free(use_new_key(&former).lmr));
+	s->ep = ep_new(s);
+	pair_connect(s);
+
+	const struct region region = use_new_key(s);
+
+	pair_disconnect(&former, DAT_CLOSE_GRACEFUL_FLAG);
+	must(dat_ep_free(former.ep));
+	must(dat_lmr_free(region.lmr));
+	memset(region.bytes, s->active, SIZE);
+	/* A peer may copy by itself once the target has fallen idle. */
+	usleep(QUIET_TIME);
+	pair_expect_refusal(s, READ, SIZE, region.bytes, SIZE);
+}
