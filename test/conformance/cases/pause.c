@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include "test/conformance/cases/cases.h"
+#include "test/conformance/fixture/trap.h"
 
 #define PIECE (400 * KIB)
 /* Longer than a provider is likely to wait on its own account. */
@@ -290,6 +291,40 @@ MATRIX(pause, target_lets_go, accesses, release_calls, CONNECTED, ADVISED,
 		expect(region_is_wiped(s->buffer));
 }
 
+CASE(pause, outlived_connection_goes, CONNECTED, ADVISED,
+     "A connection that has ended under a peer that was stopped within a copy holds no descriptor once that peer goes on.")
+{
+	static struct region region;
+
+	if (!pair_shares_memory(s))
+		role_skip("only software in shared memory copies from one process to another");
+	region.size = 4 * (size_t)getpagesize();
+	region.bytes = s->active ? map_fresh(region.size)
+				 : map_file(memory_file(region.size), region.size);
+	pattern_fill(region.bytes, region.size, 1);
+	region_register(s, &region, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+	s->buffer = &region;
+	pair_expose(s, &region);
+	use_key(s, WRITE, 3);
+
+	const int before = count_entries(DESCRIPTORS, NULL);
+
+	if (s->active) {
+		collect_by_polling(true);
+		trap_and_stop(s, GOES_ON);
+		post(s, WRITE, .length = region.size);
+		trap_finish();
+	} else {
+		await_pause(s);
+		side_leave(s, EXIT_BY_DISCONNECT);
+		end_pause(s);
+	}
+	expect_closed(s);
+	if (!s->active)
+		expect_eventually(count_entries(DESCRIPTORS, NULL) < before);
+	peer_sync(s);
+}
+
 /* For both roles. Gives the number that succeed. */
 static size_t read_at_once(const struct side *s, size_t count)
 {
@@ -342,21 +377,27 @@ static void need_cross_memory_calls(const struct side *s)
 		role_skip("this host forbids cross-memory calls");
 }
 
+/* For both roles: the passive one stops, once it is idle and its key has been in use. */
+static void stop_idle_target(const struct side *s)
+{
+	need_one_sided(s);
+	if (!serves_reads_unseen(s))
+		role_skip("a strict software provider has to count each read");
+	need_cross_memory_calls(s);
+	use_key(s, READ, 3);
+	if (!s->active)
+		usleep(SECOND);
+	pair_pause(s, !s->active, GOES_ON);
+}
+
 CASE(lmr, read_while_stopped, CONNECTED, ADVISED,
      "Reads of any memory, with a key that has been in use, complete while its idle owner is stopped.",
      .needs = SCATTERED_READ)
 {
 	static const size_t lengths[] = { 5, 8, 9, 5000, BUFFER_SIZE - 3 };
 
-	need_one_sided(s);
-	if (!serves_reads_unseen(s))
-		role_skip("a strict software provider has to count each read");
-	need_cross_memory_calls(s);
 	pattern_fill(s->buffer->bytes + 3, BUFFER_SIZE - 3, s->active);
-	use_key(s, READ, 3);
-	if (!s->active)
-		usleep(SECOND);
-	pair_pause(s, !s->active, GOES_ON);
+	stop_idle_target(s);
 	for (size_t i = 0; s->active && i < ARRAY_SIZE(lengths); i++) {
 		/* The longest has two segments. */
 		DAT_LMR_TRIPLET parts[] = { segment(s->buffer, 3, 5000),
@@ -371,4 +412,21 @@ CASE(lmr, read_while_stopped, CONNECTED, ADVISED,
 	}
 	if (s->active)
 		end_pause(s);
+}
+
+CASE(lmr, long_read_while_stopped, CONNECTED, ADVISED,
+     "A read of 4 MiB, the most that software copies by one call, completes while the memory's idle owner is stopped.")
+{
+	const size_t length = 4 * MIB;
+
+	side_grow_buffer(s, length);
+	pair_expose(s, s->buffer);
+	pattern_fill(s->buffer->bytes, length, s->active);
+	stop_idle_target(s);
+	if (!s->active)
+		return;
+	post(s, READ, .length = length);
+	expect_done(s, READ, 0, length);
+	expect_pattern(s->buffer->bytes, length, false);
+	end_pause(s);
 }
