@@ -185,3 +185,49 @@ MATRIX(evd, joined_after_polling, joins, orders, CONNECTED, RELIED_ON,
 	}
 	expect_done(&polled, s->active ? SEND : RECV, 0, 1);
 }
+
+/* Takes that many completions, as a program does that sleeps on a CNO when its EVD is empty. */
+static void collect(DAT_EVD_HANDLE evd, DAT_CNO_HANDLE cno, size_t count)
+{
+	DAT_EVD_HANDLE triggered;
+	DAT_EVENT event;
+
+	while (count) {
+		if (!cno) {
+			event = expect_event(evd, DAT_DTO_COMPLETION_EVENT);
+		} else if (dat_evd_dequeue(evd, &event) != DAT_SUCCESS) {
+			must(dat_cno_wait(cno, patience(), &triggered));
+			continue;
+		}
+		check_dto_status(&event, ANY_OF(DAT_DTO_SUCCESS));
+		count--;
+	}
+}
+
+CASE(srq, joined_then_busy, CONNECTED, RELIED_ON,
+     "After a connection's request EVD gets a user in common with another connection, its other EVD, its CNO and its SRQ lose nothing of a stream.",
+     .needs = SRQS | LATE_RECEIVE, .cites = "any-program")
+{
+	struct side shared = connect_apart(s, true), both = *s;
+	DAT_CNO_HANDLE cno = cno_new(s);
+	const size_t count = srq_buffers(s);
+	const uint64_t end = now() + SECOND / 2;
+	DAT_EP_PARAM param;
+
+	must(dat_ep_query(shared.ep, DAT_EP_FIELD_ALL, &param));
+	must(dat_evd_modify_cno(shared.recv_evd, cno));
+	both.recv_evd = shared.request_evd;
+	ep_new(&both);
+	do {
+		for (int round = 0; round < 10; round++) {
+			for (size_t i = 0; i < count; i++)
+				post(&shared, SEND, .offset = 1000, .length = 8);
+			for (size_t i = 0; i < count; i++) {
+				collect(shared.recv_evd, round % 2 ? cno : DAT_HANDLE_NULL, 1);
+				must(post_slot(s, param.srq_handle, 0));
+			}
+			collect(shared.request_evd, DAT_HANDLE_NULL, count);
+		}
+	} while (pair_least(s, now() < end));
+	expect_empty(shared.recv_evd);
+}

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Who moves the data while a program sleeps in a wait, or only asks for a status. */
+#include <sys/mman.h>
+
 #include "test/conformance/cases/cases.h"
 
 static const struct {
@@ -154,4 +156,61 @@ CASE(evd, sleeps_through_unsignalled, SIDE, ADVISED,
 		must(waiter_join(&waiter));
 		expect_done(&own, WRITE, 1, 8);
 	}
+}
+
+static void *wait_in_vain(void *argument)
+{
+	const struct waiter *waiter = argument;
+	DAT_EVENT event;
+
+	if (waiter->cno)
+		check_no_trigger(waiter->cno);
+	else
+		expect_status(dat_evd_wait(waiter->evd, QUIET_TIME, 1, &event, &(DAT_COUNT){ 0 }),
+			      DAT_TIMEOUT_EXPIRED);
+	return NULL;
+}
+
+/* Afterwards any touch of that thread's stack is a fault. */
+static void wait_on_own_stack(struct waiter *waiter, DAT_EVD_HANDLE polled)
+{
+	const size_t size = 4 * MIB;
+	uint8_t *stack = map_fresh(size);
+	pthread_attr_t attributes;
+
+	pthread_attr_init(&attributes);
+	expect_eq(pthread_attr_setstack(&attributes, stack, size), 0);
+	expect_eq(pthread_create(&waiter->thread, &attributes, wait_in_vain, waiter), 0);
+	pthread_attr_destroy(&attributes);
+	usleep(QUIET_TIME / 2);
+	for (int i = 0; polled && i < 2000; i++)
+		expect_empty(polled);
+	expect_eq(pthread_join(waiter->thread, NULL), 0);
+	expect_eq(mprotect(stack, size, PROT_NONE), 0);
+}
+
+static const struct {
+	struct row row;
+	bool polls;
+} companies[] = { { ROW("alone"), false }, { ROW("beside_polls", .needs = THREAD_SAFETY), true } };
+
+MATRIX(evd, waiter_is_forgotten, sleepers, companies, CONNECTED, RELIED_ON,
+       "A thread that has waited may end and lose its stack, and others go on waiting and polling.",
+       .cites = "any-program")
+{
+	struct waiter waiter = { .evd = s->recv_evd };
+
+	if (row->on_cno) {
+		waiter.cno = cno_new(s);
+		must(dat_evd_modify_cno(s->recv_evd, waiter.cno));
+	}
+	/* A provider may let a waiter move the data only where callers have been doing so. */
+	for (int round = 0; round < 2; round++) {
+		for (int i = 0; round && i < 2000; i++)
+			expect_empty(s->request_evd);
+		wait_on_own_stack(&waiter, column->polls ? s->request_evd : DAT_HANDLE_NULL);
+	}
+	expect_quiet(s->recv_evd);
+	collect_by_polling(true);
+	pair_ping(s);
 }
