@@ -138,6 +138,7 @@ datconform_SOURCES = \
 	test/conformance/cases/offers.c \
 	test/conformance/cases/one_sided.c \
 	test/conformance/cases/order.c \
+	test/conformance/cases/outrun.c \
 	test/conformance/cases/overlap.c \
 	test/conformance/cases/parting.c \
 	test/conformance/cases/pause.c \
