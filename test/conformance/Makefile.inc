@@ -161,6 +161,7 @@ datconform_SOURCES = \
 	test/conformance/cases/silence.c \
 	test/conformance/cases/sleepers.c \
 	test/conformance/cases/slow_agent.c \
+	test/conformance/cases/slow_pages.c \
 	test/conformance/cases/srq.c \
 	test/conformance/cases/srq_ep.c \
 	test/conformance/cases/stall.c \
