@@ -86,3 +86,42 @@ CASE(backlog, writes_between_sends, CONNECTED, ADVISED,
 	}
 	peer_sync(s);
 }
+
+CASE(stream, unattended_beside_request, PAIR, RELIED_ON,
+     "A run of messages lands while their receiver makes no DAT call, also if a write of its own is waiting.",
+     .needs = LATE_RECEIVE, .cites = "open-mpi")
+{
+	const size_t length = 5000;
+
+	pair_deepen(s, 300);
+
+	const size_t size = s->depth * length;
+
+	need_depth(s, 2);
+	side_grow_buffer(s, size + LENGTH);
+	pair_connect(s);
+	pair_ping(s); /* an iWARP responder may have to hear before it speaks */
+	if (!s->active) {
+		post(s, SEND, .no_iov = true, .flags = DAT_COMPLETION_SUPPRESS_FLAG);
+		post(s, WRITE, .offset = size, .length = LENGTH);
+	}
+	for (uint8_t round = 0; round < 8; round++) {
+		uint8_t *last = s->buffer->bytes + size - 1;
+
+		if (s->active)
+			*last = round;
+		else
+			post_many(s, RECV, s->depth, length);
+		peer_sync(s);
+		if (s->active)
+			post_many(s, SEND, s->depth, length);
+		else
+			expect_eventually(__atomic_load_n(last, __ATOMIC_ACQUIRE) == round);
+		expect_many_done(s, s->active ? SEND : RECV, s->depth, length);
+	}
+	peer_sync(s);
+	if (s->active)
+		post(s, RECV, .no_iov = true);
+	else
+		expect_done(s, WRITE, 0, LENGTH);
+}

@@ -86,6 +86,20 @@ CASE(lmr, many_files, SIDE, ADVISED,
 	expect_le(count_entries(DESCRIPTORS, NULL), before + room / 2);
 }
 
+CASE(process, hindered_connects_leak_nothing, PAIR, ADVISED,
+     "Connections that were made under a low ulimit -f, which keeps them from sharing memory, hold no descriptor once they have gone.")
+{
+	set_limit(RLIMIT_FSIZE, 64 * KIB);
+	cycle_connection(s);
+
+	const int before = count_entries(DESCRIPTORS, NULL);
+
+	for (int round = 0; round < 8; round++)
+		cycle_connection(s);
+	end_shortage();
+	expect_eventually(count_entries(DESCRIPTORS, NULL) <= before);
+}
+
 CASE(stream, deepest_queue, PAIR, ADVISED,
      "Thousands of writes behind a long read all succeed, though their initiator is stopped for a while.")
 {
