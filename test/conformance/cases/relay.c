@@ -147,6 +147,94 @@ TABLE(relay, malforms, forms, SIDE, ADVISED,
 	expect_pattern(s->buffer->bytes, 8, 1);
 }
 
+/* The passive end makes the requests here, as the relay damages only what goes to it. */
+static struct side connect_for_fetch(struct side *s, enum op op, size_t length)
+{
+	s->buffer = region_new(s, 2 * length, s->pz,
+			       op == FETCH_ADD ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG);
+	pattern_fill(s->buffer->bytes + length, length, 1);
+	s->remote = (DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes + length, (DAT_SEG_LENGTH)length,
+				       s->buffer->rmr_context };
+
+	const struct side passive = connect_through_relay(s, WHOLE_PIECE, 0);
+
+	need_iwarp_in_relay();
+	expect_quiet(s->conn_evd);
+	return passive;
+}
+
+static const struct {
+	struct row row;
+	enum op op;
+	size_t length;
+	uint8_t offset, bits;
+} responses[] = {
+	{ ROW("key"), READ, 8, 7, 0x02 },
+	{ ROW("offset"), READ, 8, 15, 0x01 },
+	{ ROW("ends_early"), READ, 100 * KIB, 2, 0x40 },
+	{ ROW("atomic_id", .needs = ATOMICS), FETCH_ADD, 8, 23, 0x01 },
+};
+
+TABLE(relay, garbles_response, responses, SIDE, ADVISED,
+      "A read or an atomic whose iWARP response has a wrong field fails, and the connection is BROKEN.",
+      .needs = IP_ADDRESSES)
+{
+	const struct side passive = connect_for_fetch(s, row->op, row->length);
+
+	relay_plan_flip(row->offset, row->bits);
+	post(&passive, row->op, .length = row->length, .remote = &s->remote);
+	expect_end(&passive, row->op, 0, CONNECTION_ERRORS);
+	expect_connection(&passive, DAT_CONNECTION_EVENT_BROKEN);
+	expect_closed(s);
+}
+
+static const struct request_kind awaited[] = { { ROW("nothing"), SEND },
+					       { ROW("read"), READ },
+					       { ROW("atomic", .needs = ATOMICS), FETCH_ADD } };
+
+TABLE(relay, forges_response, awaited, SIDE, ADVISED,
+      "An empty iWARP read response that nobody asked for completes no request, and the connection is BROKEN.",
+      .needs = IP_ADDRESSES | LATE_RECEIVE)
+{
+	const struct side passive = connect_for_fetch(s, row->op, 8);
+
+	/* The send has no receive, so the true response does not come. */
+	post(&passive, SEND, .no_iov = true);
+	post(&passive, row->op, .length = 8, .remote = &s->remote, .cookie = 1);
+	expect_quiet(s->conn_evd);
+	/* This bit of the opcode tells a write from a read's response. */
+	relay_plan_flip(3, 0x02);
+	post(s, WRITE, .no_iov = true);
+	expect_connection(&passive, DAT_CONNECTION_EVENT_BROKEN);
+	expect_closed(s);
+	expect_end(&passive, SEND, 0, DAT_DTO_SUCCESS, CONNECTION_ERRORS);
+	expect_end(&passive, row->op, 1, CONNECTION_ERRORS,
+		   row->op == SEND ? DAT_DTO_SUCCESS : DAT_DTO_ERR_FLUSHED);
+}
+
+/* The frame of a write of 8 bytes has 28, and the length ends the next one's 28. */
+static const struct {
+	struct row row;
+	uint8_t offset, bits;
+} mismatches[] = { { ROW("length"), 55, 0x10 }, { ROW("unfinished_write"), 2, 0x40 } };
+
+TABLE(relay, garbles_immediate, mismatches, SIDE, ADVISED,
+      "In software, immediate data that does not match the write before it is not received, and the connection is BROKEN.",
+      .needs = IP_ADDRESSES | IMMEDIATE_DATA)
+{
+	if (!fabric_is(s, "software"))
+		role_skip("the provider is not iWARP in software");
+
+	const struct side passive = connect_for_fetch(s, WRITE_IMMED, 8);
+
+	post(&passive, RECV, .no_iov = true);
+	relay_plan_flip(row->offset, row->bits);
+	post(s, WRITE_IMMED, .length = 8);
+	expect_end(&passive, RECV, 0, CONNECTION_ERRORS);
+	expect_connection(&passive, DAT_CONNECTION_EVENT_BROKEN);
+	expect_closed(s);
+}
+
 CASE(relay, closes_on_lost_send, SIDE, ADVISED,
      "If the TCP stream is closed in order while the packet of a send is lost, that send fails or the connection is BROKEN.",
      .needs = IP_ADDRESSES | WRITE_PLACED)
