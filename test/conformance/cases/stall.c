@@ -53,6 +53,52 @@ MATRIX(stall, sink_freed, transfers, stages, SIDE, ADVISED,
 	expect_blank(sink->bytes, MESSAGE);
 }
 
+TABLE(stall, receive_comes_midway, stages, SIDE, ADVISED,
+      "A message gets a receive that is posted when a part of it has come, though nothing follows it.",
+      .needs = IP_ADDRESSES | LATE_RECEIVE)
+{
+	const struct side passive = connect_with_stall(s, row->offset);
+
+	pattern_fill(s->buffer->bytes, MESSAGE, 1);
+	post(s, SEND, .length = MESSAGE);
+	relay_await_stall();
+	expect_quiet(passive.recv_evd);
+	post(&passive, RECV, .offset = MESSAGE, .length = MESSAGE);
+	relay_go_on();
+	expect_done(&passive, RECV, 0, MESSAGE);
+	expect_pattern(s->buffer->bytes + MESSAGE, MESSAGE, 1);
+}
+
+TABLE(stall, flag_lands_whole, transfers, SIDE, ADVISED,
+      "In software, none of the last 8 bytes lands before the rest, also if a transfer is just too long for one frame.",
+      .needs = IP_ADDRESSES)
+{
+	/* The manual of Dapple gives the payload of a frame. The stall is in the second header. */
+	const size_t frame = 64704, length = frame + 4;
+
+	if (!fabric_is(s, "software"))
+		role_skip("the provider is not iWARP in software");
+	side_grow_buffer(s, 2 * length);
+
+	const struct side passive = connect_with_stall(s, frame + 28);
+	uint8_t *source = s->buffer->bytes, *sink = source + length;
+	DAT_RMR_TRIPLET remote = { (uintptr_t)(row->op == READ ? source : sink),
+				   (DAT_SEG_LENGTH)length, s->buffer->rmr_context };
+
+	memset(source, 0, length);
+	if (row->op != WRITE)
+		post(&passive, row->op == READ ? READ : RECV, .offset = length, .length = length,
+		     .remote = &remote);
+	if (row->op != READ)
+		post(s, row->op, .length = length, .remote = &remote);
+	relay_await_stall();
+	expect_quiet(passive.recv_evd);
+	for (size_t at = length - 8; at < length; at++)
+		expect_eq(__atomic_load_n(sink + at, __ATOMIC_ACQUIRE), BLANK);
+	relay_go_on();
+	expect_done(row->op == WRITE ? s : &passive, row->op == SEND ? RECV : row->op, 0, length);
+}
+
 CASE(stall, target_leaves, SIDE, ADVISED,
      "A software target that disconnects with its socket full of a read's data still ends its stream in order: the read is flushed, with DISCONNECTED.",
      .needs = IP_ADDRESSES | WRITE_PLACED)
