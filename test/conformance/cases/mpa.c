@@ -12,7 +12,12 @@
 #define READY_BY_WRITE 0x8000U
 #define READY_BY_READ 0x4000U
 #define DEPTH_MASK 0x3fffU
+#define DEPTH_OF_EXTENSIONS 0x3da7U
 #define IRD(depth) ((uint32_t)(depth) << 16)
+
+enum {
+	TARGET = 64 /* the offset of what reads and writes aim at, in the buffer of both ends */
+};
 
 /* The rewrites suit the request that the manual of Dapple describes. */
 static struct side start_rewriting(struct side *s, enum direction direction, struct rewrite rewrite)
@@ -73,16 +78,28 @@ TABLE(mpa, agrees, habits, SIDE, ADVISED,
 	expect_disconnected(s);
 }
 
+/* With this request, each end takes the other for an adapter. The requester has that IRD. */
+static struct rewrite as_adapter(uint32_t ird)
+{
+	return (struct rewrite){ MPA_DEPTHS, IRD(DEPTH_MASK), IRD(ird) };
+}
+
+static struct side connect_as_adapters(struct side *s, uint32_t ird)
+{
+	struct side passive = start_rewriting(s, TO_PASSIVE, as_adapter(ird));
+
+	relay_connect(s, &passive, WHOLE_PIECE, 0);
+	s->remote = passive.remote = (DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes + TARGET,
+							TARGET, s->buffer->rmr_context };
+	return passive;
+}
+
 CASE(mpa, keeps_to_ird, SIDE, ADVISED,
      "A read beyond the peer's IRD waits for an earlier one, and so does what is posted after it.",
      .needs = IP_ADDRESSES)
 {
-	struct side passive = start_rewriting(
-		s, TO_PASSIVE, (struct rewrite){ MPA_DEPTHS, IRD(DEPTH_MASK), IRD(1) });
+	const struct side passive = connect_as_adapters(s, 1);
 
-	relay_connect(s, &passive, WHOLE_PIECE, 0);
-	passive.remote =
-		(DAT_RMR_TRIPLET){ (uintptr_t)s->buffer->bytes + 16, 16, s->buffer->rmr_context };
 	post(s, RECV, .no_iov = true);
 	relay_plan(RELAY_STALLS, 1);
 	post_many(&passive, READ, 2, 8);
@@ -91,6 +108,123 @@ CASE(mpa, keeps_to_ird, SIDE, ADVISED,
 	relay_go_on();
 	expect_many_done(&passive, READ, 2, 8);
 	expect_done(s, RECV, 0, 0);
+}
+
+CASE(mpa, drains_within_ird, SIDE, ADVISED,
+     "A graceful disconnect from an adapter finishes the reads that wait for its IRD, and gives DISCONNECTED.",
+     .needs = IP_ADDRESSES)
+{
+	const uint32_t ird = 2;
+	const size_t count = ird + 1, response_frame = 28;
+	const struct side passive = connect_as_adapters(s, ird);
+
+	pattern_fill(s->buffer->bytes + TARGET, count * 8, 1);
+	relay_plan(RELAY_STALLS, 1);
+	post_many(&passive, READ, count, 8);
+	must(dat_ep_disconnect(passive.ep, DAT_CLOSE_GRACEFUL_FLAG));
+	expect_quiet(passive.conn_evd);
+	/* The last read leaves before anything that follows the first responses has come. */
+	relay_plan(RELAY_STALLS, ird * response_frame);
+	for (size_t i = 0; i < count; i++) {
+		if (i == ird)
+			relay_go_on();
+		expect_done(&passive, READ, i, 8);
+	}
+	expect_disconnected(&passive);
+	expect_disconnected(s);
+	expect_pattern(s->buffer->bytes, count * 8, 1);
+}
+
+static const struct {
+	struct row row;
+	size_t length;
+} backlogs[] = { { ROW("small"), 8 }, { ROW("long"), LONG } };
+
+TABLE(mpa, drops_backlog, backlogs, SIDE, ADVISED,
+      "A read's response gets past an adapter's message that has no receive. If that message is then dropped, the adapter gets BROKEN.",
+      .needs = IP_ADDRESSES | LATE_RECEIVE)
+{
+	side_grow_buffer(s, LONG + 8);
+
+	const struct side passive = connect_as_adapters(s, 1);
+
+	post(s, SEND, .offset = 8, .length = row->length);
+	expect_quiet(passive.recv_evd);
+	post(&passive, READ, .length = 8);
+	expect_done(&passive, READ, 0, 8);
+	must(dat_ep_disconnect(passive.ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect_disconnected(&passive);
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+}
+
+static const struct {
+	struct row row;
+	bool drains;
+} stances[] = { { ROW("connected"), false }, { ROW("draining"), true } };
+
+TABLE(mpa, reset_when_idle, stances, SIDE, ADVISED,
+      "An adapter's reset gives BROKEN, except to a graceful disconnect with no request left: an adapter that has closed too answers that so.",
+      .needs = IP_ADDRESSES)
+{
+	const struct side passive = connect_as_adapters(s, 1);
+
+	relay_transfer(s, &passive, SEND, 8);
+	relay_plan(RELAY_RESETS, 0);
+	if (row->drains) {
+		must(dat_ep_disconnect(passive.ep, DAT_CLOSE_GRACEFUL_FLAG));
+		expect_disconnected(&passive);
+	} else {
+		post(s, SEND, .no_iov = true);
+		expect_connection(&passive, DAT_CONNECTION_EVENT_BROKEN);
+	}
+	expect_closed(s);
+}
+
+CASE(network, cut_under_drain, PAIR, ADVISED,
+     "A graceful disconnect from an adapter that has fallen silent gives BROKEN, though no request is left.",
+     .needs = IP_ADDRESSES)
+{
+	const uint32_t timeout = need_peer_timeout(s);
+
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("the provider is not iWARP in software");
+	relay_rewrite(TO_PASSIVE, as_adapter(1));
+	pair_connect_through_relay(s);
+	if (!s->active)
+		relay_lose_packets(true);
+	peer_sync(s);
+	if (s->active) {
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+		usleep(timeout);
+		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+	}
+	peer_sync(s);
+	/* The close of the IA may wait for an acknowledgement. */
+	if (!s->active)
+		relay_lose_packets(false);
+}
+
+static const struct request_kind extensions[] = { { WRITE_IMMED_ROW },
+						  { ROW("atomic", .needs = ATOMICS), FETCH_ADD } };
+
+TABLE(mpa, refuses_extension, extensions, SIDE, ADVISED,
+      "Immediate data and atomics are not served to a peer that has not agreed to them, and the connection is BROKEN.",
+      .needs = IP_ADDRESSES)
+{
+	/* Only the requester is told that they were agreed. */
+	relay_rewrite(TO_ACTIVE,
+		      (struct rewrite){ MPA_DEPTHS, IRD(DEPTH_MASK), IRD(DEPTH_OF_EXTENSIONS) });
+	s->buffer = region_new(s, BUFFER_SIZE, s->pz,
+			       row->op == FETCH_ADD ? ATOMIC_RIGHTS : DAT_MEM_PRIV_ALL_FLAG);
+
+	const struct side passive = connect_as_adapters(s, 1);
+
+	post(&passive, RECV, .no_iov = true);
+	post(s, row->op, .length = 8, .operand = 1);
+	expect_connection(&passive, DAT_CONNECTION_EVENT_BROKEN);
+	expect_end(&passive, RECV, 0, CONNECTION_ERRORS);
+	expect_blank(s->buffer->bytes + TARGET, 8);
+	expect_closed(s);
 }
 
 CASE(mpa, server_speaks_first, SIDE, ADVISED,
