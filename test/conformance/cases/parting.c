@@ -192,6 +192,30 @@ CASE(outcome, second_drain_adds_sends, CONNECTED, ADVISED,
 	expect_pattern(s->buffer->bytes, LONG, 1);
 }
 
+TABLE(outcome, yields_to_drain, accesses, CONNECTED, ADVISED,
+      "A send that has left but not completed when the peer disconnects gracefully is flushed, also if the access ahead of it then succeeds. Nothing is lost, so both ends get DISCONNECTED.",
+      .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	send_unreceived(s);
+	if (s->active) {
+		post(s, row->op, .offset = LENGTH, .length = 8, .cookie = 1);
+		post(s, SEND, .length = 8, .cookie = 2);
+	}
+	peer_sync(s);
+	if (!s->active) {
+		expect_quiet(s->recv_evd);
+		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
+		usleep(QUIET_TIME);
+		post(s, RECV, .length = LENGTH);
+		expect_done(s, RECV, 0, LENGTH);
+	}
+	expect_disconnected(s);
+	if (s->active) {
+		expect_end(s, row->op, 1, DAT_DTO_SUCCESS, DAT_DTO_ERR_FLUSHED);
+		expect_flushed(s, SEND, 2);
+	}
+}
+
 CASE(outcome, drain_outlasts_pause, CONNECTED, ADVISED,
      "A graceful disconnect that has received all that waited gives DISCONNECTED, also if the peer is then stopped for seconds.",
      .needs = LATE_RECEIVE | WRITE_PLACED)
@@ -298,4 +322,70 @@ CASE(outcome, loss_after_every_kind, CONNECTED, ADVISED,
 	}
 	usleep(QUIET_TIME);
 	side_leave(s, EXIT_BY_DISCONNECT);
+}
+
+CASE(outcome, reader_is_killed, CONNECTED, ADVISED,
+     "Over TCP, a target gets BROKEN if its peer is killed with the data of a long read unread.")
+{
+	if (!pair_is_software_on_tcp(s))
+		role_skip("the connection is no software provider's TCP socket");
+	side_grow_buffer(s, 2 * LONG);
+	pair_expose(s, s->buffer);
+	/* The send holds up the read until the reader has stopped. */
+	if (s->active) {
+		post(s, SEND, .no_iov = true);
+		post(s, READ, .length = 2 * LONG, .cookie = 1);
+		usleep(QUIET_TIME);
+	}
+	pair_pause(s, s->active, DIES);
+	post(s, RECV, .no_iov = true);
+	expect_done(s, RECV, 0, 0);
+	expect_quiet(s->conn_evd);
+	end_pause(s);
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+}
+
+CASE(outcome, reader_exits, CONNECTED, ADVISED,
+     "A software target that goes on after a stop, and finds that its peer has asked for a long read and exited, gets DISCONNECTED: no success is lost.")
+{
+	if (!pair_least(s, confirms_at_close(s)))
+		role_skip("the provider does not say at a close how far it has come");
+	side_grow_buffer(s, 2 * LONG);
+	pair_expose(s, s->buffer);
+	pair_pause(s, !s->active, GOES_ON_WHEN_ALONE);
+	if (s->active) {
+		post(s, READ, .length = 2 * LONG);
+		role_exit();
+	}
+	expect_disconnected(s);
+}
+
+static const struct exit_row closes[] = { { ROW("disconnect"), EXIT_BY_DISCONNECT },
+					  { ROW("ep_free"), EXIT_BY_EP_FREE } };
+
+TABLE(ep, closed_as_peer_leaves, closes, SIDE, ADVISED,
+      "An EP may be closed in the instant in which a poll has found its peer gone. It gets no second closing event.")
+{
+	side_listen(s);
+	for (int round = 0; round < 16; round++) {
+		struct side near = side_beside(s), far = side_beside(s);
+
+		start_connect(&near, near.ep);
+		must(side_accept(&far, next_request(s), far.ep, 0, NULL));
+		expect_established(&near);
+		expect_established(&far);
+		/* A provider may leave its input to a consumer that has just been polling. */
+		for (int i = 0; i < 200; i++)
+			expect_empty(near.recv_evd);
+		side_leave(&far, EXIT_BY_DISCONNECT);
+		for (int i = 0; i <= round % 4; i++)
+			expect_empty(near.recv_evd);
+		side_leave(&near, row->kind);
+		expect_closed(&far);
+		if (row->kind == EXIT_BY_DISCONNECT) {
+			expect_closed(&near);
+			usleep(MILLISECOND);
+			expect_empty(near.conn_evd);
+		}
+	}
 }
