@@ -339,3 +339,63 @@ CASE(failure, bind_flushed, CONNECTED, ADVISED,
 	expect(event.event_data.rmr_completion_event_data.status != DAT_DTO_SUCCESS);
 	must(dat_lmr_free(region->lmr));
 }
+
+/* For both roles: the active one's request, with cookie 2, is to take its bytes only later. */
+static void free_source_in_queue(struct side *s, enum op op, const struct region *source)
+{
+	DAT_LMR_TRIPLET local = segment(op == READ ? s->buffer : source, 0, source->size);
+
+	pair_expose(s, op == READ ? source : s->buffer);
+
+	DAT_RMR_TRIPLET remote = s->remote;
+
+	remote.segment_length = local.segment_length;
+	pair_expose(s, s->buffer);
+	/* All wait for the send's receive. A read then waits for the response ahead of it. */
+	if (s->active) {
+		post(s, SEND, .no_iov = true);
+		post(s, READ, .offset = source->size, .length = 2 * LONG, .cookie = 1);
+		post(s, op, .iov = &local, .segments = 1, .length = source->size, .remote = &remote,
+		     .cookie = 2, .flags = op == READ ? 0 : DAT_COMPLETION_BARRIER_FENCE_FLAG);
+		if (op != READ)
+			must(dat_lmr_free(source->lmr));
+		usleep(QUIET_TIME);
+	}
+	pair_pause(s, s->active, GOES_ON);
+	if (s->active)
+		return;
+	post(s, RECV, .no_iov = true);
+	post(s, RECV, .length = source->size, .cookie = 1);
+	expect_done(s, RECV, 0, 0);
+	must(dat_lmr_free(source->lmr));
+	end_pause(s);
+}
+
+TABLE(failure, source_freed_in_queue, transfers, CONNECTED, ADVISED,
+      "In software, a short transfer whose source is freed while it waits its turn moves nothing and fails, unless it had taken its bytes.",
+      .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	const struct region *source = region_new(s, 100, s->pz, DAT_MEM_PRIV_ALL_FLAG);
+	bool has_moved = false;
+
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("an adapter is not stopped with its process");
+	side_grow_buffer(s, source->size + 2 * LONG);
+	pattern_fill(source->bytes, source->size, 1);
+	free_source_in_queue(s, row->op, source);
+	if (s->active) {
+		count_successes(s, SEND, 2);
+		has_moved = expect_end(s, row->op, 2, TRANSFER_ENDS);
+	}
+	has_moved |= peer_swap(s, has_moved);
+	if (!has_moved)
+		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+	if (!s->active && row->op == SEND)
+		expect_eq(expect_end(s, RECV, 1, DAT_DTO_SUCCESS, CONNECTION_ERRORS), has_moved);
+	if (is_source(s, row->op))
+		return;
+	if (has_moved)
+		expect_pattern(s->buffer->bytes, source->size, 1);
+	else
+		expect_blank(s->buffer->bytes, source->size);
+}
