@@ -132,13 +132,23 @@ static void await_leaving(const struct side *s, bool is_free_to_go)
 		expect_eventually(poll(&link, 1, 0) > 0);
 }
 
-TABLE(stall, sender_leaves, exits, PAIR, ADVISED,
-      "Sends that have completed arrive, though their sender has left while they were held up, and their receiver sends first.",
-      .needs = IP_ADDRESSES | LATE_RECEIVE | WRITE_PLACED)
+/* Sends now and then for a while, from the other role's last word on. */
+static void chatter(const struct side *s, size_t offset)
+{
+	poll(&(struct pollfd){ .fd = s->link, .events = POLLIN }, 1,
+	     (int)(patience() / MILLISECOND));
+	for (int i = 0; i < 10; i++) {
+		usleep(20 * MILLISECOND);
+		count_successes(s, SEND, 1);
+		post(s, SEND, .offset = offset, .length = 8);
+	}
+}
+
+static void leave_in_stall(struct side *s, enum exit_kind how, bool chatters)
 {
 	const size_t length = 4 * KIB;
 	/* Either message resets a socket that is merely closed, as that of a killed process is. */
-	const bool replies = !s->active && row->kind != EXIT_BY_KILL;
+	const bool replies = !s->active && how != EXIT_BY_KILL;
 	const bool is_free_to_go = pair_least(s, fabric_is(s, "software") && can_filter_tcp());
 
 	pair_connect_through_relay(s);
@@ -149,17 +159,36 @@ TABLE(stall, sender_leaves, exits, PAIR, ADVISED,
 	peer_sync(s);
 	if (s->active) {
 		peer_tell(s, send_until_blocked(s, length, 0));
-		side_leave(s, row->kind);
-		if (row->kind == EXIT_BY_EP_FREE)
+		side_leave(s, how);
+		if (how == EXIT_BY_EP_FREE)
 			usleep(LONG_STALL);
 		role_exit();
 	}
+	if (chatters)
+		chatter(s, length);
 	await_leaving(s, is_free_to_go);
 	if (replies)
 		post(s, SEND, .offset = length, .length = 8);
 	usleep(QUIET_TIME);
 	relay_go_on();
 	CHECK(receive_sent(s, length, false));
+}
+
+TABLE(stall, sender_leaves, exits, PAIR, ADVISED,
+      "Sends that have completed arrive, though their sender has left while they were held up, and their receiver sends first.",
+      .needs = IP_ADDRESSES | LATE_RECEIVE | WRITE_PLACED)
+{
+	leave_in_stall(s, row->kind, false);
+}
+
+static const struct exit_row whole_exits[] = { { ROW("ia_close"), EXIT_BY_IA_CLOSE },
+					       { ROW("exit"), EXIT_BY_EXIT } };
+
+TABLE(stall, sender_leaves_amid_replies, whole_exits, PAIR, ADVISED,
+      "Sends that have completed and are held up arrive, also if their receiver keeps sending while their sender leaves.",
+      .needs = IP_ADDRESSES | LATE_RECEIVE | WRITE_PLACED)
+{
+	leave_in_stall(s, row->kind, true);
 }
 
 CASE(stall, socket_goes, SIDE, ADVISED,
