@@ -227,12 +227,13 @@ TABLE(mpa, refuses_extension, extensions, SIDE, ADVISED,
 	expect_closed(s);
 }
 
+static const struct rewrite never_ready = { MPA_DEPTHS, .clears = PEER_TO_PEER };
+
 CASE(mpa, server_speaks_first, SIDE, ADVISED,
      "If no ready-to-receive message was agreed, a server can send to a client that stays silent.",
      .needs = IP_ADDRESSES)
 {
-	struct side passive = start_rewriting(
-		s, TO_PASSIVE, (struct rewrite){ MPA_DEPTHS, .clears = PEER_TO_PEER });
+	struct side passive = start_rewriting(s, TO_PASSIVE, never_ready);
 
 	relay_start(s, &passive, WHOLE_PIECE, 0);
 	start_connect(s, s->ep);
@@ -244,6 +245,22 @@ CASE(mpa, server_speaks_first, SIDE, ADVISED,
 	expect_established(s);
 	expect_established(&passive);
 	relay_transfer(&passive, s, SEND, 100);
+}
+
+CASE(mpa, server_leaves_first, SIDE, ADVISED,
+     "If no ready-to-receive message was agreed, a server can disconnect before it would have been free to send, and its IA goes on working.",
+     .needs = IP_ADDRESSES)
+{
+	struct side passive = start_rewriting(s, TO_PASSIVE, never_ready);
+
+	relay_connect(s, &passive, WHOLE_PIECE, 0);
+	side_leave(&passive, EXIT_BY_DISCONNECT);
+	expect_closed(s);
+	/* The manual of Dapple has the server wait for 200 ms. */
+	usleep(300 * MILLISECOND);
+	expect_closed(&passive);
+	passive.ep = ep_new(&passive);
+	connect_to_self(&passive);
 }
 
 struct flaw {
