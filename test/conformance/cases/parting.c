@@ -389,3 +389,29 @@ TABLE(ep, closed_as_peer_leaves, closes, SIDE, ADVISED,
 		}
 	}
 }
+
+static const struct {
+	struct row row;
+	DAT_CLOSE_FLAGS how;
+} manners[] = { { ROW("abrupt"), DAT_CLOSE_ABRUPT_FLAG },
+		{ ROW("graceful"), DAT_CLOSE_GRACEFUL_FLAG } };
+
+TABLE(ep, reused_and_left, manners, CONNECTED, ADVISED,
+      "If the peer of an EP's second connection leaves before any transfer, no request of the first completes again.")
+{
+	for (int leaver = 0; leaver < 2; leaver++) {
+		/* A provider may use each place of its queue in turn. */
+		for (size_t i = 0; i < s->depth; i++)
+			pair_ping(s);
+		pair_disconnect(s, DAT_CLOSE_GRACEFUL_FLAG);
+		must(dat_ep_reset(s->ep));
+		pair_connect(s);
+		if (s->active == leaver)
+			must(dat_ep_disconnect(s->ep, row->how));
+		expect_closed(s);
+		expect_empty(s->request_evd);
+		must(dat_ep_reset(s->ep));
+		pair_connect(s);
+	}
+	pair_ping(s);
+}
