@@ -340,7 +340,7 @@ CASE(failure, bind_flushed, CONNECTED, ADVISED,
 	must(dat_lmr_free(region->lmr));
 }
 
-/* For both roles: the active one's request, with cookie 2, is to take its bytes only later. */
+/* For both roles: the source is freed while the active one's third request waits. */
 static void free_source_in_queue(struct side *s, enum op op, const struct region *source)
 {
 	DAT_LMR_TRIPLET local = segment(op == READ ? s->buffer : source, 0, source->size);
@@ -384,7 +384,9 @@ TABLE(failure, source_freed_in_queue, transfers, CONNECTED, ADVISED,
 	pattern_fill(source->bytes, source->size, 1);
 	free_source_in_queue(s, row->op, source);
 	if (s->active) {
-		count_successes(s, SEND, 2);
+		expect_end(s, SEND, 0, DAT_DTO_SUCCESS, CONNECTION_ERRORS);
+		/* A refusal may overtake the end of this response. */
+		expect_end(s, READ, 1, TRANSFER_ENDS);
 		has_moved = expect_end(s, row->op, 2, TRANSFER_ENDS);
 	}
 	has_moved |= peer_swap(s, has_moved);
