@@ -166,7 +166,7 @@ static struct side connect_for_fetch(struct side *s, enum op op, size_t length)
 static const struct {
 	struct row row;
 	enum op op;
-	size_t length;
+	uint32_t length;
 	uint8_t offset, bits;
 } responses[] = {
 	{ ROW("key"), READ, 8, 7, 0x02 },
