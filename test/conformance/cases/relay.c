@@ -113,6 +113,7 @@ static const struct {
 	{ ROW("send_rdmap_version"), SEND, 3, 0x80 },
 	{ ROW("send_tagged"), SEND, 2, 0x80 },
 	{ ROW("send_unknown_opcode"), SEND, 3, 0x0f },
+	{ ROW("send_without_header"), SEND, 1, 0x0a }, /* its length is 26 */
 	{ ROW("write_version"), WRITE, 2, 0x02 },
 	{ ROW("write_untagged"), WRITE, 2, 0x80 },
 	{ ROW("read_not_last"), READ, 2, 0x40 },
