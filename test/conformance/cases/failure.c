@@ -92,6 +92,33 @@ CASE(failure, initiator_is_stopped, CONNECTED, ADVISED,
 	expect_closed(s);
 }
 
+CASE(failure, owed_read_is_stuck, CONNECTED, ADVISED,
+     "A target that has refused an access gets its closing event, though the read that it owes is more than a stopped peer's buffers take.",
+     .needs = LATE_RECEIVE | WRITE_PLACED)
+{
+	const size_t length = 2 * LONG - 8;
+
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("an adapter is not stopped with its process");
+	side_grow_buffer(s, length);
+	pair_expose(s, s->buffer);
+	/* The send holds up the rest until the initiator has stopped. */
+	if (s->active) {
+		DAT_RMR_TRIPLET remote = outside(s);
+
+		post(s, SEND, .no_iov = true);
+		post(s, READ, .length = length, .cookie = 1);
+		post(s, WRITE, .length = 8, .remote = &remote, .cookie = 2);
+		usleep(QUIET_TIME);
+	}
+	pair_pause(s, s->active, GOES_ON);
+	if (!s->active)
+		post(s, RECV, .no_iov = true);
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+	if (!s->active)
+		end_pause(s);
+}
+
 static void refuse_head_of_burst(struct side *s, enum op op)
 {
 	if (!s->active)
