@@ -114,14 +114,45 @@ static void free_ep(struct side *s)
 	go_on_polling(s);
 }
 
+/* These have no part in the talk: an EVD in use, and a connected EP on the answerer's EVDs. */
+static DAT_EVD_HANDLE other_evd;
+static DAT_EP_HANDLE other_ep;
+
+static void add_bystanders(struct side *s)
+{
+	struct side neighbour = *s;
+
+	other_evd = side_beside(s).request_evd;
+	other_ep = neighbour.ep = ep_new(s);
+	connect_to_self(&neighbour);
+}
+
+static void free_other_ep(struct side *s)
+{
+	(void)s;
+	must(dat_ep_free(other_ep));
+}
+
+static void join_evds(struct side *s)
+{
+	struct side both = *s;
+
+	both.request_evd = other_evd;
+	ep_new(&both);
+}
+
 static const struct sequel {
 	struct row row;
 	void (*then)(struct side *s);
-	bool ends_it;
+	bool ends_it, has_bystanders;
 } sequels[] = {
-	{ ROW("silence"), do_nothing, false }, { ROW("polling"), go_on_polling, false },
-	{ ROW("disconnect"), drain, true },    { ROW("abrupt_disconnect"), disconnect, true },
+	{ ROW("silence"), do_nothing, false },
+	{ ROW("polling"), go_on_polling, false },
+	{ ROW("disconnect"), drain, true },
+	{ ROW("abrupt_disconnect"), disconnect, true },
 	{ ROW("ep_free"), free_ep, true },
+	{ ROW("other_ep_free"), free_other_ep, .has_bystanders = true },
+	{ ROW("evds_joined"), join_evds, .has_bystanders = true },
 };
 
 static void converse(struct side *s, size_t connections, const struct sequel *sequel)
@@ -133,7 +164,9 @@ static void converse(struct side *s, size_t connections, const struct sequel *se
 	uint8_t word = 0;
 
 	connect_talkers(&asker, &answerer);
-	for (int run = 0; run < (sequel->ends_it ? 1 : RUNS); run++) {
+	if (sequel->has_bystanders)
+		add_bystanders(&other);
+	for (int run = 0; run < (sequel->ends_it || sequel->has_bystanders ? 1 : RUNS); run++) {
 		for (int round = 0; round < ROUNDS; round++) {
 			say(&asker, &answerer, ++word);
 			say(&answerer, &asker, word);
