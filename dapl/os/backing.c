@@ -66,8 +66,11 @@ static bool each_page_is_backed(const char *memory, uint64_t length, bool for_wr
 
 bool memory_is_backed(char *memory, uint64_t length, bool for_writing)
 {
-	const int error = length ? memory_populate(memory, length, for_writing) : 0;
+	int error = length ? memory_populate(memory, length, for_writing) : 0;
 
+	/* The kernel takes no advice to read what is mapped with PROT_WRITE alone. */
+	if (error == EINVAL && !for_writing)
+		error = memory_populate(memory, length, true);
 	if (error != EINVAL)
 		return !error;
 	/* Either this is a device's memory or, before Linux 5.14, the advice is unknown. */

@@ -103,6 +103,7 @@ datconform_SOURCES = \
 	test/conformance/cases/departures.c \
 	test/conformance/cases/duplex.c \
 	test/conformance/cases/early.c \
+	test/conformance/cases/edges.c \
 	test/conformance/cases/ending.c \
 	test/conformance/cases/entry.c \
 	test/conformance/cases/ep.c \

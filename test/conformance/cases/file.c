@@ -204,6 +204,14 @@ static int lay_in_memory(uint8_t *at, size_t size)
 	return lay_unnamed(at, size, "/dev/shm");
 }
 
+static int lay_for_writing(uint8_t *at, size_t size)
+{
+	const int fd = lay_file(at, size);
+
+	expect_eq(mprotect(at, size, PROT_WRITE), 0);
+	return fd;
+}
+
 /* What lies before it cannot shrink. */
 static int lay_behind_sealed(uint8_t *at, size_t size)
 {
@@ -236,6 +244,7 @@ static const struct layout {
 	{ ROW("behind_sealed"), lay_behind_sealed, 1, PAGES - 1, PLAIN },
 	{ ROW("on_disk"), lay_on_disk, 0, PAGES, PLAIN },
 	{ ROW("posix"), lay_in_memory, 0, PAGES, PLAIN },
+	{ ROW("write_only"), lay_for_writing, 0, PAGES, PLAIN },
 	{ ROW("second_lmr"), lay_file, 0, PAGES, REGISTERED_BEFORE },
 	{ ROW("without_proc"), lay_file, 0, PAGES, NO_PROC },
 };
@@ -263,6 +272,8 @@ MATRIX(lmr, page_cut, layouts, accesses, PAIR, ADVISED,
 		role_skip("the two hosts have pages of different sizes");
 	if (row->lay == lay_on_disk && !pair_least(s, fabric_is(s, "software")))
 		role_skip("the kernel may refuse to pin a file on a disk");
+	if (row->lay == lay_for_writing && !pair_least(s, fabric_is(s, "software")))
+		role_skip("the kernel may refuse to pin memory that is mapped only for writing");
 	if (!s->active) {
 		if (row->twist == NO_PROC)
 			hide_proc(s);
