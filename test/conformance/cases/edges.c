@@ -84,6 +84,17 @@ static void expect_verdicts(const struct side *s, uint8_t *memory, size_t size,
 		  !touched || touched->serves_writes);
 }
 
+/* Far from where the kernel puts other mappings, one of which could fill a hole. */
+static uint8_t *map_apart(size_t size)
+{
+	void *const wanted = (void *)(768 * MIB);
+
+	if (mmap(wanted, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+	    wanted)
+		role_skip("this host gives no memory at so low an address");
+	return wanted;
+}
+
 TABLE(lmr, beside_odd_page, odd_pages, SIDE, ADVISED,
       "In software, a page that cannot be used hinders no region beside it, and one byte of it is enough for a refusal.")
 {
@@ -93,10 +104,8 @@ TABLE(lmr, beside_odd_page, odd_pages, SIDE, ADVISED,
 
 	if (!fabric_is(s, "software"))
 		role_skip("kernels differ in what they pin");
-	if (row->make == unmap && SANITIZED)
-		role_skip("a sanitizer may map memory of its own into the hole");
 
-	uint8_t *const odd = map_fresh(2 * MIB + page) + MIB, *const after = odd + page;
+	uint8_t *const odd = map_apart(2 * MIB + page) + MIB, *const after = odd + page;
 
 	row->make(odd, page);
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
