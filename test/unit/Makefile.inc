@@ -8,20 +8,24 @@ test_unit_unit_CPPFLAGS = $(UNIT_CPPFLAGS)
 test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/conf.c \
 	test/unit/crc32c.c dapl/soft/tcp/crc32c.c \
+	test/unit/descriptors.c \
 	test/unit/ia_number.c dat/ia_number.c \
 	test/unit/iwarp.c \
 	test/unit/limits.c \
 	test/unit/mpa.c \
 	test/unit/notices.c \
 	test/unit/policy.c dapl/soft/engine/policy.c dapl/soft/tcp/cork.c \
+	test/unit/poller.c \
 	test/unit/raw_peer.c test/unit/raw_peer.h \
 	test/unit/receipt.c \
 	test/unit/registry.c \
+	test/unit/reserve.c dapl/soft/reserve.c \
 	test/unit/rfc.c \
 	test/unit/rig.c test/unit/rig.h \
 	test/unit/shm.c \
-	test/unit/strerror.c
-test_unit_unit_LDADD = libdatconf.la libdat2.la $(CUNIT_LIBS)
+	test/unit/strerror.c \
+	test/unit/timer.c
+test_unit_unit_LDADD = libcore.la libdatconf.la libcommon.la libdat2.la $(CUNIT_LIBS)
 # An RPATH, which LD_LIBRARY_PATH cannot override: the test providers lie beside this libdat2.
 test_unit_unit_LDFLAGS = -no-install -Wl,--disable-new-dtags
 EXTRA_test_unit_unit_DEPENDENCIES = test/unit/local_open libtest-foreign.la libtest-ours.la \
