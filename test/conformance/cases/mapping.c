@@ -43,6 +43,27 @@ static void map_at_offset(uint8_t *at)
 	map_at(at, SIZE, MAP_SHARED, memory_file(2 * SIZE), HALF);
 }
 
+static void map_through(uint8_t *at, int number)
+{
+	const int fd = memory_file(SIZE);
+
+	expect_eq(dup2(fd, number), number);
+	close(fd);
+	map_at(at, SIZE, MAP_SHARED, number, 0);
+}
+
+static void map_through_first(uint8_t *at)
+{
+	map_through(at, STDIN_FILENO);
+}
+
+/* The kernel's table of descriptors then ends with this one. */
+static void map_through_last(uint8_t *at)
+{
+	need_descriptors(512);
+	map_through(at, 511);
+}
+
 static void map_private(uint8_t *at)
 {
 	map_at(at, SIZE, MAP_PRIVATE, memory_file(SIZE), 0);
@@ -92,9 +113,9 @@ static void map_sparse(uint8_t *at)
 static struct text path;
 
 /* A provider can find this one by its name alone, until it is registered. */
-static void map_by_name(uint8_t *at, const char *directory)
+static void map_by_name(uint8_t *at, const char *prefix)
 {
-	path = text_format("%s/datconform-XXXXXX", directory);
+	path = text_format("%sdatconform-XXXXXX", prefix);
 
 	const int fd = with_size(mkostemp(path.text, O_CLOEXEC), SIZE);
 
@@ -104,12 +125,17 @@ static void map_by_name(uint8_t *at, const char *directory)
 
 static void map_named(uint8_t *at)
 {
-	map_by_name(at, "/dev/shm");
+	map_by_name(at, "/dev/shm/");
+}
+
+static void map_spaced(uint8_t *at)
+{
+	map_by_name(at, "/dev/shm/a file of ");
 }
 
 static void map_on_disk(uint8_t *at)
 {
-	map_by_name(at, "/var/tmp");
+	map_by_name(at, "/var/tmp/");
 }
 
 /* The name under which the kernel lists a file that has been removed is another file's. */
@@ -375,11 +401,18 @@ TABLE(atomic, mapped, kinds, CONNECTED, HEADERS,
 
 /* Those that another process can find. */
 static const struct kind files[] = {
-	{ ROW("sealed_file"), map_sealed }, { ROW("file_at_offset"), map_at_offset },
-	{ ROW("sparse_file"), map_sparse }, { ROW("system_v"), attach_segment },
-	{ ROW("named_file"), map_named },   { ROW("on_disk"), map_on_disk },
-	{ ROW("huge_pages"), map_huge },    { ROW("split_mapping"), map_split },
+	{ ROW("sealed_file"), map_sealed },
+	{ ROW("file_at_offset"), map_at_offset },
+	{ ROW("sparse_file"), map_sparse },
+	{ ROW("system_v"), attach_segment },
+	{ ROW("named_file"), map_named },
+	{ ROW("on_disk"), map_on_disk },
+	{ ROW("huge_pages"), map_huge },
+	{ ROW("split_mapping"), map_split },
 	{ ROW("name_taken"), map_renamed },
+	{ ROW("first_descriptor"), map_through_first },
+	{ ROW("last_descriptor"), map_through_last },
+	{ ROW("name_with_spaces"), map_spaced },
 };
 
 static void expect_atomic(const struct side *s, enum op op, uint64_t operand, uint64_t compare,
