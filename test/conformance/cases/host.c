@@ -151,3 +151,35 @@ CASE(process, child_has_no_objects, SIDE, ADVISED,
 	}
 	expect_eq(child_status(child), 0);
 }
+
+static bool child_has_descriptors(int count)
+{
+	const pid_t child = fork();
+
+	if (!child)
+		_exit(count_entries(DESCRIPTORS, NULL) != count);
+	return child_status(child) == 0;
+}
+
+static const struct {
+	struct row row;
+	int taken;
+} crowds[] = { { ROW("few"), 0 }, { ROW("dozens"), 50 }, { ROW("hundreds"), 500 } };
+
+TABLE(process, child_has_no_descriptors, crowds, NONE, ADVISED,
+      "In software, a forked child has all of the program's descriptors and none of the provider's, however high their numbers are.")
+{
+	need_descriptors(row->taken + 200);
+	for (int i = 0; i < row->taken; i++)
+		expect_ge(open("/dev/null", O_RDONLY | O_CLOEXEC), 0);
+
+	const int own = count_entries(DESCRIPTORS, NULL);
+
+	use_everything(s);
+	if (!fabric_is(s, "software"))
+		role_skip("the libraries under a provider have descriptors of their own");
+	if (!provider_attribute(&s->provider_attr, "DAPPLE_VERSION"))
+		role_skip("only Dapple says what a child keeps");
+	/* A thread of the provider may be reading a file at the moment of a fork. */
+	expect_eventually(child_has_descriptors(own));
+}
