@@ -49,3 +49,60 @@ CASE(stranger, oldest_makes_way, SIDE, ADVISED,
 	expect_eventually(count_entries(DESCRIPTORS, NULL) <= before);
 	connect_to_self(s);
 }
+
+/* The client then waits in the kernel, as the listener has no descriptor for it. */
+static void call_in_shortage(struct side *s)
+{
+	const int fd = socket(s->contact.address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	const struct contact port = with_port(s->contact);
+
+	leave_descriptors(0);
+	expect_eq(connect(fd, &port.address.any, sizeof(port.address)), 0);
+}
+
+static uint64_t processor_time(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec / 1000;
+}
+
+/* A busy machine only lowers the share, and what a first use costs falls into one look. */
+static bool rests(void)
+{
+	const uint64_t before = processor_time();
+
+	usleep(QUIET_TIME);
+	return processor_time() - before < QUIET_TIME / 10;
+}
+
+CASE(stranger, awaited_at_rest, SIDE, ADVISED,
+     "A listener that has no descriptor for a client does not spin until it has.",
+     .needs = IP_ADDRESSES)
+{
+	listen_on_own_socket(s);
+	call_in_shortage(s);
+	expect_eventually(rests());
+	end_shortage();
+	connect_to_self(s);
+}
+
+CASE(stranger, outlasts_listener, SIDE, ADVISED,
+     "A PSP that is freed while it has no descriptor for a client disturbs no later PSP, and no timeout.",
+     .needs = IP_ADDRESSES)
+{
+	listen_on_own_socket(s);
+	call_in_shortage(s);
+	usleep(5 * MILLISECOND);
+	must(dat_psp_free(s->psp));
+	end_shortage();
+	/* Until the provider is likely to have used that PSP's memory again. */
+	for (int i = 0; i < 300; i++) {
+		side_listen(s);
+		must(dat_psp_free(s->psp));
+	}
+	side_listen(s);
+	must(side_connect(s, s->ep, scaled(2 * QUIET_TIME), 0, NULL));
+	expect_connection(s, DAT_CONNECTION_EVENT_TIMED_OUT, DAT_CONNECTION_EVENT_UNREACHABLE);
+}
