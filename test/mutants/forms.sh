@@ -38,9 +38,31 @@ has_address_in() { # NAME ADDRESS COMMAND...
 	has_address '' "$2"
 }
 
+# Layouts in which no other host reaches the address, so that only the choice is checked.
+closed_layouts() {
+	local guest unplugged=('link add eth0 up type veth peer name unplugged' "address add $decoy/24 dev eth0")
+	for guest in cni0 cali12 cilium_host kube-ipvs0 tunl9 flannel.1 podman0 virbr0 lxcbr0 lxdbr0; do
+		has_address_in guests 127.0.0.1 "cable $guest" "address add $decoy/24 dev $guest"
+	done
+	has_address_in routed-guests "$decoy" "$usual" 'cable docker0' "address add $decoy/24 dev docker0" 'route add default dev docker0'
+	has_address_in routed-loopback "$decoy" "$usual" "address add $decoy/32 dev lo" "route add default via $far src $decoy"
+	has_address_in unrouted-loopback 127.0.0.1 "address add $decoy/32 dev lo"
+	has_address_in only-link-local 169.254.7.2 'address add 169.254.7.2/24 dev near'
+	has_address_in link-local-or-no-carrier "$decoy" 'address add 169.254.7.2/24 dev near' "${unplugged[@]}"
+	has_ipv6 || return 0
+	has_address_in only-ipv6-link-local 127.0.0.1 'address add fe80::7/64 dev near nodad'
+	has_address_in ipv6-or-no-carrier "$near6" "address add $near6/64 dev near nodad" "${unplugged[@]}"
+	# A temporary address would expire under a server.
+	lay_out 'cable eth0'
+	echo 2 >/proc/sys/net/ipv6/conf/eth0/use_tempaddr && echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_dad
+	ip address add "$near6/64" dev eth0 nodad mngtmpaddr && ip route add ::/0 via "$far6"
+	has_address '' "$near6"
+}
+
 addresses() {
 	local has_failed=
 	each_layout has_address_in
+	closed_layouts
 	each_name has_address
 	lay_out 'cable docker0' "address add $decoy/24 dev docker0" 'link add eth0 type veth peer name to-eth0' "address add $near/24 dev eth0"
 	has_address '' 127.0.0.1

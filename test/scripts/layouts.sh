@@ -62,7 +62,9 @@ etc_file() { # NAME LINE...
 
 # No query leaves the namespace, as its name server is on loopback.
 name_hosts() {
-	etc_file hosts '127.0.0.1 localhost' '127.0.1.1 node1' "$near node1_ib en01 ib0 mlx5_0" "$far node2"
+	etc_file hosts '127.0.0.1 localhost' '127.0.1.1 node1' "$near node1_ib en01 ib0 mlx5_0" "$far node2" \
+		"$near6 node1_v6 node1_both" "$near node1_both" "$far node1_many" "$near node1_many"
+	export RESOLV_MULTI=on # Or glibc may give only a name's first line.
 	etc_file resolv.conf 'nameserver 127.0.0.99'
 }
 
@@ -76,4 +78,12 @@ each_name() {
 	done
 	"$1" near:1 "$decoy"
 	"$1" 127.0.0.5 127.0.0.5
+	"$1" node1_many "$near"
+	has_ipv6 || return 0
+	lay_out "$usual" "address add $near6/64 dev near nodad" 'cable eth6' 'address add fe80::7/64 dev eth6 nodad' \
+		'address add 2001:db8:6::1/64 dev eth6 nodad'
+	"$1" node1_both "$near"
+	"$1" node1_v6 "$near6"
+	"$1" "$near6" "$near6"
+	"$1" eth6 2001:db8:6::1
 }
