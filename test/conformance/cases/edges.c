@@ -40,6 +40,12 @@ static void map_empty_file_for_writing(uint8_t *page, size_t size)
 	forbid_reads(page, size);
 }
 
+static void map_empty_file_for_reading(uint8_t *page, size_t size)
+{
+	map_empty_file(page, size);
+	forbid_writes(page, size);
+}
+
 static void map_file_for_writing(uint8_t *page, size_t size)
 {
 	map_at(page, size, MAP_SHARED, memory_file(size), 0);
@@ -58,6 +64,7 @@ static const struct odd_page {
 	{ ROW("write_only_file"), map_file_for_writing, true, true },
 	{ ROW("past_file"), map_empty_file, false, false },
 	{ ROW("past_private_file"), map_empty_file_privately, false, false },
+	{ ROW("past_read_only_file"), map_empty_file_for_reading, false, false },
 	{ ROW("past_write_only_file"), map_empty_file_for_writing, false, false },
 };
 

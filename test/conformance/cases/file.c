@@ -295,6 +295,27 @@ MATRIX(lmr, page_cut, layouts, accesses, PAIR, ADVISED,
 		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 }
 
+static const struct {
+	struct row row;
+	size_t lead; /* the bytes of private memory before the file's */
+} short_regions[] = { { ROW("within_page"), 0 }, { ROW("across_pages"), 8 } };
+
+MATRIX(lmr, short_region_cut, short_regions, accesses, CONNECTED, ADVISED,
+       "An access to a region of a few bytes, whose file has lost them, succeeds, or fails and breaks the connection. Nobody dies.",
+       .needs = WRITE_PLACED)
+{
+	const size_t page = (size_t)getpagesize(), size = 16;
+	uint8_t *const memory = s->active ? NULL : map_fresh(2 * page);
+	const int fd = memory ? lay_file(memory + page, page) : -1;
+
+	use_memory(s, memory ? memory + page - row->lead : NULL, size);
+	expect(access_at(s, column->op, 0, size));
+	if (fd >= 0)
+		expect_eq(ftruncate(fd, 0), 0);
+	if (!access_at(s, column->op, 0, size))
+		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+}
+
 static int new_file(void)
 {
 	return open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
