@@ -55,26 +55,32 @@ static bool word_is_backed(uintptr_t word, bool for_writing)
 	return result >= 0 || errno != EFAULT;
 }
 
-static bool each_page_is_backed(const char *memory, uint64_t length, bool for_writing)
+/* The kernel takes no advice to read under PROT_WRITE alone, and none for a device's memory. */
+static bool word_can_be_populated(uintptr_t word, bool for_writing)
 {
-	for (uintptr_t word = (uintptr_t)memory & ~(sizeof(uint32_t) - 1);
-	     word < (uintptr_t)memory + length; word = (word | (SMALLEST_PAGE - 1)) + 1)
-		if (!word_is_backed(word, for_writing))
-			return false;
-	return true;
+	int error = memory_populate((char *)word, 1, for_writing);
+
+	if (error == EINVAL && !for_writing)
+		error = memory_populate((char *)word, 1, true);
+	return !error || error == EINVAL;
 }
 
 bool memory_is_backed(char *memory, uint64_t length, bool for_writing)
 {
-	int error = length ? memory_populate(memory, length, for_writing) : 0;
+	const int error = length ? memory_populate(memory, length, for_writing) : 0;
 
-	/* The kernel takes no advice to read what is mapped with PROT_WRITE alone. */
-	if (error == EINVAL && !for_writing)
-		error = memory_populate(memory, length, true);
 	if (error != EINVAL)
 		return !error;
-	/* Either this is a device's memory or, before Linux 5.14, the advice is unknown. */
-	return !memory_populate(NULL, 0, false) || each_page_is_backed(memory, length, for_writing);
+
+	/* Either some page refuses the advice or, before Linux 5.14, it is unknown. */
+	bool (*const is_backed)(uintptr_t word, bool for_writing) =
+		memory_populate(NULL, 0, false) ? word_is_backed : word_can_be_populated;
+
+	for (uintptr_t word = (uintptr_t)memory & ~(sizeof(uint32_t) - 1);
+	     word < (uintptr_t)memory + length; word = (word | (SMALLEST_PAGE - 1)) + 1)
+		if (!is_backed(word, for_writing))
+			return false;
+	return true;
 }
 
 unsigned file_risks(int fd)

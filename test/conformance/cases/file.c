@@ -316,6 +316,29 @@ MATRIX(lmr, short_region_cut, short_regions, accesses, CONNECTED, ADVISED,
 		expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
 }
 
+CASE(lmr, mixed_protections_cut, CONNECTED, ADVISED,
+     "In software, a read of a write-only page and a read-only one that its file has lost fails, and breaks the connection. Nobody dies.")
+{
+	const size_t page = (size_t)getpagesize();
+	struct region region = { .size = 16 };
+
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("the kernel may refuse to pin memory that is mapped only for writing");
+
+	uint8_t *const memory = map_fresh(2 * page);
+	const int fd = lay_file(memory + page, page);
+
+	expect_eq(mprotect(memory, page, PROT_WRITE), 0);
+	expect_eq(mprotect(memory + page, page, PROT_READ), 0);
+	region.bytes = memory + page - region.size / 2;
+	region_register(s, &region, s->pz, DAT_MEM_PRIV_READ_FLAG);
+	pair_expose(s, &region);
+	expect(access_at(s, READ, 0, region.size));
+	expect_eq(ftruncate(fd, 0), 0);
+	expect(!access_at(s, READ, 0, region.size));
+	expect_connection(s, DAT_CONNECTION_EVENT_BROKEN);
+}
+
 static int new_file(void)
 {
 	return open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
