@@ -31,6 +31,9 @@ static void call_agent(struct ia *ia, struct cno *cno)
 		evd = NULL;
 	cno->due_agent = DAT_OS_WAIT_PROXY_AGENT_NULL;
 	lock_release(&cno->lock);
+	/* The close could not release an agent that was installed while this one was due. */
+	if (ia->closing)
+		cno_release_agent(cno);
 	ia->agents.releasing = evd ? NULL : cno;
 	lock_release(&ia->lock);
 	agent.proxy_agent_func(agent.instance_data, evd);

@@ -160,3 +160,48 @@ CASE(cno, agent_has_stack, SIDE, ADVISED,
 	trigger(s, cno_new(s), (DAT_OS_WAIT_PROXY_AGENT){ &slow, use_deep_stack });
 	expect_eventually(slow.count);
 }
+
+static void free_own_cno(DAT_PVOID cno, DAT_EVD_HANDLE evd)
+{
+	must(dat_cno_free(cno));
+	count_call(&later, evd);
+}
+
+static const struct {
+	struct row row;
+	bool by_agent;
+} freers[] = { { ROW("by_agent"), true }, { ROW("after_agent"), false } };
+
+TABLE(cno, free_awaits_nothing, freers, SIDE, ADVISED,
+      "The free of a CNO does not wait for an agent that has returned, or that is its caller.")
+{
+	const uint64_t deadline = now() + patience();
+
+	if (!fabric_is(s, "software"))
+		role_skip("the provider may call an agent with a lock held");
+	/* So many that waiting out each would show, however slow the machine. */
+	for (int round = 0; round < 60; round++) {
+		DAT_CNO_HANDLE cno = cno_new(s);
+		const DAT_OS_WAIT_PROXY_AGENT freeing = { cno, free_own_cno },
+					      counting = { &later, count_call };
+
+		must(dat_cno_modify_agent(cno, row->by_agent ? freeing : counting));
+		must(dat_evd_free(attached_evd(s, cno)));
+		expect_eventually(later.count > round);
+		if (!row->by_agent)
+			must(dat_cno_free(cno));
+		expect(now() < deadline);
+	}
+}
+
+CASE(cno, second_agent_released, SIDE, ADVISED,
+     "The close of an IA calls an agent that was installed while the call of the one before was still due.")
+{
+	DAT_CNO_HANDLE cno = cno_new(s);
+
+	trigger_behind_holder(s, cno);
+	must(dat_cno_modify_agent(cno, (DAT_OS_WAIT_PROXY_AGENT){ &later, count_call }));
+	side_close(s);
+	expect_eq(waiting.count, 1);
+	expect_eq(later.count, 1);
+}
