@@ -167,6 +167,7 @@ datconform_SOURCES = \
 	test/conformance/cases/srq_ep.c \
 	test/conformance/cases/stall.c \
 	test/conformance/cases/state.c \
+	test/conformance/cases/stirred.c \
 	test/conformance/cases/stranger.c \
 	test/conformance/cases/stream.c \
 	test/conformance/cases/subtypes.c \

@@ -46,17 +46,11 @@ CASE(signal, after_first_wake_up, CONNECTED, RELIED_ON,
 
 static bool lets_signals_in(int thread_id)
 {
-	FILE *status = fopen(text_format(TASKS "/%d/status", thread_id).text, "re");
-	uint64_t blocked = 0;
-	char line[256];
+	const uint64_t blocked = blocked_signals(thread_id);
 
 	/* A thread may have ended since it was listed. */
-	if (!status)
+	if (access(text_format(TASKS "/%d", thread_id).text, F_OK))
 		return false;
-	while (fgets(line, sizeof(line), status))
-		if (!strncmp(line, "SigBlk:", 7))
-			blocked = strtoull(line + 7, NULL, 16);
-	fclose(status);
 	for (int number = 1; number <= SIGRTMAX; number++)
 		if (!(blocked >> (number - 1) & 1) && number != SIGKILL && number != SIGSTOP &&
 		    (number < 32 || number >= SIGRTMIN))

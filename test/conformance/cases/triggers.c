@@ -112,3 +112,49 @@ TABLE(cno, earlier_completion, changes, CONNECTED, ADVISED,
 	}
 	expect_done(s, RECV, 0, 8);
 }
+
+CASE(cno, polled_completion, CONNECTED, ADVISED,
+     "A completion triggers its EVD's CNO, also if a thread that polls dequeues it at once.")
+{
+	DAT_CNO_HANDLE cno = cno_new(s);
+
+	if (!pair_least(s, fabric_is(s, "software")))
+		role_skip("a dequeue may come before the adapter's interrupt");
+	must(dat_evd_modify_cno(s->recv_evd, cno));
+	for (int round = 0; round < 20; round++) {
+		const uint64_t deadline = now() + patience();
+		DAT_EVENT event;
+
+		post(s, RECV, .length = 8);
+		peer_sync(s);
+		/* A provider may leave the input to a thread that keeps polling. */
+		for (int i = 0; i < 1000; i++)
+			expect_empty(s->request_evd);
+		post(s, SEND, .offset = 8, .length = 8);
+		while (dat_evd_dequeue(s->recv_evd, &event) != DAT_SUCCESS)
+			expect(now() < deadline);
+		expect_trigger(cno, s->recv_evd);
+		expect_done(s, SEND, 0, 8);
+	}
+}
+
+static const struct {
+	struct row row;
+	DAT_EVD_FLAGS flags; /* 0 for no EVD */
+} members[] = { { ROW("no_evd"), 0 },
+		{ ROW("software"), DAT_EVD_SOFTWARE_FLAG },
+		{ ROW("dto"), DAT_EVD_DTO_FLAG } };
+
+TABLE(cno, closed_under_waiter, members, SIDE, ADVISED,
+      "The close of the IA has a wait on a CNO succeed with a null EVD, whatever EVDs that has.")
+{
+	struct waiter waiter = { .cno = cno_new(s) };
+
+	if (row->flags)
+		must(dat_evd_modify_cno(evd_new(s, 8, row->flags), waiter.cno));
+	waiter_start(&waiter);
+	expect_still_waiting(&waiter);
+	side_close(s);
+	must(waiter_join(&waiter));
+	expect_same(waiter.triggered, DAT_HANDLE_NULL);
+}
