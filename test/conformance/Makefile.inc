@@ -96,6 +96,7 @@ datconform_SOURCES = \
 	test/conformance/cases/cases.h \
 	test/conformance/cases/cno.c \
 	test/conformance/cases/connection.c \
+	test/conformance/cases/contention.c \
 	test/conformance/cases/counters.c \
 	test/conformance/cases/crowd.c \
 	test/conformance/cases/daemon.c \
