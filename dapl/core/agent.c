@@ -1,42 +1,45 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "dapl/core/agent.h"
 
+#include <stdlib.h>
+
 #include "dapl/core/cno.h"
 
 /* The agent may need a lock that the caller holds, so the wait for it has an end. */
 #define RELEASE_TIME_LIMIT (1000 * MILLISECONDS)
 #define RELEASE_PAUSE (50 * MICROSECONDS)
 
-static struct cno *next_due(struct agents *agents)
+static void drop_call(struct agent_call *call)
 {
-	struct cno *cno = NULL;
+	list_remove(&call->link);
+	if (call != &call->cno->call)
+		free(call);
+}
 
+static bool take_call(struct agents *agents, struct agent_call *out)
+{
 	lock_acquire(&agents->lock);
-	if (!list_empty(&agents->due)) {
-		cno = list_first(&agents->due, struct cno, due);
-		list_remove(&cno->due);
+	const bool is_due = !list_empty(&agents->due);
+
+	if (is_due) {
+		struct agent_call *call = list_first(&agents->due, struct agent_call, link);
+
+		*out = *call;
+		drop_call(call);
 	}
 	lock_release(&agents->lock);
-	return cno;
+	return is_due;
 }
 
 /* The IA's lock keeps the CNO from being freed. The agent runs without it, to make DAT calls. */
-static void call_agent(struct ia *ia, struct cno *cno)
+static void call_agent(struct ia *ia, const struct agent_call *call)
 {
-	lock_acquire(&cno->lock);
-	const DAT_OS_WAIT_PROXY_AGENT agent = cno->due_agent;
-	struct evd *evd = cno->due_evd;
+	struct evd *evd =
+		call->evd && object_survives(&call->evd->obj, call->evd_serial) ? call->evd : NULL;
 
-	if (evd && !object_survives(&evd->obj, cno->due_serial))
-		evd = NULL;
-	cno->due_agent = DAT_OS_WAIT_PROXY_AGENT_NULL;
-	lock_release(&cno->lock);
-	/* The close could not release an agent that was installed while this one was due. */
-	if (ia->closing)
-		cno_release_agent(cno);
-	ia->agents.releasing = evd ? NULL : cno;
+	ia->agents.releasing = evd ? NULL : call->cno;
 	lock_release(&ia->lock);
-	agent.proxy_agent_func(agent.instance_data, evd);
+	call->agent.proxy_agent_func(call->agent.instance_data, evd);
 	lock_acquire(&ia->lock);
 	ia->agents.releasing = NULL;
 }
@@ -49,8 +52,8 @@ static void *agents_main(void *argument)
 	for (bool closing = false; !closing;) {
 		sem_wait(&ia->agents.calls);
 		lock_acquire(&ia->lock);
-		for (struct cno *cno; (cno = next_due(&ia->agents));)
-			call_agent(ia, cno);
+		for (struct agent_call call; take_call(&ia->agents, &call);)
+			call_agent(ia, &call);
 		closing = ia->closing;
 		lock_release(&ia->lock);
 	}
@@ -93,15 +96,17 @@ bool agents_is_caller(const struct ia *ia)
 static bool is_being_released(DAT_CNO_HANDLE cno_handle)
 {
 	struct ia *ia LOCKED = ia_enter(cno_handle, DAT_HANDLE_TYPE_CNO);
-	struct cno *cno = cno_handle;
 
-	if (!ia || agents_is_caller(ia))
+	if (!ia || !ia->agents.started || agents_is_caller(ia))
 		return false;
-	lock_acquire(&cno->lock);
-	const bool is_due = cno->due_agent.proxy_agent_func && !cno->due_evd;
 
-	lock_release(&cno->lock);
-	return is_due || ia->agents.releasing == cno;
+	bool is_released = ia->agents.releasing == cno_handle;
+
+	lock_acquire(&ia->agents.lock);
+	list_for_each(struct agent_call, call, &ia->agents.due, link)
+		is_released |= call->cno == cno_handle && !call->evd;
+	lock_release(&ia->agents.lock);
+	return is_released;
 }
 
 void agent_await_release(DAT_CNO_HANDLE cno_handle)
@@ -114,21 +119,49 @@ void agent_await_release(DAT_CNO_HANDLE cno_handle)
 	cancellation_restore(cancel_state);
 }
 
-void agent_schedule(struct cno *cno)
+bool agent_schedule(struct cno *cno, struct evd *evd)
 {
 	struct agents *agents = &cno->obj.ia->agents;
 
 	lock_acquire(&agents->lock);
-	list_append(&agents->due, &cno->due);
+	struct agent_call *call = list_linked(&cno->call.link) ? malloc(sizeof(*call)) : &cno->call;
+
+	if (call) {
+		*call = (struct agent_call){ .cno = cno,
+					     .agent = cno->agent,
+					     .evd = evd,
+					     .evd_serial = evd ? evd->obj.serial : 0 };
+		list_append(&agents->due, &call->link);
+	}
 	lock_release(&agents->lock);
 	sem_post(&agents->calls);
+	return call != NULL;
+}
+
+static void for_each_call(const struct cno *cno, void (*visit)(struct agent_call *call))
+{
+	struct agents *agents = &cno->obj.ia->agents;
+
+	if (!agents->started)
+		return;
+	lock_acquire(&agents->lock);
+	list_for_each(struct agent_call, call, &agents->due, link)
+		if (call->cno == cno)
+			visit(call);
+	lock_release(&agents->lock);
+}
+
+static void forget_evd(struct agent_call *call)
+{
+	call->evd = NULL;
+}
+
+void agent_forget_evds(struct cno *cno)
+{
+	for_each_call(cno, forget_evd);
 }
 
 void agent_cancel(struct cno *cno)
 {
-	struct agents *agents = &cno->obj.ia->agents;
-
-	lock_acquire(&agents->lock);
-	list_remove(&cno->due);
-	lock_release(&agents->lock);
+	for_each_call(cno, drop_call);
 }

@@ -15,7 +15,17 @@
 #include "dapl/os/lock.h"
 
 struct cno;
+struct evd;
 struct ia;
+
+/* An agent that has been triggered, and is about to be called. */
+struct agent_call {
+	struct list link;
+	struct cno *cno;
+	DAT_OS_WAIT_PROXY_AGENT agent;
+	struct evd *evd; /* may be NULL, or be freed before the call */
+	uint32_t evd_serial;
+};
 
 struct agents {
 	/* Under the IA's lock. */
@@ -25,7 +35,7 @@ struct agents {
 
 	sem_t calls;
 	struct lock lock; /* innermost */
-	struct list due;  /* CNOs */
+	struct list due;  /* of struct agent_call */
 };
 
 /* Under the IA's lock. */
@@ -40,8 +50,10 @@ void agents_stop(struct ia *ia);
  */
 void agent_await_release(DAT_CNO_HANDLE cno_handle);
 
-/* Under any lock: has the CNO's due_agent called, or no longer. */
-void agent_schedule(struct cno *cno);
+/* Under the CNO's lock: has its agent called. False if there is no memory for that. */
+bool agent_schedule(struct cno *cno, struct evd *evd);
+/* Under the IA's lock: the CNO's calls that are due get a null EVD, or are dropped. */
+void agent_forget_evds(struct cno *cno);
 void agent_cancel(struct cno *cno);
 
 #endif

@@ -24,13 +24,8 @@ void cno_set_lock(struct cno *cno, struct lock *lock)
 
 static void trigger_agent(struct cno *cno, struct evd *evd)
 {
-	if (!cno->agent.proxy_agent_func || cno->due_agent.proxy_agent_func)
-		return;
-	cno->due_agent = cno->agent;
-	cno->due_evd = evd;
-	cno->due_serial = evd ? evd->obj.serial : 0;
-	cno->agent = DAT_OS_WAIT_PROXY_AGENT_NULL;
-	agent_schedule(cno);
+	if (cno->agent.proxy_agent_func && agent_schedule(cno, evd))
+		cno->agent = DAT_OS_WAIT_PROXY_AGENT_NULL;
 }
 
 void cno_notify(struct cno *cno, struct evd *evd)
@@ -91,8 +86,8 @@ void cno_release_agent(struct cno *cno)
 {
 	lock_acquire(&cno->lock);
 	trigger_agent(cno, NULL);
-	cno->due_evd = NULL;
 	lock_release(&cno->lock);
+	agent_forget_evds(cno);
 }
 
 static struct evd *take_trigger(struct cno *cno)

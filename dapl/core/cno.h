@@ -19,11 +19,9 @@ struct cno {
 	struct waiters waiters;
 	atomic_uint releases; /* times that its last EVD was freed */
 	DAT_OS_WAIT_PROXY_AGENT agent;
-	DAT_OS_WAIT_PROXY_AGENT due_agent; /* triggered, and about to be called */
-	struct evd *due_evd;		   /* may be NULL, or be freed before the call */
-	uint32_t due_serial;
 
-	struct list due; /* see agent.h */
+	/* Under the lock of the IA's agents. Only a second call that is due needs memory. */
+	struct agent_call call;
 };
 
 void cno_destroy(struct cno *cno);

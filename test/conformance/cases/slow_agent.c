@@ -194,6 +194,22 @@ TABLE(cno, free_awaits_nothing, freers, SIDE, ADVISED,
 	}
 }
 
+CASE(cno, agents_queue_up, SIDE, ADVISED,
+     "Each of a CNO's agents is called for its own trigger, though the calls of those before it are still due.")
+{
+	static struct agent_calls calls[3];
+	DAT_CNO_HANDLE cno = cno_new(s);
+	DAT_EVD_HANDLE evds[ARRAY_SIZE(calls)], first = trigger_behind_slow_agent(s, cno);
+
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
+		evds[i] = trigger(s, cno, (DAT_OS_WAIT_PROXY_AGENT){ &calls[i], count_call });
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
+		expect_eventually(calls[i].count == 1);
+		expect_same(calls[i].evd, evds[i]);
+	}
+	expect_same(waiting.evd, first);
+}
+
 CASE(cno, second_agent_released, SIDE, ADVISED,
      "The close of an IA calls an agent that was installed while the call of the one before was still due.")
 {
