@@ -151,6 +151,7 @@ TABLE(shortage, handoff, ep_makers, PAIR, ADVISED,
 	DAT_CR_HANDLE cr = pair_request(s);
 
 	if (s->active) {
+		peer_sync(s); /* the other role may skip, which also ends the request */
 		expect_connection(s, DAT_CONNECTION_EVENT_PEER_REJECTED);
 		return;
 	}
@@ -163,5 +164,6 @@ TABLE(shortage, handoff, ep_makers, PAIR, ADVISED,
 		cr = next_request(s);
 	end_shortage();
 	expect_empty(s->cr_evd);
+	peer_sync(s);
 	must(dat_cr_reject(cr, 0, NULL));
 }
