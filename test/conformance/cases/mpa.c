@@ -46,6 +46,8 @@ static void use_connection(const struct side *s, const struct side *peer, enum d
 
 	for (enum op op = SEND; op <= last; op++)
 		relay_transfer(s, peer, op, 20001);
+	if (last != READ)
+		expect_status(try_post(s, READ, .length = 8), DAT_INSUFFICIENT_RESOURCES);
 }
 
 static const struct {
