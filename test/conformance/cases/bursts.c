@@ -42,10 +42,7 @@ static void empty_evd(DAT_EVD_HANDLE evd)
 		;
 }
 
-static const struct exit_row closes[] = { { ROW("disconnect"), EXIT_BY_DISCONNECT },
-					  { ROW("ep_free"), EXIT_BY_EP_FREE } };
-
-TABLE(burst, then_close, closes, PAIR, RELIED_ON,
+TABLE(burst, then_close, ep_exits, PAIR, RELIED_ON,
       "An EP may be closed right behind a burst of sends. Its EVDs go on working, also for the next connection.",
       .cites = "any-program")
 {

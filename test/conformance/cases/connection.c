@@ -181,13 +181,7 @@ static const struct {
 	       { ROW("passive"), false, true },
 	       { ROW("both"), true, true } };
 
-static const struct {
-	struct row row;
-	DAT_CLOSE_FLAGS how;
-} manners[] = { { ROW("graceful"), DAT_CLOSE_GRACEFUL_FLAG },
-		{ ROW("abrupt"), DAT_CLOSE_ABRUPT_FLAG } };
-
-MATRIX(disconnect, by, enders, manners, CONNECTED, RELIED_ON,
+MATRIX(disconnect, by, enders, close_manners, CONNECTED, RELIED_ON,
        "After a disconnect each end gets one DISCONNECTED, and its receives are flushed in order.",
        .cites = "mvapich2")
 {

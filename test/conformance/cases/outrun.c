@@ -84,10 +84,7 @@ CASE(lmr, freed_right_after_read, NONE, RELIED_ON,
 	expect_quiet(other.conn_evd);
 }
 
-static const struct exit_row closes[] = { { ROW("disconnect"), EXIT_BY_DISCONNECT },
-					  { ROW("ep_free"), EXIT_BY_EP_FREE } };
-
-TABLE(write, then_target_leaves, closes, NONE, ADVISED,
+TABLE(write, then_target_leaves, ep_exits, NONE, ADVISED,
       "If a software target leaves right behind a write, that succeeds just if it has landed.")
 {
 	struct side other = open_and_connect(s);

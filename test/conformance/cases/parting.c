@@ -360,10 +360,7 @@ CASE(outcome, reader_exits, CONNECTED, ADVISED,
 	expect_disconnected(s);
 }
 
-static const struct exit_row closes[] = { { ROW("disconnect"), EXIT_BY_DISCONNECT },
-					  { ROW("ep_free"), EXIT_BY_EP_FREE } };
-
-TABLE(ep, closed_as_peer_leaves, closes, SIDE, ADVISED,
+TABLE(ep, closed_as_peer_leaves, ep_exits, SIDE, ADVISED,
       "An EP may be closed in the instant in which a poll has found its peer gone. It gets no second closing event.")
 {
 	side_listen(s);
@@ -390,13 +387,7 @@ TABLE(ep, closed_as_peer_leaves, closes, SIDE, ADVISED,
 	}
 }
 
-static const struct {
-	struct row row;
-	DAT_CLOSE_FLAGS how;
-} manners[] = { { ROW("abrupt"), DAT_CLOSE_ABRUPT_FLAG },
-		{ ROW("graceful"), DAT_CLOSE_GRACEFUL_FLAG } };
-
-TABLE(ep, reused_and_left, manners, CONNECTED, ADVISED,
+TABLE(ep, reused_and_left, close_manners, CONNECTED, ADVISED,
       "If the peer of an EP's second connection leaves before any transfer, no request of the first completes again.")
 {
 	for (int leaver = 0; leaver < 2; leaver++) {

@@ -126,9 +126,6 @@ TABLE(pause, sender_leaves, exits, CONNECTED, RELIED_ON,
 	leave_stopped_receiver(s, row->kind, false);
 }
 
-static const struct exit_row whole_exits[] = { { ROW("ia_close"), EXIT_BY_IA_CLOSE },
-					       { ROW("exit"), EXIT_BY_EXIT } };
-
 TABLE(pause, sender_leaves_backlog, whole_exits, CONNECTED, ADVISED,
       "Sends that have completed reach a stopped receiver, also if their sender leaves a message of that receiver unreceived.",
       .needs = LATE_RECEIVE | WRITE_PLACED)

@@ -181,9 +181,6 @@ TABLE(stall, sender_leaves, exits, PAIR, ADVISED,
 	leave_in_stall(s, row->kind, false);
 }
 
-static const struct exit_row whole_exits[] = { { ROW("ia_close"), EXIT_BY_IA_CLOSE },
-					       { ROW("exit"), EXIT_BY_EXIT } };
-
 TABLE(stall, sender_leaves_amid_replies, whole_exits, PAIR, ADVISED,
       "Sends that have completed and are held up arrive, also if their receiver keeps sending while their sender leaves.",
       .needs = IP_ADDRESSES | LATE_RECEIVE | WRITE_PLACED)
