@@ -292,12 +292,15 @@ DAT_RETURN ep_modify(DAT_EP_HANDLE ep_handle, DAT_EP_PARAM_MASK mask, const DAT_
 	if (ret != DAT_SUCCESS)
 		return ret;
 	take_masked(mask, param, &links, &attr);
+
+	const DAT_COUNT watermark = attr.srq_soft_hw;
+
 	if (ep_links_check(ia, &links) != DAT_SUCCESS || (ep->pz && !links.pz) ||
 	    !ep_attr_settle(ia, ep->srq, &attr, &attr))
 		return BAD_ARGUMENT(3);
 	/* Settling reads 0 as no watermark, but dat_ep_set_watermark may have set it to that. */
-	if (!(mask & DAT_EP_FIELD_EP_ATTR_SRQ_SOFT_HW))
-		attr.srq_soft_hw = ep->attr.srq_soft_hw;
+	if (watermark == ep->attr.srq_soft_hw)
+		attr.srq_soft_hw = watermark;
 	/* A service point has promised this EP, zone and all. */
 	if (attr.service_type != ep->attr.service_type && ep->state != DAT_EP_STATE_UNCONNECTED)
 		return ep_state_error(ep->state);

@@ -187,6 +187,8 @@ expectations() {
 		conform 1 straight --filter ia.as_expected --expect ep.max_recv_dtos=1 && printed out 'actual: +256' &&
 		conform 1 straight --filter ia.as_expected --expect address=::1,zb_supported=1,ep.max_recv_iov=9 &&
 		printed out 'check: +address, ep.max_recv_iov$' 'expected: +::1, 9$' 'actual: +127.0.0.1, 4$' '^ +1  address, ep.max_recv_iov: N, 4 ' &&
+		conform 1 straight --filter ia.as_expected --expect "$(seq -s, -f 'no_such_attribute_%g=1' 300)" &&
+		printed out 'check: .*, no_such_attribute_20, and 280 more$' 'expected: (1, ){19}1$' &&
 		conform 1 straight --level required --filter pz.query --expect $'NO SUCH=\xe9' &&
 		printed out "rerun: .* --expect [$]'NO SUCH=.xe9'"
 }

@@ -5,6 +5,10 @@
 #include "test/conformance/cases/cases.h"
 #include "test/conformance/harness/identity.h"
 
+enum {
+	DIFFERENCES_SHOWN = 20 /* a failure's text has a limit */
+};
+
 /* The IA's address, or NULL if that is the wanted one. */
 static const char *other_host(const struct side *s, const char *wanted)
 {
@@ -76,9 +80,12 @@ static const char *other_value(const struct side *s, const char *name, const cha
 	return strcmp(value, wanted) ? value : NULL;
 }
 
-static void append(struct text *list, const char *item)
+static void append(char **list, const char *item)
 {
-	*list = text_format("%s%s%s", list->text, *list->text ? ", " : "", item);
+	char *former = *list;
+
+	expect(asprintf(list, "%s%s%s", former ? former : "", former ? ", " : "", item) >= 0);
+	free(former);
 }
 
 CASE(ia, as_expected, SIDE, ADVISED,
@@ -88,21 +95,22 @@ CASE(ia, as_expected, SIDE, ADVISED,
 		role_skip("say what the IA must have with --expect");
 
 	char *items = strdupa(settings.expected);
-	struct text names = { "" }, wanted = { "" }, actual = { "" };
-	bool differs = false;
+	static char *names, *wanted, *actual;
+	unsigned differences = 0;
 
 	for (char *value; (value = strsep(&items, ","));) {
 		const char *name = strsep(&value, "=");
 		const char *other = other_value(s, name, value);
 
-		if (!other)
+		if (!other || ++differences > DIFFERENCES_SHOWN)
 			continue;
-		differs = true;
 		append(&names, name);
 		append(&wanted, value);
 		append(&actual, other);
 	}
-	CHECK(differs ? role_fail(names.text, wanted.text, actual.text) : role_check_passed());
+	if (differences > DIFFERENCES_SHOWN)
+		append(&names, text_format("and %u more", differences - DIFFERENCES_SHOWN).text);
+	CHECK(differences ? role_fail(names, wanted, actual) : role_check_passed());
 }
 
 static void fail_to_open_each(void)

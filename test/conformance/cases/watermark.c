@@ -419,12 +419,16 @@ CASE(watermark, hard_then_disconnect, PAIR, ADVISED,
 }
 
 CASE(watermark, zero_outlasts_modify, SIDE, HEADERS,
-     "A soft watermark of 0 stays through a modify of other fields, and the first message passes it.",
+     "A soft watermark of 0 stays through a modify of other fields, or with what a query gave, and the first message passes it.",
      .needs = SRQS | HIGH_WATERMARKS)
 {
+	DAT_EP_PARAM param;
+
 	s->ep = ep_on_srq(s, filled_srq(s, 1));
 	must(dat_ep_set_watermark(s->ep, 0, DAT_WATERMARK_INFINITE));
 	must(ep_relink(s));
+	must(dat_ep_query(s->ep, DAT_EP_FIELD_ALL, &param));
+	must(dat_ep_modify(s->ep, DAT_EP_FIELD_EP_ATTR_SRQ_SOFT_HW, &param));
 	post(s, SEND, .ep = connect_to_self(s), .offset = 1000, .length = 8);
 	expect_async(s, s->ep, DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
 }
