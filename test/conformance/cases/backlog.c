@@ -51,6 +51,33 @@ TABLE(backlog, window, neighbours, PAIR, ADVISED,
 	pair_fill_windows(s, window, LENGTH);
 }
 
+CASE(backlog, windows_at_once, PAIR, ADVISED,
+     "Several connections of an IA each hold a window of sends at the same time, and all arrive.",
+     .needs = LATE_RECEIVE)
+{
+	const size_t count = MIN(need_send_window(s), MIB) / LENGTH * 3 / 4;
+	DAT_EP_HANDLE eps[5];
+
+	for (size_t i = 0; i < ARRAY_SIZE(eps); i++) {
+		s->ep = eps[i] = ep_new(s);
+		pair_connect(s);
+		for (size_t sent = 0; s->active && sent < count; sent++) {
+			pattern_fill(s->buffer->bytes, LENGTH, i * count + sent);
+			post(s, SEND, .length = LENGTH);
+			expect_done(s, SEND, 0, LENGTH);
+		}
+	}
+	peer_sync(s);
+	usleep(QUIET_TIME);
+	for (size_t i = 0; !s->active && i < ARRAY_SIZE(eps) * count; i++) {
+		s->ep = eps[i / count];
+		post(s, RECV, .length = LENGTH);
+		expect_done(s, RECV, 0, LENGTH);
+		expect_pattern(s->buffer->bytes, LENGTH, i);
+	}
+	peer_sync(s);
+}
+
 CASE(backlog, long_messages, CONNECTED, ADVISED,
      "The window also holds messages that a provider would rather copy straight to their receives.",
      .needs = LATE_RECEIVE)

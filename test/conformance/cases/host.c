@@ -131,6 +131,39 @@ CASE(process, standard_descriptors_stay_closed, NONE, ADVISED,
 		expect_eventually(fcntl(fd, F_GETFD) < 0);
 }
 
+static atomic_bool stops_writing, has_written;
+
+static void *write_to_nowhere(void *unused)
+{
+	while (!stops_writing)
+		if (write(STDOUT_FILENO, &(uint64_t){ 1 }, sizeof(uint64_t)) >= 0)
+			has_written = true;
+	return unused;
+}
+
+CASE(process, stray_output_goes_nowhere, SIDE, ADVISED,
+     "If the program has closed stdout, what one thread writes there never reaches a descriptor that software is making for another.")
+{
+	const uint64_t end = now() + SECOND / 4;
+	pthread_t writer;
+
+	if (!fabric_is(s, "software"))
+		role_skip("a device's libraries make descriptors of their own");
+	if (SANITIZED)
+		role_skip("a sanitizer objects to the write");
+	close(STDOUT_FILENO);
+	expect_eq(pthread_create(&writer, NULL, write_to_nowhere, NULL), 0);
+	while (now() < end && !has_written) {
+		DAT_CNO_HANDLE cno;
+
+		must(dat_cno_fd_create(s->ia, &(DAT_FD){ 0 }, &cno));
+		must(dat_cno_free(cno));
+	}
+	stops_writing = true;
+	expect_eq(pthread_join(writer, NULL), 0);
+	expect(!has_written);
+}
+
 CASE(process, child_has_no_objects, SIDE, ADVISED,
      "In a forked child, the handles of its parent are invalid.")
 {

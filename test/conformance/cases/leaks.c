@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The heap of a program that makes and frees the same things again and again. */
+/* The memory of a program that makes and frees the same things again and again. */
 #include <malloc.h>
 
 #include "test/conformance/cases/cases.h"
@@ -26,6 +26,12 @@ static int64_t heap_in_use(void)
 #endif
 	return (int64_t)heap.uordblks + (int64_t)heap.hblkhd;
 #endif
+}
+
+/* A process may have only so many mappings, however small. */
+static int64_t memory_in_use(void)
+{
+	return heap_in_use() + (int64_t)count_mappings(getpid(), "") * getpagesize();
 }
 
 static void cycle_object(struct side *s, DAT_HANDLE_TYPE type)
@@ -100,7 +106,7 @@ static const struct {
 };
 
 TABLE(handle, frees_return_memory, cycles, SIDE, ADVISED,
-      "Making and freeing an object again and again does not make a software provider's heap grow for ever.")
+      "Making and freeing an object again and again does not make a software provider's heap or its mappings grow for ever.")
 {
 	const uint64_t end = now() + LONGEST_RUN;
 	int64_t growth = INT64_MAX;
@@ -112,14 +118,14 @@ TABLE(handle, frees_return_memory, cycles, SIDE, ADVISED,
 	/* A stock is filled once, but a leak shows in every batch. */
 	for (int batch = 0; batch < BATCHES && growth > (int64_t)ROUNDS * BYTES_PER_ROUND;
 	     batch++) {
-		const int64_t before = heap_in_use();
+		const int64_t before = memory_in_use();
 
 		for (int round = 0; round < ROUNDS; round++) {
 			if (now() > end)
 				role_skip("this host is too slow for that many rounds");
 			row->cycle(s, row->type);
 		}
-		growth = heap_in_use() - before;
+		growth = memory_in_use() - before;
 	}
 	expect_le(growth, ROUNDS * BYTES_PER_ROUND);
 }

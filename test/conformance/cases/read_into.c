@@ -78,6 +78,20 @@ TABLE(rmr, read_into_refused, bad_sinks, CONNECTED, HEADERS,
 	expect_blank(s->buffer->bytes + WINDOW_START, 8);
 }
 
+CASE(rmr, read_into_no_ep, CONNECTED, ADVISED,
+     "A read into a local RMR gives INVALID_HANDLE for what is no EP, though the RMR would refuse it too.",
+     .needs = EP_SCOPED_RMRS)
+{
+	pair_ping(s);
+
+	const DAT_RMR_TRIPLET sink = { (uintptr_t)s->buffer->bytes + WINDOW_START, 8,
+				       bind_now(s, (struct binding){ .rmr = scoped_rmr_new(s) }) };
+
+	expect_status(
+		dat_ep_post_rdma_read_to_rmr(s->pz, &sink, (DAT_DTO_COOKIE){ 0 }, &s->remote, 0),
+		DAT_INVALID_HANDLE);
+}
+
 CASE(rmr, read_into_lmr_key, CONNECTED, ADVISED,
      "A read whose sink is named by an LMR's own remote key lands there, if the provider has that call.")
 {
