@@ -12,7 +12,8 @@ soft_parameters="$interface shm=off"
 filter='*,!*.64m,!argument.*,!cno.*,!counters.*,!ep.*,!evd.*,!handle.*,!modify.*,!protection.source.*,!watermark.*'
 known_failures=$tmp/known.txt
 cat test/conformance/known-failures/siw.txt - >"$known_failures" <<'END'
-psp.provider_ep_matches  the software provider's MPA request offers its extensions in place of the EP's IRD
+psp.provider_ep_matches     the software provider's MPA request offers its extensions in place of the EP's IRD
+psp.provider_ep_holds_back  the same
 END
 check soft-server between_ends soft ours --filter "$(CASES='' share 12 cases_of "$prefix/bin/datconform" "$filter")"
 check verbs-server between_ends ours soft --filter "$(CASES='' share 14 cases_of "$prefix/bin/datconform" "$filter")"
