@@ -178,9 +178,13 @@ MATRIX(pause, then_killed, transfers, stances, CONNECTED, ADVISED,
        .needs = IP_ADDRESSES | LATE_RECEIVE | WRITE_PLACED)
 {
 	const size_t count = 3;
+	const bool are_devices = pair_least(s, !fabric_is(s, "software"));
 
 	pair_pause(s, !s->active, DIES);
 	post_many(s, row->op, count, 100);
+	/* The kernel's disconnect for the dead peer would flush what a device has not yet done. */
+	if (are_devices && row->op != SEND)
+		expect_eventually(ep_status_of(s->ep).request_idle);
 	if (column->drains)
 		must(dat_ep_disconnect(s->ep, DAT_CLOSE_GRACEFUL_FLAG));
 	end_pause(s);
