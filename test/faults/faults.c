@@ -60,14 +60,6 @@ void spin_for(uint64_t microseconds)
 		;
 }
 
-uint64_t processor_time(clockid_t clock)
-{
-	struct timespec time;
-
-	clock_gettime(clock, &time);
-	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec / 1000;
-}
-
 void expect_rest(void)
 {
 	const uint32_t rest = 400 * MILLISECOND;

@@ -30,8 +30,6 @@ bool is_in_shared_memory(DAT_EP_HANDLE ep);
 /* For a delay that is shorter than a sleep can be. */
 void spin_for(uint64_t microseconds);
 
-/* In microseconds, by a thread's or a process's clock. */
-uint64_t processor_time(clockid_t clock);
 /* Sleeps for a while, in which no other thread may be busy. */
 void expect_rest(void);
 

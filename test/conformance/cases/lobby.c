@@ -60,30 +60,13 @@ static void call_in_shortage(struct side *s)
 	expect_eq(connect(fd, &port.address.any, sizeof(port.address)), 0);
 }
 
-static uint64_t processor_time(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec / 1000;
-}
-
-/* A busy machine only lowers the share, and what a first use costs falls into one look. */
-static bool rests(void)
-{
-	const uint64_t before = processor_time();
-
-	usleep(QUIET_TIME);
-	return processor_time() - before < QUIET_TIME / 10;
-}
-
 CASE(stranger, awaited_at_rest, SIDE, ADVISED,
      "A listener that has no descriptor for a client does not spin until it has.",
      .needs = IP_ADDRESSES)
 {
 	listen_on_own_socket(s);
 	call_in_shortage(s);
-	expect_eventually(rests());
+	expect_eventually(process_rests(QUIET_TIME));
 	end_shortage();
 	connect_to_self(s);
 }

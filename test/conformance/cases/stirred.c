@@ -2,7 +2,6 @@
 /* Waits that are woken for something other than what they wait for. */
 #include <signal.h>
 #include <sys/mman.h>
-#include <time.h>
 
 #include "test/conformance/cases/cases.h"
 
@@ -88,15 +87,6 @@ MATRIX(evd, busy_wait_ends, waited, ends, CONNECTED, ADVISED,
 	expect_closed(s);
 }
 
-/* A thread that spins may be kept from its processor, but hardly for so long. */
-static bool process_rests(void)
-{
-	const clock_t before = clock();
-
-	usleep(100 * MILLISECOND);
-	return clock() - before < CLOCKS_PER_SEC / 100;
-}
-
 CASE(cno, sleeps_again, SIDE, ADVISED,
      "Waiters that were woken for a trigger which another took sleep again, as do the provider's threads.")
 {
@@ -115,7 +105,8 @@ CASE(cno, sleeps_again, SIDE, ADVISED,
 		waiter_start(&waiters[i]);
 	must(post_number(evd, 1));
 	expect_eventually(waiters[0].returned || waiters[1].returned);
-	expect_eventually(process_rests());
+	/* A thread that spins may be kept from its processor, but hardly for so long. */
+	expect_eventually(process_rests(100 * MILLISECOND));
 	must(post_number(evd, 2));
 	for (size_t i = 0; i < ARRAY_SIZE(waiters); i++)
 		must(waiter_join(&waiters[i]));
