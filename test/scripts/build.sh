@@ -110,7 +110,7 @@ build_previous() { # [COMMIT]
 build_variant() {
 	local goal=(all)
 	[[ $1 != default && $1 != coverage && $1 != aarch64 ]] || goal=(check TESTS=)
-	[[ $1 != ?san ]] || goal=(all-am test/faults/{,driver-}faults libtest-{adapter,lids}.la)
+	[[ $1 != ?san ]] || goal=(all-am test/faults/{,driver-}faults test/unit/unit libtest-{adapter,lids}.la)
 	[[ $1 != fuzz ]] || goal=(all-am fuzzers)
 	echo "Building in build/$1"
 	configure_variant "$1" || return

@@ -50,6 +50,8 @@ use_sanitizer() { # asan|tsan
 
 sanitized_soft() { # asan|tsan
 	use_sanitizer "$1"
+	# Their raw peers send what no other test does.
+	[ "$1" = tsan ] || ! selected unit || tally "$BUILD/test/unit/unit"
 	share 4 soft_run dapple-tcp
 	share 4 soft_run dapple-local
 	# TSan is slow, and the other forms have no threading of their own.

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# datconform, the faults and Debian's programs under ASan and UBSan
+# The unit tests, datconform, the faults and Debian's programs under ASan and UBSan
 # Packages: binutils dapl2-utils iproute2
 # Variant: asan
 # Timeout: 600
