@@ -5,6 +5,8 @@ libconform_la_LIBADD = libdatconf.la -lrt
 libconform_la_SOURCES = \
 	test/conformance/main.c \
 	test/conformance/requirement_table.c \
+	test/conformance/harness/capture.c \
+	test/conformance/harness/capture.h \
 	test/conformance/harness/catalog.c \
 	test/conformance/harness/catalog.h \
 	test/conformance/harness/causes.c \

@@ -164,7 +164,7 @@ const struct requirement requirements[] = {
 	{ "ep_post_rdma_read.remote_right", RETURNS, .text = "A key without the remote read right reads nothing." },
 	{ "ep_post_rdma_read.remote_range", RETURNS, .text = "Nothing outside the key's range is read." },
 	{ "ep_post_rdma_read.beyond_target", USAGE, .text = "Reads beyond the target's max_rdma_read_in are not served.",
-	  .departure = "Programs leave max_rdma_read_in at 0, or lower than their peer's reads." },
+	  .departure = "Programs leave max_rdma_read_in at 0, or lower than their peer's reads.", .binds_target = true },
 	REQUEST(ep_post_rdma_write),
 	{ "ep_post_rdma_write.local_length", DESCRIPTION, .text = "All of the local buffer is written, and no more." },
 	{ "ep_post_rdma_write.length", RETURNS, .text = "A remote buffer that is shorter than the local one gives LENGTH_ERROR.",

@@ -25,6 +25,11 @@ failure_story() {
 			'rerun: .* -P pz_query_omits_ia --filter pz.query$' '^pz +3 +1 +0$' && never_printed out 'EVD:'
 }
 
+providers_output() {
+	conform 1 pz_query_complains --filter pz.query &&
+		printed out 'output: +.the beginning is left out.$' 'output: +before\\x00after$' 'output: +not flushed$'
+}
+
 crash_fails_alone() {
 	conform 1 lmr_output_must_not_be_null --filter 'lmr.null_outputs,pz.query' &&
 		last_line '1 passed, 1 failed, 0 skipped' && printed out 'the process died: Segmentation fault, at libtest-mutant.so\+0x'
@@ -41,6 +46,12 @@ known_failures() {
 	conform 0 pz_query_omits_ia --filter 'pz.*' --known-failures "$tmp/known" &&
 		last_line '3 passed, 0 failed, 1 skipped' &&
 		printed out '^SKIP pz.query: known failure: it omits' '^PASS pz.free_under_ep: but listed'
+}
+
+known_pass_is_counted_once() {
+	printf '%s\n' 'pz.query mended since' 'pz.free_under_ep <too>' >"$tmp/known"
+	conform 0 pz_query_omits_ia --filter 'pz.*' --known-failures "$tmp/known" --repeat 2 --html "$tmp/page.log" &&
+		printed out 'can leave the list: 1$' && printed page 'but listed as a known failure: &#60;too'
 }
 
 known_pass_fails() {
@@ -168,6 +179,12 @@ declines_report() {
 	conform 0 straight --list --json "$tmp/unwritten" && printed err 'no case runs, so no report goes to .*unwritten'
 }
 
+warns_of_idle_options() {
+	conform 0 straight --filter pz.query --port 7 --fail-on-known-pass --json "$tmp/first" --json "$tmp/second" &&
+		printed err 'port does nothing' 'known-pass does nothing' 'none goes to .*first' &&
+		conform 0 straight --filter pz.query --compare "$tmp/second" "$tmp/second" && printed err 'whatever --filter'
+}
+
 warns_of_few_descriptors() {
 	(ulimit -n 100 && conform 0 straight --filter pz.query) && printed err 'raise ulimit -n from 100'
 }
@@ -175,7 +192,7 @@ warns_of_few_descriptors() {
 own_network
 use_soft dapple-tcp
 for name in straight pz_query_omits_ia "pz_query_omits_ia $awkward" lmr_output_must_not_be_null \
-	evd_wait_never_times_out cr_accept_refused; do
+	evd_wait_never_times_out cr_accept_refused pz_query_complains read_leniency_undeclared; do
 	name=${name//\\/\\\\}
 	echo "\"${name//\"/\\\"}\" u2.0 threadsafe default $BUILD/.libs/libtest-mutant.so mutant.2.0 \"lo shm=off\""
 done >"$tmp/dat.conf"
@@ -199,15 +216,35 @@ rerun_keeps_claims() {
 		printed out 'rerun: .* --one-sided --peer-timeout 7 --send-window 65536 '
 }
 
-# claims STATUS SERVER_WINDOW CLIENT_WINDOW: between two ends. The provider's is 1048576.
-claims() {
-	start server soft env DAT_OVERRIDE="$tmp/dat.conf" "$prefix/bin/datconform" -P straight --server ${2:+--send-window "$2"}
+# between 'SERVER_IA OPTION...' STATUS CLIENT_IA OPTION...
+between() {
+	local server status
+	read -ra server <<<"$1"
+	start server soft env DAT_OVERRIDE="$tmp/dat.conf" "$prefix/bin/datconform" --server -P "${server[@]}"
 	await server '^Waiting for a client' || return
-	conform "$1" straight --client 127.0.0.1 --send-window "$3" --filter backlog.window.alone --timeout-scale 0.2
-	local status=$?
+	conform "${@:2}" --client 127.0.0.1
+	status=$?
 	wait "${pid_of[server]}"
 	unset 'pid_of[server]'
 	return "$status"
+}
+
+# claims STATUS SERVER_WINDOW CLIENT_WINDOW. The provider's is 1048576.
+claims() {
+	between "straight ${2:+--send-window $2}" "$1" straight --send-window "$3" --filter backlog.window.alone --timeout-scale 0.2
+}
+
+# The first case is about the caller, and the second about the target.
+each_end_has_its_departures() {
+	local cases=read.empty_remote,read.beyond_target end
+	between straight 1 read_leniency_undeclared --filter $cases || return
+	for end in out server; do
+		printed $end '^FAIL read.empty_remote' '^SKIP read.beyond_target: departure' || return
+	done
+	between read_leniency_undeclared 1 straight --filter $cases || return
+	for end in out server; do
+		printed $end '^SKIP read.empty_remote: departure' '^FAIL read.beyond_target' || return
+	done
 }
 
 each_end_has_its_claims() {
@@ -222,9 +259,11 @@ unopenable_entries() {
 }
 
 check failure-story failure_story
+check providers-output providers_output
 check crash crash_fails_alone
 check hang hang_fails_alone
 check known-failures known_failures
+check known-pass-counted known_pass_is_counted_once
 check known-pass known_pass_fails
 check citations citations
 check verdicts verdicts
@@ -238,6 +277,7 @@ check expectations expectations
 check unopenable-entries unopenable_entries
 check rerun-keeps-claims rerun_keeps_claims
 check claims-between-ends each_end_has_its_claims
+check departures-between-ends each_end_has_its_departures
 check bad-expectation cannot_run 'must be NAME=VALUE, not "x"' straight --expect a=b,x
 check expectation-between-ends cannot_run 'with no --server or --client' straight --server --expect a=b
 check seed-at-server cannot_run 'and --seed to the client' straight --server --seed 2
@@ -252,6 +292,7 @@ check interrupt interrupt_keeps_old_report
 check old-reports replaces_old_reports
 check list-with-report declines_report
 check report-spares-known-failures spares_known_failures
+check idle-options warns_of_idle_options
 check few-descriptors warns_of_few_descriptors
 check bad-report keeps_old_report 'cannot write /absent/report' --html /absent/report
 check no-server keeps_old_report 'connecting to 127.0.0.1' --client 127.0.0.1

@@ -69,7 +69,7 @@ static void swap_identities(void)
 	struct {
 		char summary[FACT_SIZE];
 		uint8_t is_lenient;
-	} ours = { .is_lenient = identity->is_lenient }, theirs;
+	} ours = { .is_lenient = identity->active_is_lenient }, theirs;
 
 	memcpy(ours.summary, identity->summary, sizeof(ours.summary));
 	require(side_channel_send(control, &ours, sizeof(ours), &error) &&

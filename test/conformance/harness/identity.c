@@ -66,7 +66,8 @@ static void probe_body(struct side *s, const struct test_case *test)
 	const struct text claims = settings_claims();
 
 	identity->contact = side_contact(s);
-	identity->is_lenient = strict && !strcmp(strict, "FALSE");
+	identity->active_is_lenient = strict && !strcmp(strict, "FALSE");
+	identity->passive_is_lenient = identity->active_is_lenient;
 	snprintf(identity->summary, sizeof(identity->summary), "%.40s, %.80s", settings.ia_name,
 		 name.text);
 	note(header, "datconform", PACKAGE_VERSION);
@@ -117,5 +118,8 @@ void identity_note_peer(const char *summary, bool is_lenient)
 	     text_format("%s, at %s", summary,
 			 settings.is_server ? "the client" : settings.server_host)
 		     .text);
-	identity->is_lenient |= is_lenient;
+	if (settings.is_server)
+		identity->active_is_lenient = is_lenient;
+	else
+		identity->passive_is_lenient = is_lenient;
 }

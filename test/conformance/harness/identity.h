@@ -21,7 +21,8 @@ struct identity {
 	struct facts header, attributes;
 	struct contact contact;
 	char summary[FACT_SIZE]; /* for the other end's header */
-	bool is_lenient; /* it, or the other end, declares that it keeps DAPL's departures */
+	/* Whether the provider of each side declares that it keeps DAPL's departures. */
+	bool active_is_lenient, passive_is_lenient;
 };
 
 extern struct identity *identity;

@@ -32,6 +32,8 @@ void report_add(const struct report_format *format, const char *path)
 
 	while (report->format && report->format != format)
 		report++;
+	if (report->format)
+		warnx("there is one report of each format, so none goes to %s", report->path);
 	*report = (struct report){ .format = format, .path = path };
 }
 
@@ -140,9 +142,14 @@ static struct result *keep(const struct result *result)
 
 static const struct requirement *departure_of(const struct result *result)
 {
-	if (!identity->is_lenient || result->verdict != VERDICT_FAIL || result->phase != PHASE_RULE)
+	if (result->verdict != VERDICT_FAIL || result->phase != PHASE_RULE)
 		return NULL;
-	return case_departure(result->test, result->detail);
+
+	const struct requirement *departure = case_departure(result->test, result->detail);
+	const bool is_declared = departure && departure->binds_target ? identity->passive_is_lenient
+								      : identity->active_is_lenient;
+
+	return is_declared ? departure : NULL;
 }
 
 static void apply_excuses(struct result *result)

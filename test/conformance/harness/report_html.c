@@ -105,7 +105,12 @@ static void print_case(FILE *out, const struct result *result)
 	fputs("<tr><td>", out);
 	print_badge(out, result_standing(result), 0);
 	markup_print(out, "<td>", result->test->name, "");
-	markup_print(out, "<td>", result->verdict == VERDICT_SKIP ? skip_reason(result) : "", "\n");
+	if (result->verdict == VERDICT_SKIP)
+		markup_print(out, "<td>", skip_reason(result), "\n");
+	else if (result->known_cause)
+		markup_print(out, "<td>but listed as a known failure: ", result->known_cause, "\n");
+	else
+		fputs("<td>\n", out);
 }
 
 static void print_requirement(FILE *out, const struct run *run,

@@ -97,9 +97,26 @@ static void print_causes(FILE *out, const struct run *run)
 	free(causes);
 }
 
+/* The listed cases that passed in every round. */
+static size_t count_mended(const struct run *run)
+{
+	size_t count, mended = 0;
+	const struct test_case *cases = catalog_cases(&count);
+	enum standing worst[count];
+
+	memset(worst, 0, sizeof(worst));
+	for (const struct result *at = run->results; at < run->results + run->count; at++)
+		if (at->known_cause)
+			worst[at->test - cases] = MAX(worst[at->test - cases], result_standing(at));
+	for (size_t i = 0; i < count; i++)
+		mended += worst[i] == STANDING_PASSED;
+	return mended;
+}
+
 static void text_end(FILE *out, const struct run *run)
 {
-	size_t mended = 0, departures = 0;
+	const size_t mended = count_mended(run);
+	size_t departures = 0;
 
 	if (isatty(fileno(out)))
 		fputs(CLEAR_LINE, out);
@@ -107,10 +124,8 @@ static void text_end(FILE *out, const struct run *run)
 		requirements_print(out, run);
 	print_summary(out, run);
 	print_causes(out, run);
-	for (size_t i = 0; i < run->count; i++) {
-		mended += run->results[i].verdict == VERDICT_PASS && run->results[i].known_cause;
+	for (size_t i = 0; i < run->count; i++)
 		departures += run->results[i].departure != NULL;
-	}
 	if (run->totals.errors)
 		fprintf(out,
 			"Failures that are errors in set-up or teardown, not broken rules: %zu\n",

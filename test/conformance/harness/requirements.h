@@ -21,6 +21,7 @@ struct requirement {
 	const char *reason;    /* why no case checks it */
 	const char *departure; /* why a provider that stands in for DAPL may do otherwise */
 	const char *instead;   /* a glob for the outcome then, unless that is a success */
+	bool binds_target;     /* the departure is the passive side's, and not the caller's */
 };
 
 /* Those of one page are together, and those with no page come last. */

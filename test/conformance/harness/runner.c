@@ -2,7 +2,6 @@
 #include "test/conformance/harness/runner.h"
 
 #include <err.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,8 +68,7 @@ static void start_role(struct job *job, int role, const int links[ROLES])
 		_exit(EXIT_FAILURE);
 	sigprocmask(SIG_SETMASK, &original_mask, NULL);
 	signal(SIGPIPE, SIG_DFL); /* an inherited SIG_IGN would hide a provider's SIGPIPE */
-	dup2(job->output, STDOUT_FILENO);
-	dup2(job->output, STDERR_FILENO);
+	capture_begin(job->output);
 	if (job->roles == ROLES)
 		close(links[!role]);
 	role_run(job->test, is_active(job, role), links[role], &job->records[role]);
@@ -97,9 +95,8 @@ static void job_start(struct job *job, const struct test_case *test, int link, b
 	job->deadline = job->started + scaled(CASE_TIME_LIMIT);
 	job->records = mmap(NULL, ROLES * sizeof(*job->records), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	job->output = memfd_create("output", MFD_CLOEXEC);
+	job->output = capture_open();
 	if (job->records == MAP_FAILED || job->output < 0 ||
-	    fcntl(job->output, F_SETFL, O_APPEND) ||
 	    (job->roles == ROLES && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, links)))
 		err(EXIT_CANNOT_RUN, "cannot prepare %s", test->name);
 
@@ -272,9 +269,6 @@ static void job_release(struct job *job)
 
 static bool job_finish(struct job *job, result_handler *handle)
 {
-	enum {
-		OUTPUT_KEPT = OUTPUT_SIZE - 1
-	};
 	char detail[DETAIL_SIZE] = "", output[OUTPUT_SIZE] = "";
 	struct result result = { .test = job->test,
 				 .abandoned = job->records[ACTIVE].state == ROLE_ABANDONED,
@@ -282,11 +276,9 @@ static bool job_finish(struct job *job, result_handler *handle)
 				 .microseconds = now() - job->started,
 				 .detail = detail,
 				 .output = output };
-	off_t size = lseek(job->output, 0, SEEK_END);
 	FILE *out = fmemopen(detail, sizeof(detail) - 1, "w");
 
-	if (!out || pread(job->output, output, OUTPUT_KEPT,
-			  size > OUTPUT_KEPT ? size - OUTPUT_KEPT : 0) < 0)
+	if (!out || !capture_read(job->output, output))
 		err(EXIT_CANNOT_RUN, "cannot collect the result of %s", job->test->name);
 	result.verdict = job_judge(job, out, &result.phase);
 	fclose(out);

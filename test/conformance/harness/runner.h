@@ -5,11 +5,11 @@
 
 #include <stdint.h>
 
+#include "test/conformance/harness/capture.h"
 #include "test/conformance/harness/role.h"
 
 enum {
-	DETAIL_SIZE = 10000,
-	OUTPUT_SIZE = 8192
+	DETAIL_SIZE = 10000
 };
 
 enum verdict {

@@ -335,6 +335,17 @@ static void apply_option(int option)
 	}
 }
 
+/* Not errors, as releases have accepted them. */
+static void warn_of_idle_options(void)
+{
+	if (settings.known_must_fail && !settings.known_failures)
+		warnx("--fail-on-known-pass does nothing without --known-failures");
+	if (settings.port != DEFAULT_PORT && !has_two_ends())
+		warnx("--port does nothing without --server or --client");
+	if (settings.old_report && (settings.chosen_count || chosen_levels))
+		warnx("--compare takes all the cases of the reports, whatever --filter and --level say");
+}
+
 void settings_parse(int argc, char **argv)
 {
 	size_t count;
@@ -368,6 +379,7 @@ void settings_parse(int argc, char **argv)
 	if (has_two_ends() && (settings.expected || settings.unopenable))
 		errx(EXIT_CANNOT_RUN,
 		     "--expect and --unopenable are for a run with no --server or --client");
+	warn_of_idle_options();
 	choose_cases();
 }
 

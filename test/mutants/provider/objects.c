@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Faults in IAs, memory, EVDs, CNOs and SRQs. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "test/mutants/provider/mutant.h"
@@ -41,6 +42,7 @@ MUTANT_CALL(process_descriptor_survives_exec, pz_create, DAT_IA_HANDLE ia, DAT_P
 MUTANT_ATTRIBUTES(private_data_limit_overstated, provider->max_private_data_size += 4)
 MUTANT_ATTRIBUTES(ep_segment_limit_overstated, ia->max_iov_segments_per_dto++)
 MUTANT_ATTRIBUTES(ia_hides_zero_based_addresses, ia->zb_supported = DAT_FALSE)
+MUTANT_ATTRIBUTES(read_leniency_undeclared, provider->num_provider_specific_attr = 0)
 
 MUTANT_CALL(handle_context_has_32_bits, set_consumer_context, DAT_HANDLE handle,
 	    DAT_CONTEXT context)
@@ -52,6 +54,14 @@ MUTANT_CALL(handle_context_has_32_bits, set_consumer_context, DAT_HANDLE handle,
 MUTANT_STATUS(handle_double_free_succeeds, lmr_free, INVALID_HANDLE, DAT_SUCCESS)
 MUTANT_STATUS(pz_freed_in_use, pz_free, INVALID_STATE, DAT_SUCCESS)
 MUTANT_QUERY(pz_query_omits_ia, pz_query, PZ, ia_handle, DAT_HANDLE_NULL)
+
+MUTANT_CALL(pz_query_complains, pz_query, DAT_PZ_HANDLE pz UNUSED, DAT_PZ_PARAM_MASK mask UNUSED,
+	    DAT_PZ_PARAM *param UNUSED)
+{
+	fprintf(stderr, "%20000s\nbefore%cafter\n", "at length", '\0');
+	printf("not flushed\n");
+	return FAILURE(INTERNAL_ERROR);
+}
 
 MUTANT_CALL(argument_mask_gives_other_error, pz_query, DAT_PZ_HANDLE pz, DAT_PZ_PARAM_MASK mask,
 	    DAT_PZ_PARAM *param)
