@@ -129,8 +129,7 @@ CASE(atomic, refused_at_post, CONNECTED, ADVISED,
      "Software refuses an atomic on an unaligned word, or with no room for its result, at the post. The connection goes on.",
      .needs = ATOMICS)
 {
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("an adapter checks them later");
+	pair_need_software(s, "an adapter checks them later");
 	prepare_words(s, ATOMIC_RIGHTS);
 	expect_status(try_post(s, FETCH_ADD, .length = WORD - 1), DAT_LENGTH_ERROR,
 		      DAT_INVALID_PARAMETER);

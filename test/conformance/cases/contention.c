@@ -6,16 +6,15 @@
 
 static uint64_t end_time;
 
-static void need_software(const struct side *s)
+static void need_quick_calls(const struct side *s)
 {
-	if (!fabric_is(s, "software"))
-		role_skip("an adapter makes too few calls in the time for any to collide");
+	need_software(s, "an adapter makes too few calls in the time for any to collide");
 }
 
 /* The work is to go on while there is time. */
 static void contend(struct side *s, void (*work)(struct side *s, uintptr_t index))
 {
-	need_software(s);
+	need_quick_calls(s);
 	end_time = now() + 400 * (uint64_t)MILLISECOND;
 	in_threads(s, work);
 }
@@ -137,7 +136,7 @@ CASE(thread, agents_of_completions, SIDE, ADVISED,
 {
 	const size_t each = ARRAY_SIZE(flushers[0]);
 
-	need_software(s);
+	need_quick_calls(s);
 	need_at_least(s->ia_attr.max_eps, 2 * each * THREADS, "EPs");
 	need_at_least(s->ia_attr.max_evds, 8 * each * THREADS, "EVDs");
 	side_listen(s);

@@ -47,8 +47,7 @@ MATRIX(process, changes_user, daemons, steps, PAIR, ADVISED,
 {
 	const bool changes = s->active == row->is_active;
 
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("the kernel's RDMA refuses a process whose credentials have changed");
+	pair_need_software(s, "the kernel's RDMA refuses a process whose credentials have changed");
 	side_grow_buffer(s, 256 * KIB);
 	change_user_if(changes && column->step == OPENED);
 	pair_listen(s);
@@ -88,8 +87,7 @@ static void become_stranger(struct side *s, bool is_unmapped)
 TABLE(connect, other_user, strangers, PAIR, ADVISED,
       "Software reaches a process of another user over TCP, even if both seem to have the same uid.")
 {
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("the kernel's RDMA refuses a process whose credentials have changed");
+	pair_need_software(s, "the kernel's RDMA refuses a process whose credentials have changed");
 	if (SANITIZED)
 		role_skip("a sanitizer has a thread of its own, or needs its rights at the exit");
 	become_stranger(s, row->is_unmapped);

@@ -109,8 +109,7 @@ TABLE(lmr, beside_odd_page, odd_pages, SIDE, ADVISED,
 	static const size_t sizes[] = { 1, 2, 4 * KIB, 4 * KIB + 1, 256 * KIB, 256 * KIB + 1, MIB };
 	const size_t page = (size_t)getpagesize();
 
-	if (!fabric_is(s, "software"))
-		role_skip("kernels differ in what they pin");
+	need_software(s, "kernels differ in what they pin");
 
 	uint8_t *const odd = map_apart(2 * MIB + page) + MIB, *const after = odd + page;
 

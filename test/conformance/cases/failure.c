@@ -98,8 +98,7 @@ CASE(failure, owed_read_is_stuck, CONNECTED, ADVISED,
 {
 	const size_t length = 2 * LONG - 8;
 
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("an adapter is not stopped with its process");
+	pair_need_software(s, "an adapter is not stopped with its process");
 	side_grow_buffer(s, length);
 	pair_expose(s, s->buffer);
 	/* The send holds up the rest until the initiator has stopped. */
@@ -405,8 +404,7 @@ TABLE(failure, source_freed_in_queue, transfers, CONNECTED, ADVISED,
 	const struct region *source = region_new(s, 100, s->pz, DAT_MEM_PRIV_ALL_FLAG);
 	bool has_moved = false;
 
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("an adapter is not stopped with its process");
+	pair_need_software(s, "an adapter is not stopped with its process");
 	side_grow_buffer(s, source->size + 2 * LONG);
 	pattern_fill(source->bytes, source->size, 1);
 	free_source_in_queue(s, row->op, source);

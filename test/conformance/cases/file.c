@@ -322,8 +322,8 @@ CASE(lmr, mixed_protections_cut, CONNECTED, ADVISED,
 	const size_t page = (size_t)getpagesize();
 	struct region region = { .size = 16 };
 
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("the kernel may refuse to pin memory that is mapped only for writing");
+	pair_need_software(s,
+			   "the kernel may refuse to pin memory that is mapped only for writing");
 
 	uint8_t *const memory = map_fresh(2 * page);
 	const int fd = lay_file(memory + page, page);

@@ -109,8 +109,7 @@ TABLE(failure, target_freed_midway, accesses, CONNECTED, ADVISED,
 {
 	const size_t length = 16 * MIB;
 
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("an adapter may report that as any failure of the connection");
+	pair_need_software(s, "an adapter may report that as any failure of the connection");
 	side_grow_buffer(s, length);
 	pair_expose(s, s->buffer);
 	if (s->active) {

@@ -372,8 +372,7 @@ static const struct {
 MATRIX(failure, names_freed_source, pushes, lengths, CONNECTED, ADVISED,
        "Between software providers, if the source of a long request for a stopped peer is freed, that request has LOCAL_PROTECTION, and not its neighbours.")
 {
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("an adapter is not stopped with its process");
+	pair_need_software(s, "an adapter is not stopped with its process");
 	need_depth(s, 3);
 
 	DAT_LMR_TRIPLET spared = segment(s->buffer, 0, 8);

@@ -147,8 +147,7 @@ CASE(process, stray_output_goes_nowhere, SIDE, ADVISED,
 	const uint64_t end = now() + SECOND / 4;
 	pthread_t writer;
 
-	if (!fabric_is(s, "software"))
-		role_skip("a device's libraries make descriptors of their own");
+	need_software(s, "a device's libraries make descriptors of their own");
 	if (SANITIZED)
 		role_skip("a sanitizer objects to the write");
 	close(STDOUT_FILENO);
@@ -209,8 +208,7 @@ TABLE(process, child_has_no_descriptors, crowds, NONE, ADVISED,
 	const int own = count_entries(DESCRIPTORS, NULL);
 
 	use_everything(s);
-	if (!fabric_is(s, "software"))
-		role_skip("the libraries under a provider have descriptors of their own");
+	need_software(s, "the libraries under a provider have descriptors of their own");
 	if (!provider_attribute(&s->provider_attr, "DAPPLE_VERSION"))
 		role_skip("only Dapple says what a child keeps");
 	/* A thread of the provider may be reading a file at the moment of a fork. */

@@ -147,8 +147,7 @@ TABLE(invalidate, stale_key, stale_keys, CONNECTED, ADVISED,
       "Software, which looks up each key itself, fails the receive of a send that invalidates a dead key, and breaks the connection.",
       .needs = EP_SCOPED_RMRS)
 {
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("an adapter may let a free key be invalidated");
+	pair_need_software(s, "an adapter may let a free key be invalidated");
 
 	const struct binding binding = open_window(s, EP_SCOPE, 0);
 

@@ -114,8 +114,7 @@ MATRIX(failure, names_denial, accesses, flaws, CONNECTED, ADVISED,
        "Between software providers, an access that the target denies has REMOTE_ACCESS, whatever is wrong with it.",
        .needs = WRITE_PLACED)
 {
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("an adapter may report that as any failure of the connection");
+	pair_need_software(s, "an adapter may report that as any failure of the connection");
 	column->spoil(s);
 	if (s->active) {
 		post(s, row->op, .length = 8);

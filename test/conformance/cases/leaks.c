@@ -111,8 +111,7 @@ TABLE(handle, frees_return_memory, cycles, SIDE, ADVISED,
 	const uint64_t end = now() + LONGEST_RUN;
 	int64_t growth = INT64_MAX;
 
-	if (!fabric_is(s, "software"))
-		role_skip("a device's libraries keep memory of their own");
+	need_software(s, "a device's libraries keep memory of their own");
 	if (SANITIZED)
 		role_skip("a sanitizer has a heap of its own");
 	/* A stock is filled once, but a leak shows in every batch. */

@@ -11,8 +11,7 @@ CASE(ia, pz_limit, SIDE, ADVISED,
 	const uint64_t end = now() + LONGEST_FILL;
 	DAT_PZ_HANDLE last = DAT_HANDLE_NULL;
 
-	if (!fabric_is(s, "software"))
-		role_skip("other programs share a device's limits");
+	need_software(s, "other programs share a device's limits");
 	if (SANITIZED)
 		role_skip("a sanitizer needs too much memory for %d PZs", limit);
 	/* The side has one. */

@@ -316,8 +316,7 @@ MATRIX(lmr, peer_lets_go, lent, release_calls, CONNECTED, ADVISED,
 TABLE(lmr, child_lets_go, lent, CONNECTED, ADVISED,
       "A forked child does not keep mapped, and so in being, what its parent shares with a peer.")
 {
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("only software maps a peer's memory");
+	pair_need_software(s, "only software maps a peer's memory");
 	use_kind(s, row->map, DAT_MEM_PRIV_ALL_FLAG);
 
 	const size_t own = count_mappings(getpid(), row->listed_as);
@@ -346,8 +345,7 @@ CASE(process, connections_leave_no_mapping, PAIR, ADVISED,
 {
 	size_t before = 0;
 
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("only software maps a peer's memory");
+	pair_need_software(s, "only software maps a peer's memory");
 	for (int round = 0; round < 4; round++) {
 		pair_connect(s);
 		use_kind(s, map_sealed, DAT_MEM_PRIV_ALL_FLAG);

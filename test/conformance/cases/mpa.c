@@ -22,8 +22,7 @@ enum {
 /* The rewrites suit the request that the manual of Dapple describes. */
 static struct side start_rewriting(struct side *s, enum direction direction, struct rewrite rewrite)
 {
-	if (!fabric_is(s, "software"))
-		role_skip("the provider is not iWARP in software");
+	need_software(s, "the provider is not iWARP in software");
 	relay_rewrite(direction, rewrite);
 	return side_beside(s);
 }
@@ -188,8 +187,7 @@ CASE(network, cut_under_drain, PAIR, ADVISED,
 {
 	const uint32_t timeout = need_peer_timeout(s);
 
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("the provider is not iWARP in software");
+	pair_need_software(s, "the provider is not iWARP in software");
 	relay_rewrite(TO_PASSIVE, as_adapter(1));
 	pair_connect_through_relay(s);
 	if (!s->active)

@@ -345,8 +345,7 @@ MATRIX(protection, at_post, transfers, key_flaws, CONNECTED, ADVISED,
 	struct side flawed = *s;
 	struct region region = flawed_region(s, column->flaw, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
 
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("an adapter checks keys later");
+	pair_need_software(s, "an adapter checks keys later");
 	flawed.buffer = &region;
 	expect_status(try_post(&flawed, row->op, .length = SIZE), statuses[column->flaw]);
 	pair_ping(s);

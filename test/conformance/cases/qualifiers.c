@@ -18,8 +18,7 @@ TABLE(psp, port, mappings, SIDE, ADVISED,
 {
 	struct contact port = side_contact(s);
 
-	if (!fabric_is(s, "software"))
-		role_skip("a device's ports are not the process's");
+	need_software(s, "a device's ports are not the process's");
 	if (!expect_status(listen_on(s, row->qualifier), DAT_SUCCESS, DAT_CONN_QUAL_IN_USE))
 		role_skip("the qualifier is in use");
 	port.qualifier = row->port;

@@ -223,8 +223,7 @@ TABLE(relay, garbles_immediate, mismatches, SIDE, ADVISED,
       "In software, immediate data that does not match the write before it is not received, and the connection is BROKEN.",
       .needs = IP_ADDRESSES | IMMEDIATE_DATA)
 {
-	if (!fabric_is(s, "software"))
-		role_skip("the provider is not iWARP in software");
+	need_software(s, "the provider is not iWARP in software");
 
 	const struct side passive = connect_for_fetch(s, WRITE_IMMED, 8);
 

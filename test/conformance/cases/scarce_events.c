@@ -109,8 +109,7 @@ CASE(shortage, open_without_memory, SIDE, ADVISED,
 	const int before = count_entries(DESCRIPTORS, NULL);
 	struct side second = { 0 };
 
-	if (!fabric_is(s, "software"))
-		role_skip("rdma-core may crash when an allocation of its own fails");
+	need_software(s, "rdma-core may crash when an allocation of its own fails");
 	use_up_memory();
 	/* More than a provider is likely to keep in stock. */
 	for (int i = 0; i < 40; i++) {

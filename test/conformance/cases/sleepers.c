@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Who moves the data while a program sleeps in a wait, or only asks for a status. */
-#include <sys/mman.h>
-
 #include "test/conformance/cases/cases.h"
 
 static const struct {
@@ -52,10 +50,8 @@ TABLE(write, answer_completes, askers, CONNECTED, ADVISED,
 {
 	pair_transfer(s, WRITE, .length = 8);
 	if (!s->active) {
-		const DAT_CNO_HANDLE cno = row->means == BY_CNO ? cno_new(s) : NULL;
+		const DAT_CNO_HANDLE cno = row->means == BY_CNO ? cno_for(s, s->request_evd) : NULL;
 
-		if (cno)
-			must(dat_evd_modify_cno(s->request_evd, cno));
 		post(s, WRITE, .length = 8);
 		if (cno)
 			expect_trigger(cno, s->request_evd);
@@ -80,9 +76,8 @@ CASE(cno, waiters_take_turns, CONNECTED, ADVISED,
 {
 	struct waiter waiters[6] = { 0 };
 	const size_t count = s->active ? 0 : ARRAY_SIZE(waiters);
-	DAT_CNO_HANDLE cno = cno_new(s);
+	DAT_CNO_HANDLE cno = cno_for(s, s->recv_evd);
 
-	must(dat_evd_modify_cno(s->recv_evd, cno));
 	for (size_t i = 0; i < count; i++) {
 		waiters[i].cno = cno;
 		waiter_start(&waiters[i]);
@@ -174,19 +169,15 @@ static void *wait_in_vain(void *argument)
 /* Afterwards any touch of that thread's stack is a fault. */
 static void wait_on_own_stack(struct waiter *waiter, DAT_EVD_HANDLE polled)
 {
-	const size_t size = 4 * MIB;
-	uint8_t *stack = map_fresh(size);
-	pthread_attr_t attributes;
+	struct own_stack stack;
 
-	pthread_attr_init(&attributes);
-	expect_eq(pthread_attr_setstack(&attributes, stack, size), 0);
-	expect_eq(pthread_create(&waiter->thread, &attributes, wait_in_vain, waiter), 0);
-	pthread_attr_destroy(&attributes);
+	own_stack_init(&stack);
+	expect_eq(pthread_create(&waiter->thread, &stack.attributes, wait_in_vain, waiter), 0);
 	usleep(QUIET_TIME / 2);
 	for (int i = 0; polled && i < 2000; i++)
 		expect_empty(polled);
 	expect_eq(pthread_join(waiter->thread, NULL), 0);
-	expect_eq(mprotect(stack, size, PROT_NONE), 0);
+	own_stack_forbid(&stack);
 }
 
 static const struct {
@@ -200,10 +191,8 @@ MATRIX(evd, waiter_is_forgotten, sleepers, companies, CONNECTED, RELIED_ON,
 {
 	struct waiter waiter = { .evd = s->recv_evd };
 
-	if (row->on_cno) {
-		waiter.cno = cno_new(s);
-		must(dat_evd_modify_cno(s->recv_evd, waiter.cno));
-	}
+	if (row->on_cno)
+		waiter.cno = cno_for(s, s->recv_evd);
 	/* A provider may let a waiter move the data only where callers have been doing so. */
 	for (int round = 0; round < 2; round++) {
 		for (int i = 0; round && i < 2000; i++)

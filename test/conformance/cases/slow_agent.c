@@ -177,8 +177,7 @@ TABLE(cno, free_awaits_nothing, freers, SIDE, ADVISED,
 {
 	const uint64_t deadline = now() + patience();
 
-	if (!fabric_is(s, "software"))
-		role_skip("the provider may call an agent with a lock held");
+	need_software(s, "the provider may call an agent with a lock held");
 	/* So many that waiting out each would show, however slow the machine. */
 	for (int round = 0; round < 60; round++) {
 		DAT_CNO_HANDLE cno = cno_new(s);

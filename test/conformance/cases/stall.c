@@ -76,8 +76,7 @@ TABLE(stall, flag_lands_whole, transfers, SIDE, ADVISED,
 	/* The manual of Dapple gives the payload of a frame. The stall is in the second header. */
 	const size_t frame = 64704, length = frame + 4;
 
-	if (!fabric_is(s, "software"))
-		role_skip("the provider is not iWARP in software");
+	need_software(s, "the provider is not iWARP in software");
 	side_grow_buffer(s, 2 * length);
 
 	const struct side passive = connect_with_stall(s, frame + 28);

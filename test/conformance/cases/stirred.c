@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Waits that are woken for something other than what they wait for. */
 #include <signal.h>
-#include <sys/mman.h>
 
 #include "test/conformance/cases/cases.h"
 
@@ -12,13 +11,8 @@ static const struct waited {
 
 static struct waiter waiter_for_receives(const struct side *s, const struct waited *row)
 {
-	if (!row->on_cno)
-		return (struct waiter){ .evd = s->recv_evd };
-
-	DAT_CNO_HANDLE cno = cno_new(s);
-
-	must(dat_evd_modify_cno(s->recv_evd, cno));
-	return (struct waiter){ .cno = cno };
+	return row->on_cno ? (struct waiter){ .cno = cno_for(s, s->recv_evd) }
+			   : (struct waiter){ .evd = s->recv_evd };
 }
 
 /* Only a wait that has slept holds signals back. False if this one was not seen to. */
@@ -66,8 +60,7 @@ static const struct {
 MATRIX(evd, busy_wait_ends, waited, ends, CONNECTED, ADVISED,
        "A wait that serves a stream of writes ends for one signal, a cancel or its timeout, at whatever moment that comes, and the next can begin.")
 {
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("an adapter serves writes without the waiter");
+	pair_need_software(s, "an adapter serves writes without the waiter");
 	if (!pair_least(s, !SANITIZED))
 		role_skip("a sanitizer blocks signals for reasons of its own");
 	if (!s->active) {
@@ -131,24 +124,19 @@ static const struct {
 TABLE(evd, ousted_waiter_is_forgotten, departures, CONNECTED, ADVISED,
       "A thread whose wait was cut short may lose its stack, and others go on waiting on EVDs that once shared an EP with its own.")
 {
-	const size_t size = 4 * MIB;
-	uint8_t *stack = map_fresh(size);
 	struct side other = *s;
-	pthread_attr_t attributes;
+	struct own_stack stack;
 	struct waiter waiter = { .evd = evd_new(s, 8, DAT_EVD_DTO_FLAG),
-				 .attributes = &attributes };
+				 .attributes = &stack.attributes };
 
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("only a provider in software has waiters move each other's data");
+	pair_need_software(s, "only a provider in software has waiters move each other's data");
 	other.request_evd = waiter.evd;
 	must(dat_ep_free(ep_new(&other)));
-	pthread_attr_init(&attributes);
-	expect_eq(pthread_attr_setstack(&attributes, stack, size), 0);
+	own_stack_init(&stack);
 	waiter_start(&waiter);
-	pthread_attr_destroy(&attributes);
 	expect_still_waiting(&waiter);
 	row->end(&waiter);
-	expect_eq(mprotect(stack, size, PROT_NONE), 0);
+	own_stack_forbid(&stack);
 	expect_quiet(s->recv_evd);
 	peer_sync(s);
 	pair_ping(s);

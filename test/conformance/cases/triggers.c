@@ -118,8 +118,7 @@ CASE(cno, polled_completion, CONNECTED, ADVISED,
 {
 	DAT_CNO_HANDLE cno = cno_new(s);
 
-	if (!pair_least(s, fabric_is(s, "software")))
-		role_skip("a dequeue may come before the adapter's interrupt");
+	pair_need_software(s, "a dequeue may come before the adapter's interrupt");
 	must(dat_evd_modify_cno(s->recv_evd, cno));
 	for (int round = 0; round < 20; round++) {
 		const uint64_t deadline = now() + patience();
