@@ -74,6 +74,8 @@ libconform_la_SOURCES = \
 	test/conformance/fixture/srq.h \
 	test/conformance/fixture/tcp.c \
 	test/conformance/fixture/tcp.h \
+	test/conformance/fixture/trace.c \
+	test/conformance/fixture/trace.h \
 	test/conformance/fixture/trap.c \
 	test/conformance/fixture/trap.h \
 	test/conformance/fixture/waiter.c \
@@ -169,6 +171,7 @@ datconform_SOURCES = \
 	test/conformance/cases/srq.c \
 	test/conformance/cases/srq_ep.c \
 	test/conformance/cases/stall.c \
+	test/conformance/cases/starved.c \
 	test/conformance/cases/state.c \
 	test/conformance/cases/stirred.c \
 	test/conformance/cases/stranger.c \

@@ -23,8 +23,7 @@ test_faults_faults_SOURCES = \
 	test/faults/process.c \
 	test/faults/sharing.c \
 	test/faults/signals.c \
-	test/faults/soak.c \
-	test/faults/trace.c
+	test/faults/soak.c
 
 if HAVE_VERBS
 check_PROGRAMS += test/faults/driver-faults

@@ -33,10 +33,6 @@ void spin_for(uint64_t microseconds);
 /* Sleeps for a while, in which no other thread may be busy. */
 void expect_rest(void);
 
-/* ptrace(2). The second stops one thread of another process, or skips the case. */
-long trace(long request, pid_t pid, size_t address, const void *data);
-void seize(pid_t thread, uintptr_t options);
-
 /* From the first on, stderr goes to where the others look. */
 void begin_capture(void);
 const char *said(void);

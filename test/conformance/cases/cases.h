@@ -21,6 +21,7 @@
 #include "test/conformance/fixture/shortage.h"
 #include "test/conformance/fixture/srq.h"
 #include "test/conformance/fixture/tcp.h"
+#include "test/conformance/fixture/trace.h"
 #include "test/conformance/fixture/waiter.h"
 #include "test/conformance/fixture/window.h"
 
