@@ -98,6 +98,8 @@ void lock_leave(struct lock *lock)
 
 void lock_release_to_sleeper(struct lock *lock)
 {
+	/* The release of a free lock comes here too. To go on would risk the consumer's data. */
+	assert(lock->state <= LOCK_HELD_WITH_SLEEPERS);
 	atomic_store_explicit(&lock->state, LOCK_FREE, memory_order_release);
 	futex(&lock->state, FUTEX_WAKE, 1);
 	if (lock->starving)

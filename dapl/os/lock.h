@@ -31,11 +31,9 @@ struct lock {
 #define lock_note_holder(lock, thread) \
 	atomic_store_explicit(&(lock)->holder, thread, memory_order_relaxed)
 #define assert_held(lock) assert((lock)->holder == this_thread())
-#define assert_taken(lock) assert((lock)->state != LOCK_FREE)
 #else
 #define lock_note_holder(lock, thread) ((void)0)
 #define assert_held(lock) ((void)(lock))
-#define assert_taken(lock) ((void)0)
 #endif
 
 void lock_acquire_contended(struct lock *lock);
@@ -73,7 +71,6 @@ static inline void lock_acquire(struct lock *lock)
  */
 static inline bool lock_release_if_unwanted(struct lock *lock)
 {
-	assert_taken(lock);
 	lock_note_holder(lock, NULL);
 	return likely(atomic_fetch_sub_explicit(&lock->state, 1, memory_order_release) ==
 		      LOCK_HELD);
