@@ -6,6 +6,7 @@
 #   ours          our registry, our verbs provider with $verbs_options
 #   soft          our registry, our software provider with $soft_parameters
 #   previous      the same, as an earlier release has them in $PREVIOUS
+#   other-soft    soft, with $other_parameters
 #   installed     ours, or soft after use_soft, found with no environment through the installed dat.conf
 #   dapl          DAPL 2.1.10's registry, its cma provider
 #   our-registry  our registry, DAPL's provider
@@ -30,6 +31,7 @@ use_stack() {
 		provider=$debian/libdaplo$wire.so.2 entry="dapl.2.0 \"$device $port\""
 	[[ $1 != soft && $1:${kind:-} != installed:soft ]] ||
 		provider=$lib/libdapple-soft.so.2 entry="dapple.2.0 \"$soft_parameters\""
+	[ "$1" != other-soft ] || provider=$lib/libdapple-soft.so.2 entry="dapple.2.0 \"${other_parameters:?}\""
 	[ "$1" != previous ] || registry=$PREVIOUS/lib/libdat2.so.2 provider=$PREVIOUS/lib/libdapple-soft.so.2 \
 		entry="dapple.2.0 \"$soft_parameters\""
 	entry="$provider $entry"

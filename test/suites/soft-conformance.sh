@@ -16,6 +16,11 @@ soft_parameters='lo peer_timeout=3' datconform soft 'network.outlasts.*,lmr.*whi
 soft_parameters='lo strict=on' datconform soft 'lmr.served_while_stopped.sealed_file' --one-sided
 echo '== with mapped transfers that take many turns'
 soft_parameters=lo datconform soft 'transfer.size.*.64m' --mapped --timeout-scale 4
+echo '== between ends with different settings'
+mixed='model.*,transfer.gather.*,transfer.size.*,protection.used*,pause.only*,!*.64m'
+soft_parameters=lo other_parameters='lo shm=ring' check ring-at-server between_ends other-soft soft --filter "$mixed"
+soft_parameters=lo other_parameters='lo shm=ring' check ring-at-client between_ends soft other-soft --filter "$mixed"
+other_parameters='lo crc=on' check crc-at-server between_ends other-soft soft --filter "$mixed"
 echo '== while datstat watches'
 soft_parameters=lo while_watched datconform soft "$watched_cases" --timeout-scale 2
 check datstat-saw-cases grep -q DAT_EP_STATE_CONNECTED "$tmp/watched"
