@@ -7,27 +7,37 @@ check_PROGRAMS += test/unit/unit
 test_unit_unit_CPPFLAGS = $(UNIT_CPPFLAGS)
 test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/conf.c \
-	test/unit/crc32c.c dapl/soft/tcp/crc32c.c \
+	test/unit/crc32c.c \
 	test/unit/descriptors.c \
+	test/unit/engine_mover.c \
+	test/unit/engine_output.c \
+	test/unit/engine_poll.c \
+	test/unit/engine_pool.c \
+	test/unit/engine_thread.c \
+	test/unit/fake_clock.c test/unit/fake_clock.h \
 	test/unit/ia_number.c dat/ia_number.c \
 	test/unit/iwarp.c \
 	test/unit/limits.c \
 	test/unit/mpa.c \
 	test/unit/notices.c \
-	test/unit/policy.c dapl/soft/engine/policy.c dapl/soft/tcp/cork.c \
+	test/unit/policy.c \
 	test/unit/poller.c \
 	test/unit/raw_peer.c test/unit/raw_peer.h \
 	test/unit/receipt.c \
 	test/unit/registry.c \
-	test/unit/reserve.c dapl/soft/reserve.c \
+	test/unit/reserve.c \
 	test/unit/rfc.c \
 	test/unit/rig.c test/unit/rig.h \
 	test/unit/shm.c \
+	test/unit/sim.c test/unit/sim.h \
 	test/unit/strerror.c \
 	test/unit/timer.c
-test_unit_unit_LDADD = libcore.la libdatconf.la libcommon.la libdat2.la $(CUNIT_LIBS)
+test_unit_unit_LDADD = libsoft.la libcore.la libdatconf.la libcommon.la libdat2.la $(CUNIT_LIBS)
 # An RPATH, which LD_LIBRARY_PATH cannot override: the test providers lie beside this libdat2.
 test_unit_unit_LDFLAGS = -no-install -Wl,--disable-new-dtags
+# See WRAP in fake_clock.h. Each passes through, except in the tests that ask for it.
+test_unit_unit_LDFLAGS += -Wl,--wrap=clock_gettime,--wrap=timerfd_settime,--wrap=fds_await \
+	-Wl,--wrap=sched_yield,--wrap=ep_report
 EXTRA_test_unit_unit_DEPENDENCIES = test/unit/local_open libtest-foreign.la libtest-ours.la \
 	libdapple-soft.la
 

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A clock that moves only when a test moves it. clock_now() and every timerfd follow it. */
+#ifndef TEST_UNIT_FAKE_CLOCK_H
+#define TEST_UNIT_FAKE_CLOCK_H
+
+#include "dapl/os/sys.h"
+#include "test/unit/unit.h"
+
+/* Declares wrapped_F() and real_F(), for a function that Makefile.inc gives to ld --wrap. */
+#define WRAP(function)                                                        \
+	__typeof__(function) wrapped_##function __asm__("__wrap_" #function), \
+		real_##function __asm__("__real_" #function)
+
+void fake_clock_start(void);
+/* Timers that are due by then are readable on return. */
+void fake_clock_advance(int64_t time);
+int64_t fake_clock_next_alarm(void);
+
+bool fd_is_readable(int fd);
+
+#endif
