@@ -17,7 +17,10 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/fake_clock.c test/unit/fake_clock.h \
 	test/unit/ia_number.c dat/ia_number.c \
 	test/unit/iwarp.c \
+	test/unit/life.c \
 	test/unit/limits.c \
+	test/unit/listener.c \
+	test/unit/lock.c \
 	test/unit/mpa.c \
 	test/unit/notices.c \
 	test/unit/policy.c \
