@@ -25,17 +25,16 @@ TEST(engine_mover, a_store_that_crossed_the_arming_is_found_later)
 {
 	sim_open();
 
-	struct fake_link *fake = fake_memory();
+	struct fake_link *fake = fake_memory(), *other = fake_memory();
 
-	fake_memory();
 	fake->peer_has_no_fence = true;
-	for (int by_caller = 0; by_caller < 2; by_caller++) {
+	for (unsigned by_caller = 0; by_caller < 2; by_caller++) {
 		fake_arrive(fake);
 		sim_poll(by_caller);
-		sim_run(0);
-		/* Waking early must not lose the look. */
-		bell_signal(sim.engine->bell);
 		sim_run(arming_settles(0) / 2);
+		/* Waking early must not lose the look. */
+		if (!by_caller)
+			disturb(other);
 		fake->has_input = true;
 		sim_run(arming_settles(0));
 		CU_ASSERT(!fake->has_input);
@@ -190,6 +189,7 @@ TEST(engine_mover, the_thread_serves_those_that_a_waiter_leaves_asleep)
 	engine_wait_end(first);
 	disturb(fake);
 	CU_ASSERT(!fake->has_input);
+	CU_ASSERT(sim_sleep(sim_waiter()) == sim.engine->poller.fd);
 }
 
 TEST(engine_mover, pollers_take_a_waiter_off_the_descriptors)

@@ -60,6 +60,24 @@ TEST(engine_poll, a_dequeue_checks_its_evd)
 	CU_ASSERT(DAT_GET_TYPE(dequeue(sim.evd)) == DAT_INVALID_STATE);
 }
 
+/* Under a real-time policy, a peer on the same processor runs only then. */
+TEST(engine_poll, empty_dequeues_yield_now_and_then)
+{
+	sim_open();
+	lock_leave(sim.engine->lock);
+	for (int in_memory = 0; in_memory < 2; in_memory++) {
+		for (int polls = 0; polls < IDLENESS_TO_YIELD; polls++)
+			REQUIRE(engine_dequeue(sim.evd, &(DAT_EVENT){ 0 }) == DAT_QUEUE_EMPTY);
+
+		const unsigned yields = count_yields();
+
+		CU_ASSERT(yields > 0 && yields <= IDLENESS_OF_SYSTEM_CALL);
+		lock_enter(sim.engine->lock);
+		fake_memory();
+		lock_leave(sim.engine->lock);
+	}
+}
+
 TEST(engine_poll, each_poll_takes_all_sockets_unless_one_is_hot)
 {
 	sim_open();
@@ -106,6 +124,7 @@ TEST(engine_poll, slow_polls_look_once_in_each_period)
 	fake_memory();
 	sim_take_over();
 	sim_poll(MANY_POLLS);
+	REQUIRE(sim.engine->looks.polls_left > 20);
 	fake_arrive(socket);
 	for (int polls = 0; polls < 20; polls++) {
 		sim_poll(1);
@@ -120,10 +139,12 @@ TEST(engine_poll, a_forgotten_link_is_left_alone)
 
 	struct fake_link *hot = hot_socket(), *memory = fake_memory(), *kept = fake_memory();
 
+	hot->receives = 0;
 	engine_forget(&hot->link);
+	sim_poll(1);
+	memory->receives = 0;
 	engine_forget(&memory->link);
 	engine_forget(&memory->link);
-	hot->receives = memory->receives = 0;
 	sim_poll(MANY_POLLS);
 	CU_ASSERT(!hot->receives && !memory->receives);
 	CU_ASSERT(sim.engine->active_count == 1 && polls_take(kept, 1));
@@ -135,8 +156,8 @@ TEST(engine_poll, a_poll_beside_a_sleeper_leaves_links_armed)
 
 	struct fake_link *fake = fake_memory();
 
-	/* Only the first poll after a look is sure to take the signal too. */
-	for (int round = 0; round < 8; round++) {
+	/* Some of these polls look at the descriptors, and some do not. */
+	for (unsigned round = 0; round < 8; round++) {
 		CU_ASSERT(polls_take(fake, 1) && fake->arming == ARM_FOR_SLEEP);
 		sim_poll(round);
 	}

@@ -75,6 +75,45 @@ TEST(engine_pool, an_engine_that_cannot_start_leaves_nothing)
 	CU_ASSERT(count_descriptors() == at_first);
 }
 
+TEST(engine_pool, without_shared_memory_there_is_no_doorbell_or_bias)
+{
+	sim_open();
+	sim.sia.options.shared_memory = SHM_OFF;
+
+	const struct engine_slot *slot = engine_slot_of(evd_with_engine()->lock);
+
+	CU_ASSERT(slot->engine->standby.doorbell.fd == -1 && !slot->lock.may_bias);
+}
+
+TEST(engine_pool, an_unused_evd_keeps_its_engine_or_moves_alone)
+{
+	sim_open();
+	sim.sia.engines.limit = 2;
+
+	struct evd *host = evd_with_engine(), *beside = evd_with_engine(), *fresh = sim_evd();
+
+	sim_share((struct relatives){ .evds = { fresh, beside } });
+	CU_ASSERT(fresh->lock == sim.engine->lock && beside->lock == sim.engine->lock);
+	fake_socket_on(host);
+	sim_share((struct relatives){ .evds = { beside, host } });
+	CU_ASSERT(beside->lock == host->lock && sim.evd->lock == sim.engine->lock);
+}
+
+TEST(engine_pool, each_engine_of_a_set_forgets_a_region)
+{
+	struct engine *engines[4] = { sim_open() };
+	struct region region = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(engines); i++) {
+		engines[i] = i ? engine_of(evd_with_engine()->lock) : engines[0];
+		REQUIRE(engines[i]->keys.number == i);
+		engines[i]->keys.slots[0] = &region;
+	}
+	engines_forget_region(&sim.sia, 0xd, &region);
+	for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
+		CU_ASSERT(engines[i]->keys.slots[0] == (i == 1 ? &region : NULL));
+}
+
 static struct {
 	struct evd *evd;
 	struct fake_link *fake;
@@ -134,7 +173,7 @@ TEST(engine_pool, any_member_brings_its_whole_group)
 	for (struct engine_slot *slot = sim.sia.engines.slots + 1; slot->engine; slot++) {
 		const struct lock *own = &slot->lock.lock;
 
-		CU_ASSERT(own->state == LOCK_FREE);
+		CU_ASSERT(own->state == LOCK_FREE && !own->depth);
 		CU_ASSERT(own == lock || slot->engine->evds == (own == apart));
 	}
 }

@@ -150,5 +150,6 @@ TEST(engine_thread, stops_while_it_stands_by)
 	sim_take_over();
 	keep_polling(100);
 	sim_close();
-	CU_PASS("it has been joined");
+	/* A call with a stale handle still takes it. */
+	CU_ASSERT(lock_try(&sim.sia.engines.slots[0].lock.lock));
 }

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "test/unit/fake_clock.h"
 
+#include <sched.h>
 #include <sys/timerfd.h>
 
 WRAP(clock_gettime);
+WRAP(sched_yield);
 WRAP(timerfd_settime);
 
 static _Atomic int64_t now; /* 0 while the clock is the real one */
@@ -61,6 +63,22 @@ int64_t fake_clock_next_alarm(void)
 		if (alarms[fd])
 			next = MIN(next, alarms[fd]);
 	return next;
+}
+
+static _Thread_local unsigned yields;
+
+int wrapped_sched_yield(void)
+{
+	yields++;
+	return real_sched_yield();
+}
+
+unsigned count_yields(void)
+{
+	const unsigned count = yields;
+
+	yields = 0;
+	return count;
 }
 
 bool fd_is_readable(int fd)

@@ -16,6 +16,8 @@ void fake_clock_start(void);
 void fake_clock_advance(int64_t time);
 int64_t fake_clock_next_alarm(void);
 
+/* The calls of sched_yield() by this thread since it last asked. */
+unsigned count_yields(void);
 bool fd_is_readable(int fd);
 
 #endif

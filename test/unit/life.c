@@ -84,6 +84,7 @@ static void drain(void)
 
 static bool is_in(enum life_state state)
 {
+	REQUIRE(own->life.state == LIFE_ENDED || !list_linked(&own->life.report.link));
 	return own->life.state == state;
 }
 

@@ -148,3 +148,18 @@ TEST(listener, a_failed_open_says_why_and_leaves_nothing)
 	CU_ASSERT(open_on_address(&second) == EMFILE);
 	REQUIRE(!setrlimit(RLIMIT_NOFILE, &usual));
 }
+
+TEST(listener, a_port_can_be_used_again_at_once)
+{
+	union address local = { .v4 = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) } };
+
+	start();
+	listener_close(&listener);
+	REQUIRE(!listener_open_tcp(&listener, &local) && address_port(&local));
+	/* The connection outlives its listener. */
+	REQUIRE(!connect(socket(AF_INET, SOCK_STREAM, 0), &local.any, address_size(&local)));
+	while (!accepted)
+		poller_dispatch(&poller);
+	listener_close(&listener);
+	CU_ASSERT(!listener_open_tcp(&listener, &local));
+}

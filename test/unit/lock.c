@@ -81,6 +81,26 @@ TEST(lock, every_sleeper_gets_its_turn_after_the_last_leave)
 	CU_ASSERT(!lock_try(lock));
 }
 
+TEST(lock, a_contender_takes_a_lock_that_has_just_become_free)
+{
+	lock_acquire_contended(lock);
+	CU_ASSERT(!lock_try(lock));
+	lock_release(lock);
+	CU_ASSERT(is_at_rest());
+}
+
+/* Or a thread that polls would have the lock again before a sleeper had woken up. */
+TEST(lock, a_release_gives_way_to_those_that_starve)
+{
+	lock_wait_for_contenders(lock);
+	lock->contenders = lock->starving = 1;
+	lock->state = LOCK_HELD_WITH_SLEEPERS;
+	lock_give_way(lock);
+	CU_ASSERT(!count_yields());
+	lock_release(lock);
+	CU_ASSERT(count_yields() > 0);
+}
+
 static void ignore_signal(int number)
 {
 	(void)number;

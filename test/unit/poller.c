@@ -99,3 +99,24 @@ TEST(poller, a_failed_start_leaves_nothing)
 	CU_ASSERT(nested_poller_init(&nested, &closed) == EBADF && fcntl(next, F_GETFD) < 0);
 	CU_ASSERT(timers_init(&timers, &closed) == EBADF && fcntl(next, F_GETFD) < 0);
 }
+
+static unsigned calls;
+
+static void count_call(struct watch *watch, uint32_t events)
+{
+	(void)watch, (void)events;
+	calls++;
+}
+
+TEST(poller, a_nested_one_is_served_until_it_ends)
+{
+	struct watch watch = { bell_create(), count_call };
+	struct nested_poller nested;
+
+	REQUIRE(!poller_init(pollers) && !nested_poller_init(&nested, pollers));
+	REQUIRE(!poller_add(&nested.poller, &watch, EPOLLOUT));
+	CU_ASSERT(poller_dispatch(pollers) == 1 && calls == 1);
+	REQUIRE(dup(nested.poller.fd) >= 0);
+	nested_poller_fini(&nested, pollers);
+	CU_ASSERT(poller_dispatch(pollers) == 0 && fcntl(nested.watch.fd, F_GETFD) < 0);
+}

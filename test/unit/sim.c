@@ -176,14 +176,16 @@ void sim_take_over(void)
 
 struct waiter *sim_waiter(void)
 {
-	static struct waiter waiters[4], *next = waiters;
+	static struct {
+		struct waiter waiter;
+	} waiters[4], *next = waiters;
 
 	REQUIRE(next < waiters + ARRAY_SIZE(waiters));
-	next->ia = &sim.sia.ia;
-	next->lock = sim.engine->lock;
-	next->for_completions = true;
-	next->bell = bell_create();
-	return next++;
+	next->waiter = (struct waiter){ .ia = &sim.sia.ia,
+					.lock = sim.engine->lock,
+					.for_completions = true,
+					.bell = bell_create() };
+	return &next++->waiter;
 }
 
 int sim_sleep(struct waiter *waiter)
@@ -209,6 +211,7 @@ static bool fake_receive(struct link *link)
 {
 	struct fake_link *fake = fake_of(link);
 
+	REQUIRE(link->engine->lock->state != LOCK_FREE);
 	fake->receives++;
 	if (!fake->has_input)
 		return false;
