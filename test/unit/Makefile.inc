@@ -16,13 +16,17 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/engine_thread.c \
 	test/unit/fake_clock.c test/unit/fake_clock.h \
 	test/unit/ia_number.c dat/ia_number.c \
+	test/unit/interrupt.c test/unit/interrupt.h \
 	test/unit/iwarp.c \
+	test/unit/keys.c \
 	test/unit/life.c \
 	test/unit/limits.c \
 	test/unit/listener.c \
 	test/unit/lock.c \
+	test/unit/mapping.c \
 	test/unit/mpa.c \
 	test/unit/notices.c \
+	test/unit/pair.c test/unit/pair.h \
 	test/unit/policy.c \
 	test/unit/poller.c \
 	test/unit/raw_peer.c test/unit/raw_peer.h \
@@ -32,7 +36,15 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/rfc.c \
 	test/unit/rig.c test/unit/rig.h \
 	test/unit/shm.c \
+	test/unit/shm_channel.c \
+	test/unit/shm_direct.c \
+	test/unit/shm_handshake.c \
+	test/unit/shm_mapped.c \
+	test/unit/shm_rendezvous.c \
+	test/unit/shm_ring.c \
+	test/unit/shm_view.c \
 	test/unit/sim.c test/unit/sim.h \
+	test/unit/span.c \
 	test/unit/strerror.c \
 	test/unit/timer.c
 test_unit_unit_LDADD = libsoft.la libcore.la libdatconf.la libcommon.la libdat2.la $(CUNIT_LIBS)
@@ -40,7 +52,7 @@ test_unit_unit_LDADD = libsoft.la libcore.la libdatconf.la libcommon.la libdat2.
 test_unit_unit_LDFLAGS = -no-install -Wl,--disable-new-dtags
 # See WRAP in fake_clock.h. Each passes through, except in the tests that ask for it.
 test_unit_unit_LDFLAGS += -Wl,--wrap=clock_gettime,--wrap=timerfd_settime,--wrap=fds_await \
-	-Wl,--wrap=sched_yield,--wrap=ep_report
+	-Wl,--wrap=sched_yield,--wrap=ep_report,--wrap=syscall
 EXTRA_test_unit_unit_DEPENDENCIES = test/unit/local_open libtest-foreign.la libtest-ours.la \
 	libdapple-soft.la
 

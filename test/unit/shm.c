@@ -8,8 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "dapl/soft/flow.h"
-#include "dapl/soft/shm/segment.h"
+#include "test/unit/pair.h"
 #include "test/unit/raw_peer.h"
 
 enum {
@@ -88,15 +87,6 @@ static uint32_t register_start(const struct rig *rig, size_t length, DAT_LMR_HAN
 			    (DAT_REGION_DESCRIPTION){ .for_va = rig->memory }, length, rig->pz,
 			    EVERY_RIGHT, DAT_VA_TYPE_ZB, lmr, &key, NULL, NULL, NULL));
 	return key;
-}
-
-static void need_cross_memory(void)
-{
-	char byte = 0;
-	const struct iovec place = { &byte, 1 };
-
-	if (process_vm_readv(getpid(), &place, 1, &place, 1, 0) != 1)
-		unit_skip("there are no cross-memory calls here");
 }
 
 static void await_settling(uint32_t cells)

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Running a step of a test in the middle of a function, as another process might. Each acts once.
+ */
+#ifndef TEST_UNIT_INTERRUPT_H
+#define TEST_UNIT_INTERRUPT_H
+
+#include <stdbool.h>
+
+/*
+ * Before this thread next makes that call through syscall(), in code that is linked into this
+ * program. The step returns 0, or an errno with which the call fails.
+ */
+void interrupt_call(long number, int (*step)(void));
+/* Before the next store to the page with that address. */
+void interrupt_store(const volatile void *address, void (*step)(void));
+/* Whether every step has run. */
+bool interrupts_are_done(void);
+
+#endif
