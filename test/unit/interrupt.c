@@ -11,6 +11,7 @@
 
 static _Thread_local long call_number;
 static _Thread_local int (*call_step)(void);
+static _Thread_local int call_error;
 static void *volatile store_page;
 static void (*volatile store_step)(void);
 
@@ -46,6 +47,17 @@ void interrupt_call(long number, int (*step)(void))
 {
 	call_number = number;
 	call_step = step;
+}
+
+static int give_error(void)
+{
+	return call_error;
+}
+
+void fail_call(long number, int error)
+{
+	call_error = error;
+	interrupt_call(number, give_error);
 }
 
 static void on_fault(int number)

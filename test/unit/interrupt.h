@@ -11,6 +11,8 @@
  * program. The step returns 0, or an errno with which the call fails.
  */
 void interrupt_call(long number, int (*step)(void));
+/* That call fails with this errno. */
+void fail_call(long number, int error);
 /* Before the next store to the page with that address. */
 void interrupt_store(const volatile void *address, void (*step)(void));
 /* Whether every step has run. */

@@ -53,14 +53,9 @@ TEST(keys, every_slot_survives_growth)
 	CU_ASSERT(!keys.count);
 }
 
-static int refuse(void)
-{
-	return ENOSYS;
-}
-
 TEST(keys, none_is_made_without_randomness)
 {
 	open_keys();
-	interrupt_call(SYS_getrandom, refuse);
+	fail_call(SYS_getrandom, ENOSYS);
 	CU_ASSERT(keys_add(&keys, regions) == ENOSYS && !regions->key && !keys.count);
 }

@@ -2,6 +2,7 @@
 /* What registration finds out about memory, in each way that a kernel may allow. */
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "dapl/soft/soft.h"
 #include "dat/common/compat.h"
@@ -120,7 +121,7 @@ TEST(mapping, file_is_one_source_across_mappings_that_follow_on)
 {
 	char *memory = map_pages("012");
 
-	REQUIRE(!mprotect(memory + page, page, PROT_READ));
+	REQUIRE(!mprotect(memory + page, 2 * page, PROT_READ));
 	CU_ASSERT(expect_finding(memory + 1, 3 * page - 1, false, FIRST_FILE) == 1);
 }
 
@@ -138,4 +139,21 @@ TEST(mapping, last_page_is_seen_at_any_length)
 		expect_finding(file + 1 - length, length, true, MIXED);
 		expect_finding(file - length, length, true, PRIVATE);
 	}
+}
+
+/* With no descriptor to spare, it is as if there were no /proc. */
+TEST(mapping, without_a_list_of_mappings_only_gaps_are_seen_and_the_worst_is_assumed)
+{
+	const struct address_space space = { -1, -1 };
+	char *memory = map_pages("-pp-p");
+	struct origin whole, other;
+	struct rlimit limit;
+
+	REQUIRE(!getrlimit(RLIMIT_NOFILE, &limit));
+	REQUIRE(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, limit.rlim_max }));
+	CU_ASSERT(!mapping_check(&space, memory + page + 1, 2 * page - 1, true, &whole));
+	CU_ASSERT(whole.risks == RISK_DISK && whole.source.kind == SOURCE_NONE);
+	CU_ASSERT(mapping_check(&space, memory + page + 1, 2 * page, true, &other) != NULL);
+	CU_ASSERT(mapping_check(&space, memory + page - 1, 2, true, &other) != NULL);
+	REQUIRE(!setrlimit(RLIMIT_NOFILE, &limit));
 }

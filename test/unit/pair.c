@@ -141,6 +141,24 @@ void side_register(struct side *side, size_t length, unsigned privileges)
 			    NULL, NULL, NULL));
 }
 
+void side_register_as(struct side *side, uint32_t key)
+{
+	side->sia->keys.random[0] = key;
+	side->sia->keys.random_left = 1;
+	side_register(side, SIDE_MEMORY, EVERY_RIGHT);
+	REQUIRE(side->rig.key == key);
+}
+
+uint32_t side_bind(const struct side *side, DAT_RMR_HANDLE rmr, uint32_t length)
+{
+	DAT_RMR_CONTEXT key;
+
+	MUST(dat_rmr_bind(rmr, side->lmr, &(DAT_LMR_TRIPLET){ 0, length, side->rig.key },
+			  DAT_MEM_PRIV_REMOTE_WRITE_FLAG, DAT_VA_TYPE_ZB, side->rig.ep,
+			  (DAT_RMR_COOKIE){ 0 }, 0, &key));
+	return key;
+}
+
 static void fill(uint8_t *memory, size_t length)
 {
 	static uint8_t latest;
@@ -297,4 +315,11 @@ void need_private_descriptors(void)
 {
 	if (syscall(SYS_close_range, ~0U, ~0U, 0U))
 		unit_skip("mapping a peer's file needs close_range()");
+}
+
+/* An emulator may agree to any, and do nothing. */
+void need_advice(void)
+{
+	if (!madvise(NULL, 0, INT_MAX))
+		unit_skip("madvise() is not heeded here");
 }

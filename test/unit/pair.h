@@ -49,6 +49,8 @@ bool pair_agrees(size_t offset, size_t length);
 bool pair_bypasses_ring(struct transfer transfer);
 #define BYPASSES(...) pair_bypasses_ring((struct transfer){ .op = __VA_ARGS__ })
 
+/* Keeps the thread of its IA waiting until the end of the block. */
+#define IA_SCOPE(side) struct ia *ia LOCKED = ia_enter((side)->rig.pz, DAT_HANDLE_TYPE_PZ)
 /* Holds the lock of its engine until the end of the block. */
 #define SIDE_SCOPE(side)                                                               \
 	struct lock *const side_scope __attribute__((cleanup(engine_leave), unused)) = \
@@ -57,6 +59,10 @@ struct lock *side_enter(const struct side *side);
 
 /* Gives the side a new key, to the start of its memory. */
 void side_register(struct side *side, size_t length, unsigned privileges);
+/* The same, with a key of the test's choice. Its slot in the table must be vacant. */
+void side_register_as(struct side *side, uint32_t key);
+/* Binds the RMR to the start of that key's memory, and returns the new key. */
+uint32_t side_bind(const struct side *side, DAT_RMR_HANDLE rmr, uint32_t length);
 /* Gives it new memory, in a file with these seals, and a key. Returns the file. */
 int side_share_memory(struct side *side, unsigned seals);
 /* Fills the source with new bytes, none of them 0. An atomic adds or stores 1. */
@@ -80,6 +86,9 @@ void side_see_peer_stopped(const struct side *side);
 /* Of this process, with that in their names. */
 int count_mappings(const char *name);
 int count_descriptors(void);
+
+/* These skip the test where something is missing. */
+void need_advice(void);
 void need_cross_memory(void);
 void need_private_descriptors(void);
 

@@ -205,3 +205,30 @@ TEST(shm_channel, ends_learn_each_others_window_and_return_their_own)
 	MUST(dat_ep_free(near.rig.ep));
 	CU_ASSERT(!near.sia->holding);
 }
+
+/* Its socket stays readable for good, so its mover would never sleep. */
+TEST(shm_channel, end_that_outlives_its_peer_is_neither_watched_nor_polled)
+{
+	pair_open();
+	POST(&near, OP_SEND);
+	side_wake(&far);
+	MUST(dat_ep_free(near.rig.ep));
+	side_wake(&far);
+	CU_ASSERT(!far.channel->link.socket.poller);
+	CU_ASSERT(!list_linked(&far.channel->link.polling.active));
+	POST(&far, OP_RECEIVE);
+	CU_ASSERT(side_completion(&far) == DAT_DTO_SUCCESS);
+}
+
+TEST(shm_channel, close_keeps_no_descriptor_or_segment)
+{
+	pair_open_unconnected();
+
+	const int descriptors = count_descriptors();
+
+	pair_connect();
+	MUST(dat_ep_free(near.rig.ep));
+	CU_ASSERT(count_mappings("/memfd:dapple") == 1);
+	MUST(dat_ep_free(far.rig.ep));
+	CU_ASSERT(!count_mappings("/memfd:dapple") && count_descriptors() == descriptors);
+}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Grants, the cross-memory calls that they allow, and taking them back. */
 #include <errno.h>
+#include <stdlib.h>
 
 #include "test/unit/interrupt.h"
 #include "test/unit/pair.h"
@@ -93,21 +94,13 @@ TEST(shm_direct, call_never_overtakes_the_ring_or_drops_immediate_data)
 	CU_ASSERT(side_completion(&far) == DAT_DTO_SUCCESS);
 }
 
-static int call_error;
-
-static int fail(void)
-{
-	return call_error;
-}
-
 TEST(shm_direct, failed_call_leaves_it_to_the_ring_and_only_a_ban_lasts)
 {
 	static const int errors[] = { EFAULT, ENOMEM, EPERM };
 
 	open_with_grant();
 	for (size_t i = 0; i < ARRAY_SIZE(errors); i++) {
-		call_error = errors[i];
-		interrupt_call(SYS_process_vm_readv, fail);
+		fail_call(SYS_process_vm_readv, errors[i]);
 		CU_ASSERT(!BYPASSES(OP_READ, LENGTH, LENGTH * (uint32_t)(i + 1)));
 		CU_ASSERT(side_is_blank(&near, LENGTH * (i + 1), LENGTH));
 		pair_settle();
@@ -214,7 +207,7 @@ static void write_nothing_with(uint32_t key)
 
 static bool fence(void)
 {
-	struct ia *ia LOCKED = ia_enter(far.rig.pz, DAT_HANDLE_TYPE_PZ);
+	IA_SCOPE(&far);
 
 	return links_fence(ia, far.rig.ep);
 }
@@ -230,9 +223,7 @@ TEST(shm_direct, key_is_not_granted_across_zones_for_a_window_or_after_a_fence)
 	MUST(dat_pz_create(far.rig.ia, &zone));
 	keys[1] = rig_register(&far.rig, zone, LENGTH, EVERY_RIGHT);
 	MUST(dat_rmr_create(far.rig.pz, &rmr));
-	MUST(dat_rmr_bind(rmr, far.lmr, &(DAT_LMR_TRIPLET){ 0, LENGTH, far.rig.key },
-			  DAT_MEM_PRIV_REMOTE_WRITE_FLAG, DAT_VA_TYPE_ZB, far.rig.ep,
-			  (DAT_RMR_COOKIE){ 0 }, 0, &keys[2]));
+	keys[2] = side_bind(&far, rmr, LENGTH);
 	keys[3] = far.rig.key;
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		write_nothing_with(keys[i]);
@@ -259,6 +250,8 @@ TEST(shm_direct, keys_that_share_slots_push_each_other_out_cleanly)
 	struct grant grant;
 
 	pair_open();
+	/* On a page of their own, however large pages are. */
+	near.channel->peer_grants = far.channel->own_grants = (void *)far.rig.memory;
 	for (uint32_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		do
 			side_register(&far, 1 + i, EVERY_RIGHT);
@@ -286,17 +279,72 @@ TEST(shm_direct, keys_that_share_slots_push_each_other_out_cleanly)
 	CU_ASSERT(pushed_out == 1 && interrupts_are_done() && list_empty(&far.channel->exposures));
 }
 
-TEST(shm_direct, region_is_recorded_once_and_forgotten_at_a_close)
+static size_t length_of(const struct list *list)
+{
+	size_t length = 0;
+
+	for (const struct list *at = list->next; at != list; at = at->next)
+		length++;
+	return length;
+}
+
+TEST(shm_direct, each_pair_of_region_and_channel_is_recorded_once)
+{
+	static struct region regions[4];
+	const uint32_t count = ARRAY_SIZE(regions);
+	struct channel *channels = calloc(count, sizeof(*channels));
+
+	REQUIRE(channels);
+	pair_open_unconnected();
+	for (uint32_t i = 0; i < count; i++) {
+		channels[i].link.sia = far.sia;
+		list_init(&channels[i].exposures);
+		/* They push each other out of a channel's recent keys. */
+		regions[i] = (struct region){ .key = 1 + i * GRANTS, .rights = RIGHT_LOCAL };
+		list_init(&regions[i].exposures);
+	}
+	for (int step = 0; step < 200; step++)
+		CU_ASSERT(
+			exposure_add(&channels[unit_random(count)], &regions[unit_random(count)]));
+	for (size_t i = 0; i < count; i++) {
+		CU_ASSERT(length_of(&channels[i].exposures) == count);
+		exposures_forget(&channels[i]);
+		CU_ASSERT(length_of(&regions[i].exposures) == count - 1 - i);
+	}
+	free(channels);
+}
+
+TEST(shm_direct, disconnect_ends_every_grant_and_leaves_no_record)
 {
 	open_with_grant();
+	MUST(dat_ep_disconnect(far.rig.ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect_next(far.rig.connections, DAT_CONNECTION_EVENT_DISCONNECTED);
+	CU_ASSERT(!BYPASSES(OP_WRITE, LENGTH, LENGTH) && side_is_blank(&far, LENGTH, LENGTH));
+	CU_ASSERT(list_empty(&((struct soft_lmr *)far.lmr)->region.exposures));
+}
 
-	struct region *region = keys_find(far.channel->link.keys, far.rig.key);
+/* The words of the passive end follow the last slot of the active one. */
+TEST(shm_direct, withdrawing_all_grants_touches_nothing_else)
+{
+	pair_open();
 
-	memset(far.channel->exposed_keys, 0, sizeof(far.channel->exposed_keys));
-	CU_ASSERT(exposure_add(far.channel, region));
-	CU_ASSERT(region->exposures.next->next == &region->exposures);
-	MUST(dat_ep_free(far.rig.ep));
-	CU_ASSERT(list_empty(&region->exposures));
+	struct end *ends = near.channel->segment->ends;
+
+	ends[0].granted[0] = ends[0].granted[GRANTS - 1] = 1;
+	grant_withdraw(near.channel, 0);
+	CU_ASSERT(!ends[0].granted[0] && !ends[0].granted[GRANTS - 1] && ends[1].interest);
+}
+
+TEST(shm_direct, call_takes_every_segment_and_a_tail)
+{
+	struct span span = { .count = ARRAY_SIZE(span.parts) };
+
+	open_with_grant();
+	for (unsigned i = 0; i < span.count; i++)
+		span.parts[i] = (struct iovec){ memset(near.rig.memory + i, (int)i, 1), 1 };
+	direct_begin(near.channel, far.rig.key, (struct iovec){ far.rig.memory, span.count });
+	CU_ASSERT(direct_copy(near.channel, true, &span) && pair_agrees(0, span.count));
+	direct_end(near.channel);
 }
 
 /* Keys are random, so one may come again. */
@@ -307,11 +355,24 @@ TEST(shm_direct, key_that_is_given_out_again_is_withdrawn_again)
 	const uint32_t key = far.rig.key;
 
 	MUST(dat_lmr_free(far.lmr));
-	far.sia->keys.random[0] = key;
-	far.sia->keys.random_left = 1;
-	side_register(&far, LENGTH, EVERY_RIGHT);
+	side_register_as(&far, key);
 	pair_earn_grant();
 	CU_ASSERT(is_granted(key));
 	MUST(dat_lmr_free(far.lmr));
 	CU_ASSERT(!is_granted(key));
+}
+
+TEST(shm_direct, window_that_is_unbound_lets_go_of_its_slot)
+{
+	DAT_RMR_HANDLE rmr;
+
+	pair_open();
+	MUST(dat_rmr_create(far.rig.pz, &rmr));
+
+	const uint32_t key = side_bind(&far, rmr, LENGTH);
+
+	side_bind(&far, rmr, 0);
+	side_register_as(&far, key);
+	MUST(dat_rmr_free(rmr));
+	CU_ASSERT(keys_find(far.channel->link.keys, key) != NULL);
 }

@@ -36,7 +36,7 @@ static void send_request(int fd, const struct request_message *request, size_t s
 /* Returns how many clients have yet to send their requests. */
 static unsigned serve_clients(void)
 {
-	struct ia *ia LOCKED = ia_enter(far.rig.pz, DAT_HANDLE_TYPE_PZ);
+	IA_SCOPE(&far);
 
 	while (poller_dispatch(&ia->poller))
 		;
@@ -47,7 +47,7 @@ static unsigned serve_clients(void)
 TEST(shm_handshake, request_with_any_one_flaw_is_dropped_and_leaves_nothing_behind)
 {
 	static const struct {
-		sa_family_t family;
+		int family;
 		uint32_t accepted, size;
 		int excess;
 		bool brings_segment;
@@ -73,12 +73,15 @@ TEST(shm_handshake, request_with_any_one_flaw_is_dropped_and_leaves_nothing_behi
 
 		/* The listener must wait for a client that is slow to speak. */
 		CU_ASSERT(serve_clients() == 1);
-		request->address.any.sa_family = rows[i].family;
+		request->address.any.sa_family = (sa_family_t)rows[i].family;
 		send_request(fd, request, sizeof(*request) + (size_t)rows[i].excess,
 			     rows[i].brings_segment);
 		CU_ASSERT(!serve_clients());
 		if (!i) {
 			event = expect_next(far.rig.requests, DAT_CONNECTION_REQUEST_EVENT);
+			/* Whatever follows a request waits until that has been answered. */
+			REQUIRE(!shutdown(fd, SHUT_WR));
+			serve_clients();
 			MUST(dat_cr_reject(event.event_data.cr_arrival_event_data.cr_handle, 0,
 					   NULL));
 			CU_ASSERT(recv(fd, request, sizeof(request), 0) == sizeof(*request));

@@ -2,6 +2,7 @@
 /* Requests that the initiator does through a mapping of the target's memory. */
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "dat/common/compat.h"
 #include "test/unit/interrupt.h"
@@ -23,6 +24,10 @@ static void connect_mapped(void)
 
 static int open_mapped(unsigned seals)
 {
+	size_t head, size;
+
+	if (syscall(SYS_get_robust_list, 0L, &head, &size))
+		unit_skip("there are no robust futexes here");
 	need_private_descriptors();
 	pair_open_unconnected();
 
@@ -68,6 +73,32 @@ TEST(shm_mapped, what_the_target_must_judge_or_see_takes_the_ring)
 		connect_mapped();
 		CU_ASSERT(!pair_bypasses_ring(rows[i].transfer) && side_is_blank(&far, 1, LENGTH));
 	}
+}
+
+/* Or it would be done again, and its tail stored twice. */
+TEST(shm_mapped, small_write_says_that_it_is_placed)
+{
+	open_mapped(F_SEAL_SHRINK);
+
+	SIDE_SCOPE(&near);
+
+	CU_ASSERT(ring_push_write(&near.channel->link, "x", 1, far.rig.key, 1, 0) == PUSH_PLACED);
+	CU_ASSERT(far.rig.memory[1] == 'x' && !mapped_knows(near.channel, ~far.rig.key));
+}
+
+/* A child would keep the memory, and with the canary it could pass for its parent. */
+TEST(shm_mapped, child_inherits_no_view_segment_or_canary)
+{
+	int status;
+
+	open_mapped(F_SEAL_SHRINK);
+	need_advice();
+
+	const pid_t child = fork();
+
+	if (!child)
+		_exit(!msync(far.sia->shm.canary, 1, MS_ASYNC) || count_mappings("/memfd:") != 1);
+	CU_ASSERT(waitpid(child, &status, 0) == child && !status);
 }
 
 TEST(shm_mapped, long_write_goes_in_turns_that_never_split_its_tail)
@@ -189,9 +220,9 @@ TEST(shm_mapped, key_in_the_slot_of_another_opens_its_own_memory)
 	const uint32_t key = far.rig.key;
 
 	MUST(dat_lmr_free(far.lmr));
-	far.sia->keys.random[0] = key ^ 1U << 31;
-	far.sia->keys.random_left = 1;
 	side_share_memory(&far, F_SEAL_SHRINK);
+	MUST(dat_lmr_free(far.lmr));
+	side_register_as(&far, key ^ 1U << 31);
 	pair_earn_grant();
 	side_arm(&far, ARM_NOT);
 	CU_ASSERT(BYPASSES(OP_WRITE, LENGTH) && count_mappings("/memfd:side") == 3);
@@ -237,7 +268,7 @@ TEST(shm_mapped, key_outlasts_a_peer_that_is_stopped_in_a_copy)
 
 static bool has_stuck_channel(void)
 {
-	struct ia *ia LOCKED = ia_enter(far.rig.pz, DAT_HANDLE_TYPE_PZ);
+	IA_SCOPE(&far);
 
 	poller_dispatch(&ia->poller);
 	return !list_empty(&far.sia->shm.stuck);

@@ -16,6 +16,8 @@ static void begin_send(uint32_t receive_split)
 {
 	pair_connect();
 	memset(far.rig.memory, 0, LENGTH);
+	/* So that a copy that goes too far shows. */
+	near.rig.memory[LENGTH] = 1;
 	rendezvous = &near.channel->own->rendezvous;
 	POST(&far, OP_RECEIVE, LENGTH + 1, .split = receive_split);
 	POST(&near, OP_SEND, LENGTH);
@@ -228,6 +230,8 @@ TEST(shm_rendezvous, free_of_another_key_spares_the_send)
 	POST(&far, OP_RECEIVE, LENGTH);
 	POST(&near, OP_SEND, LENGTH);
 	MUST(dat_lmr_free(former));
+	/* Nor does the result of the first count for the second. */
+	CU_ASSERT(!side_step(&near) && side_completion(&near) == NO_COMPLETION);
 	expect_delivery();
 }
 
@@ -279,6 +283,24 @@ TEST(shm_rendezvous, send_completes_before_the_answer_to_it_arrives)
 	side_step(&near);
 	CU_ASSERT(next_completion(&near.rig).transfered_length == LENGTH);
 	CU_ASSERT(next_completion(&near.rig).transfered_length == 1);
+}
+
+/* The sender may ask for the receipt as soon as it sees the result. */
+TEST(shm_rendezvous, receipt_is_there_with_the_result)
+{
+	const struct fragment fragment = { VERB_SEND, true, .length = LENGTH };
+	struct descriptor descriptor;
+
+	open_pair();
+	begin_send(0);
+	memcpy(&descriptor, far.channel->in_cells->body, sizeof(descriptor));
+
+	SIDE_SCOPE(&far);
+
+	CU_ASSERT(rendezvous_take(far.channel, &fragment, &descriptor));
+	far.channel->got.cell++;
+	CU_ASSERT(rendezvous->state == RENDEZVOUS_TAKEN);
+	CU_ASSERT(near.channel->peer->acted == flow_cost(&fragment));
 }
 
 TEST(shm_rendezvous, descriptor_that_is_too_short_is_declined)

@@ -66,7 +66,9 @@ TEST(shm_ring, ring_that_cannot_grow_carries_any_length)
 TEST(shm_ring, sender_that_sleeps_for_room_is_woken)
 {
 	open_rings();
-	write_until_blocked(1);
+	for (int i = 0; i <= CELLS; i++)
+		POST(&near, OP_SEND, QUIET);
+	/* Its mover may be asleep, and has not asked for room. */
 	CU_ASSERT(list_linked(&near.channel->link.polling.active));
 	side_arm(&near, ARM_FOR_SLEEP);
 	CU_ASSERT(side_step(&far) && side_bells(&near) == 1);
@@ -93,6 +95,21 @@ TEST(shm_ring, close_takes_in_a_whole_ring)
 	MUST(dat_ep_free(near.rig.ep));
 	side_wake(&far);
 	CU_ASSERT(pair_agrees(0, CELLS));
+}
+
+TEST(shm_ring, nothing_is_granted_for_a_refused_write_or_taken_after_it)
+{
+	pair_open();
+	side_register(&far, 1, EVERY_RIGHT);
+	POST(&near, OP_WRITE, 2, QUIET);
+	POST(&near, OP_WRITE, 1, QUIET);
+
+	IA_SCOPE(&far);
+	SIDE_SCOPE(&far);
+
+	ring_drain(far.channel);
+	CU_ASSERT(far.channel->link.fault == FAULT_WRITE_BOUNDS && side_is_blank(&far, 0, 2));
+	CU_ASSERT(grant_slot(far.channel->own, far.rig.key) == GRANTS);
 }
 
 TEST(shm_ring, sender_that_ignores_the_window_is_left_unread)
@@ -214,6 +231,7 @@ TEST(shm_ring, shrinking_frees_whole_pages_of_the_loan_and_no_others)
 	const size_t page = (size_t)getpagesize(), size = DATA_SIZE / 2;
 	const size_t leads[] = { 0, 1, page - 1 };
 
+	need_advice();
 	open_rings();
 
 	uint8_t *data = near.channel->out_data + -(uintptr_t)near.channel->out_data % page;

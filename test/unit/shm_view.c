@@ -7,6 +7,7 @@
 #include <sys/shm.h>
 
 #include "dat/common/compat.h"
+#include "test/unit/interrupt.h"
 #include "test/unit/pair.h"
 
 /* The memory has three pages, and is mapped once under that name. */
@@ -22,6 +23,7 @@ static void check_views(struct source source, char *memory, const char *name)
 	};
 	const int zeros = open("/dev/zero", O_RDONLY);
 	struct view view;
+	int cancel_state;
 
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(rows); i++) {
 		const uint64_t length = rows[i / 2].length;
@@ -40,6 +42,8 @@ static void check_views(struct source source, char *memory, const char *name)
 	source.offset = 0;
 	source.id.inode++;
 	CU_ASSERT(view_open(&view, getpid(), source, 1, false) && !view.memory);
+	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &cancel_state);
+	CU_ASSERT(cancel_state == PTHREAD_CANCEL_ENABLE);
 }
 
 TEST(shm_view, of_a_file_keeps_to_its_pages_and_its_identity)
@@ -154,4 +158,20 @@ TEST(shm_view, files_get_only_a_share_of_the_descriptors)
 	close(side_share_memory(&far, 0));
 	CU_ASSERT(count_descriptors() == descriptors && descriptors < 100);
 	CU_ASSERT(far.sia->shm.file_count && far_region()->backing);
+}
+
+TEST(shm_view, registration_that_gets_no_key_lets_go_of_its_file)
+{
+	DAT_LMR_CONTEXT key;
+
+	pair_open_unconnected();
+	side_share_memory(&far, 0);
+	MUST(dat_lmr_free(far.lmr));
+	far.sia->keys.random_left = 0;
+	fail_call(SYS_getrandom, ENOSYS);
+	CU_ASSERT(dat_lmr_create(far.rig.ia, DAT_MEM_TYPE_VIRTUAL,
+				 (DAT_REGION_DESCRIPTION){ .for_va = far.rig.memory }, 1,
+				 far.rig.pz, EVERY_RIGHT, DAT_VA_TYPE_ZB, &far.lmr, &key, NULL,
+				 NULL, NULL) != DAT_SUCCESS);
+	CU_ASSERT(interrupts_are_done() && !far.sia->shm.file_count);
 }

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "dat/common/compat.h"
 #include "test/unit/interrupt.h"
 #include "test/unit/unit.h"
 
@@ -82,10 +83,10 @@ TEST(span, of_a_work_needs_only_the_keys_of_the_segments_that_it_touches)
 	static const struct {
 		uint32_t offset, length;
 		unsigned parts; /* 0 if it is refused */
-		size_t start;
+		size_t start;	/* of the last part */
 	} rows[] = {
-		{ 0, 20, 2, 0 }, { 9, 2, 2, 9 },  { 10, 10, 1, 50 },
-		{ 19, 2, 0, 0 }, { 29, 1, 0, 0 }, { 30, 10, 1, 100 },
+		{ 0, 20, 2, 50 }, { 9, 2, 2, 50 }, { 9, 1, 1, 9 },     { 10, 10, 1, 50 },
+		{ 19, 2, 0, 0 },  { 29, 1, 0, 0 }, { 30, 10, 1, 100 },
 	};
 	struct region region = { .rights = RIGHT_LOCAL, .length = LENGTH, .memory = source };
 	struct keys keys;
@@ -109,9 +110,14 @@ TEST(span, of_a_work_needs_only_the_keys_of_the_segments_that_it_touches)
 						   rows[i].offset, rows[i].length);
 
 		CU_ASSERT(is_found == (rows[i].parts != 0));
-		CU_ASSERT(!is_found || (span.count == rows[i].parts &&
-					span.parts[0].iov_base == source + rows[i].start));
+		CU_ASSERT(!is_found ||
+			  (span.count == rows[i].parts &&
+			   span.parts[span.count - 1].iov_base == source + rows[i].start));
 	}
+	/* Nor may the memory have gone from under a key. */
+	region.memory = mmap(NULL, LENGTH, PROT_READ, MAP_SHARED, memfd_create("empty", 0), 0);
+	region.backing = &(struct backing){ .risks = RISK_DISK };
+	CU_ASSERT(!span_of_work(&span, &cache, NULL, RIGHT_LOCAL, work, 0, 1));
 	free(work);
 	key_cache_fini(&cache);
 	keys_fini(&keys);
