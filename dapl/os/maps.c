@@ -50,9 +50,11 @@ static struct mapping parse(char *line)
 	mapping.shared = at[3] == 's';
 	mapping.offset = strtoumax(next_field(at), &at, 16);
 
+	/* musl's makedev() evaluates its arguments twice. */
 	const unsigned major = (unsigned)strtoul(at, &at, 16);
+	const unsigned minor = (unsigned)strtoul(at + 1, &at, 16);
 
-	mapping.file.device = makedev(major, (unsigned)strtoul(at + 1, &at, 16));
+	mapping.file.device = makedev(major, minor);
 	mapping.file.inode = strtoumax(at, &at, 10);
 	at[strcspn(at, "\n")] = '\0';
 	mapping.name = next_field(at);
