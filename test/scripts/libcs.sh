@@ -37,6 +37,7 @@ both_links() { # NAME LIBC_PATTERN DATCONFORM_OPTION...
 own_network "$@"
 for libc; do
 	prefix=$PWD/build/$libc/prefix kernel=()
+	! selected "$libc-unit" || tally "build/$libc/test/unit/unit"
 	if [ "$libc" = musl ]; then
 		both_links musl 'musl/libc\.so'
 	else
