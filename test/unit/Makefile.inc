@@ -46,6 +46,7 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/sim.c test/unit/sim.h \
 	test/unit/span.c \
 	test/unit/strerror.c \
+	test/unit/talk.c test/unit/talk.h \
 	test/unit/timer.c
 test_unit_unit_LDADD = libsoft.la libcore.la libdatconf.la libcommon.la libdat2.la $(CUNIT_LIBS)
 # An RPATH, which LD_LIBRARY_PATH cannot override: the test providers lie beside this libdat2.

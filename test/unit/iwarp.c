@@ -242,7 +242,7 @@ static bool is_filled(size_t from, size_t to)
 	       !memcmp(rig.memory + from, rig.memory + from + 1, to - from - 1);
 }
 
-TEST(iwarp, any_split_of_the_stream)
+static void split_the_stream(void)
 {
 	rig_open(&rig, "lo");
 
@@ -272,6 +272,18 @@ TEST(iwarp, any_split_of_the_stream)
 		send_in_pieces(fd);
 		expect_response(fd, length, FILLER);
 	}
+}
+
+TEST(iwarp, any_split_of_the_stream)
+{
+	split_the_stream();
+}
+
+/* Payloads then go from the socket straight to their place. */
+TEST(iwarp, any_split_without_crcs)
+{
+	raw_uses_crc = false;
+	split_the_stream();
 }
 
 TEST(iwarp, noise_lands_nowhere)

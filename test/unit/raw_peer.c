@@ -11,6 +11,8 @@
 
 #include "dapl/soft/tcp/crc32c.h"
 
+bool raw_uses_crc = true;
+
 void frame_put(struct frame *frame, size_t size, uint64_t value)
 {
 	while (size--)
@@ -104,16 +106,32 @@ int raw_dial(DAT_CONN_QUAL port)
 	return fd;
 }
 
+static socklen_t local_name(DAT_CONN_QUAL port, struct sockaddr_un *name)
+{
+	*name = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	return offsetof(struct sockaddr_un, sun_path) + 1 +
+	       snprintf(name->sun_path + 1, sizeof(name->sun_path) - 1,
+			"dapple/2.%zu/%u/127.0.0.1:%u/0", sizeof(void *), geteuid(),
+			(unsigned)port);
+}
+
 int raw_dial_shared_memory(DAT_CONN_QUAL port)
 {
-	struct sockaddr_un name = { .sun_family = AF_UNIX };
+	struct sockaddr_un name;
+	const socklen_t size = local_name(port, &name);
 	const int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
-	const int length = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1,
-				    "dapple/2.%zu/%u/127.0.0.1:%u/0", sizeof(void *), geteuid(),
-				    (unsigned)port);
 
-	REQUIRE(!connect(fd, (struct sockaddr *)&name,
-			 offsetof(struct sockaddr_un, sun_path) + 1 + length));
+	REQUIRE(!connect(fd, (struct sockaddr *)&name, size));
+	return fd;
+}
+
+int raw_listen_shared_memory(DAT_CONN_QUAL port)
+{
+	struct sockaddr_un name;
+	const socklen_t size = local_name(port, &name);
+	const int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+
+	REQUIRE(!bind(fd, (struct sockaddr *)&name, size) && !listen(fd, 1));
 	return fd;
 }
 
@@ -165,7 +183,7 @@ bool raw_receive_frame(int fd, struct frame *frame)
 
 	REQUIRE(raw_receive(fd, frame->bytes + 2, padded + 2));
 	REQUIRE(__builtin_bswap32((uint32_t)frame_get(frame, padded, 4)) ==
-		crc32c_portable(0, frame->bytes, padded));
+		(raw_uses_crc ? crc32c_portable(0, frame->bytes, padded) : 0));
 	return true;
 }
 
@@ -190,7 +208,7 @@ struct start {
 static struct start start_of(const char *kind, struct depths depths)
 {
 	struct start start = { "MPA ID ___ Frame",
-			       0x50,
+			       raw_uses_crc ? 0x50 : 0x10,
 			       2,
 			       htons(sizeof(depths)),
 			       { htons(depths.ird), htons(depths.ord) } };

@@ -16,8 +16,11 @@ enum {
 	READ_RESPONSE = 0x42,
 	SEND = 0x43,
 	SEND_INVALIDATE = 0x44,
+	SEND_SOLICITED = 0x45,
+	SEND_SOLICITED_INVALIDATE = 0x46,
 	TERMINATE = 0x47,
 	IMMEDIATE = 0x48,
+	IMMEDIATE_SOLICITED = 0x49,
 	ATOMIC_REQUEST = 0x4a,
 	ATOMIC_RESPONSE = 0x4b,
 };
@@ -49,8 +52,12 @@ void frame_begin_atomic(struct frame *frame, uint32_t sequence, uint32_t code, u
 /* Adds the length, the padding and the CRC. */
 void frame_seal(struct frame *frame);
 
+/* Whether we ask for CRCs, and expect them. True at first. */
+extern bool raw_uses_crc;
+
 int raw_dial(DAT_CONN_QUAL port);
 int raw_dial_shared_memory(DAT_CONN_QUAL port);
+int raw_listen_shared_memory(DAT_CONN_QUAL port);
 /* Returns a listening socket. */
 int raw_listen(DAT_CONN_QUAL *port);
 void raw_send(int fd, const void *bytes, size_t size);
@@ -77,14 +84,14 @@ struct depths {
 	uint16_t ird, ord;
 };
 
-/* An enhanced request or reply, with CRCs. The kind is "Req" or "Rep". */
+/* An enhanced request or reply. The kind is "Req" or "Rep". */
 void raw_send_start(int fd, const char *kind, struct depths depths);
 struct depths raw_receive_start(int fd, const char *kind);
 /* Asks a new EP of the rig for a connection with these, and replaces them by those of its reply. */
 int raw_request(struct rig *rig, struct depths *depths);
 int raw_establish_with(struct rig *rig, struct depths depths);
 
-/* Connects to a new EP of the rig, with CRCs. The first is the other two in turn. */
+/* Connects to a new EP of the rig. The first is the other two in turn. */
 int raw_establish(struct rig *rig);
 int raw_get_accepted(struct rig *rig);
 void raw_send_ready(int fd);

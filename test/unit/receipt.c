@@ -1,55 +1,32 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The empty read that shows a write to be in place, as a peer on TCP sees it. */
-#include <sys/socket.h>
 #include <unistd.h>
 
-#include "test/unit/raw_peer.h"
+#include "test/unit/talk.h"
 
 enum {
-	LENGTH = 100,
-	READ_LENGTH_AT = UNTAGGED_HEADER + 12,
+	LENGTH = 100
 };
 
-static struct rig rig;
-static struct frame frame;
-
-static void expect_frame(int fd, uint8_t opcode)
+static void write_to_peer(DAT_COMPLETION_FLAGS flags)
 {
-	REQUIRE(raw_receive_frame(fd, &frame) && frame.bytes[3] == opcode);
+	post(RDMA_WRITE, LENGTH, flags);
+	hear_frame(RDMA_WRITE);
 }
 
-static void write_to(int fd, DAT_COMPLETION_FLAGS flags)
+static void leave_a_write_waiting(void)
 {
-	MUST(dat_ep_post_rdma_write(rig.ep, 1, &(DAT_LMR_TRIPLET){ 0, LENGTH, rig.key },
-				    (DAT_DTO_COOKIE){ 0 }, &(DAT_RMR_TRIPLET){ 0, LENGTH, 5 },
-				    flags));
-	expect_frame(fd, RDMA_WRITE);
-}
-
-static int leave_a_write_waiting(void)
-{
-	rig_open(&rig, "lo");
-
-	const int fd = raw_establish_extended(&rig);
-
-	write_to(fd, 0);
-	expect_frame(fd, READ_REQUEST);
-	CU_ASSERT(frame_get(&frame, READ_LENGTH_AT, 4) == 0);
+	meet(FIRST_RELEASE);
+	write_to_peer(0);
+	hear_frame(READ_REQUEST);
+	CU_ASSERT(frame_get(&heard, READ_LENGTH_AT, 4) == 0);
 	CU_ASSERT(is_empty(rig.completions));
-	return fd;
-}
-
-static void answer(int fd, size_t length)
-{
-	frame_begin_tagged(&frame, TAGGED | LAST, READ_RESPONSE,
-			   (uint32_t)frame_get(&frame, UNTAGGED_HEADER, 4), 0);
-	frame_fill(&frame, length);
-	raw_send_frame(fd, &frame);
 }
 
 TEST(receipt, completes_the_write)
 {
-	answer(leave_a_write_waiting(), 0);
+	leave_a_write_waiting();
+	say_response(LAST, 0, 0);
 
 	const DAT_DTO_COMPLETION_EVENT_DATA done = next_completion(&rig);
 
@@ -58,7 +35,8 @@ TEST(receipt, completes_the_write)
 
 TEST(receipt, with_data_spares_the_source)
 {
-	answer(leave_a_write_waiting(), LENGTH);
+	leave_a_write_waiting();
+	say_response(LAST, 0, LENGTH);
 	CU_ASSERT(next_completion(&rig).status != DAT_DTO_SUCCESS);
 	expect_next(rig.connections, DAT_CONNECTION_EVENT_BROKEN);
 	CU_ASSERT(is_untouched(&rig, 0, RIG_MEMORY));
@@ -66,40 +44,32 @@ TEST(receipt, with_data_spares_the_source)
 
 TEST(receipt, orderly_close_does_not_stand_in)
 {
-	close(leave_a_write_waiting());
+	leave_a_write_waiting();
+	close(peer);
 	CU_ASSERT(next_completion(&rig).status == DAT_DTO_ERR_FLUSHED);
 	expect_next(rig.connections, DAT_CONNECTION_EVENT_DISCONNECTED);
 }
 
 TEST(receipt, nor_does_a_reset)
 {
-	const int fd = leave_a_write_waiting();
-
-	REQUIRE(!setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = true },
-			    sizeof(struct linger)));
-	close(fd);
+	leave_a_write_waiting();
+	reset_connection();
 	CU_ASSERT(next_completion(&rig).status != DAT_DTO_SUCCESS);
 	expect_next(rig.connections, DAT_CONNECTION_EVENT_BROKEN);
 }
 
 TEST(receipt, none_for_a_suppressed_write)
 {
-	rig_open(&rig, "lo");
-
-	const int fd = raw_establish_extended(&rig);
-
-	write_to(fd, DAT_COMPLETION_SUPPRESS_FLAG);
-	write_to(fd, DAT_COMPLETION_SUPPRESS_FLAG);
+	meet(FIRST_RELEASE);
+	write_to_peer(DAT_COMPLETION_SUPPRESS_FLAG);
+	write_to_peer(DAT_COMPLETION_SUPPRESS_FLAG);
 	CU_ASSERT(is_empty(rig.completions));
 }
 
 TEST(receipt, none_from_an_adapter)
 {
-	rig_open(&rig, "lo");
-
-	const int fd = raw_establish(&rig);
-
-	write_to(fd, 0);
+	meet(ADAPTER);
+	write_to_peer(0);
 	CU_ASSERT(next_completion(&rig).status == DAT_DTO_SUCCESS);
-	write_to(fd, 0);
+	write_to_peer(0);
 }
