@@ -6,6 +6,7 @@ UNIT_CPPFLAGS = $(AM_CPPFLAGS) $(CUNIT_CFLAGS) \
 check_PROGRAMS += test/unit/unit
 test_unit_unit_CPPFLAGS = $(UNIT_CPPFLAGS)
 test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
+	test/unit/closing.c \
 	test/unit/conf.c \
 	test/unit/crc32c.c \
 	test/unit/descriptors.c \
@@ -15,6 +16,9 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/engine_pool.c \
 	test/unit/engine_thread.c \
 	test/unit/fake_clock.c test/unit/fake_clock.h \
+	test/unit/fetches.c \
+	test/unit/handshake.c \
+	test/unit/holding.c \
 	test/unit/ia_number.c dat/ia_number.c \
 	test/unit/interrupt.c test/unit/interrupt.h \
 	test/unit/iwarp.c \
@@ -43,11 +47,13 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/shm_rendezvous.c \
 	test/unit/shm_ring.c \
 	test/unit/shm_view.c \
+	test/unit/silence.c \
 	test/unit/sim.c test/unit/sim.h \
 	test/unit/span.c \
 	test/unit/strerror.c \
 	test/unit/talk.c test/unit/talk.h \
-	test/unit/timer.c
+	test/unit/timer.c \
+	test/unit/window.c
 test_unit_unit_LDADD = libsoft.la libcore.la libdatconf.la libcommon.la libdat2.la $(CUNIT_LIBS)
 # An RPATH, which LD_LIBRARY_PATH cannot override: the test providers lie beside this libdat2.
 test_unit_unit_LDFLAGS = -no-install -Wl,--disable-new-dtags
