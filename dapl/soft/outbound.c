@@ -67,6 +67,21 @@ static void cut(struct fragment *fragment, uint32_t rest, uint32_t limit)
 	fragment->length = fragment->last ? rest : MIN(limit, rest - TAIL_SIZE);
 }
 
+static enum fault locate_response(const struct link *link, const struct response *response,
+				  uint32_t offset, uint32_t length, struct span *out)
+{
+	struct region *region = keys_find(link->keys, response->key);
+	const enum denial denial =
+		region_check_remote(region, link->ep, DAT_MEM_PRIV_REMOTE_READ_FLAG,
+				    response->address, response->length);
+
+	if (denial)
+		return fault_of_denial(denial, false);
+	return span_of_region(out, link->keys, region, response->address + offset, length, false)
+		       ? FAULT_NONE
+		       : FAULT_LOCAL_BUFFER;
+}
+
 static bool next_response(struct link *link, struct cursor *cursor, uint32_t limit,
 			  struct fragment *fragment, struct span *payload)
 {
@@ -82,22 +97,17 @@ static bool next_response(struct link *link, struct cursor *cursor, uint32_t lim
 		fragment->address = response->sink_address + cursor->response_offset;
 		cut(fragment, response->length - cursor->response_offset, limit);
 	}
-	if (fragment->length) {
-		struct region *region = keys_find(link->keys, response->key);
-		const enum denial denial =
-			region_check_remote(region, link->ep, DAT_MEM_PRIV_REMOTE_READ_FLAG,
-					    response->address, response->length);
 
-		if (denial) {
-			link_fail(link, fault_of_denial(denial, false));
-			return false;
-		}
-		if (!span_of_region(payload, link->keys, region,
-				    response->address + cursor->response_offset, fragment->length,
-				    false)) {
-			link_fail(link, FAULT_LOCAL_BUFFER);
-			return false;
-		}
+	const enum fault fault = fragment->length
+					 ? locate_response(link, response, cursor->response_offset,
+							   fragment->length, payload)
+					 : FAULT_NONE;
+
+	if (unlikely(fault)) {
+		/* The peer blames its oldest request, so earlier responses must have left. */
+		if (cursor->response == link->cursor.response)
+			link_fail(link, fault);
+		return false;
 	}
 	cursor->response_offset = fragment->last ? 0 : cursor->response_offset + fragment->length;
 	cursor->response += fragment->last;

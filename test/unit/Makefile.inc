@@ -6,6 +6,7 @@ UNIT_CPPFLAGS = $(AM_CPPFLAGS) $(CUNIT_CFLAGS) \
 check_PROGRAMS += test/unit/unit
 test_unit_unit_CPPFLAGS = $(UNIT_CPPFLAGS)
 test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
+	test/unit/blame.c \
 	test/unit/closing.c \
 	test/unit/conf.c \
 	test/unit/crc32c.c \

@@ -251,8 +251,12 @@ static void send_batches(struct stream *stream)
 		}
 		advance_to(stream, &ahead);
 		outbound_sent(&stream->link);
-		/* The last completion of a drain makes its end due. */
-		if (!more && likely(stream->link.life.state == LIFE_OPEN || !ahead.end))
+
+		/* Having sent these may make a drain's end due, or the refusal of a response. */
+		const bool is_done =
+			stream->link.life.state == LIFE_OPEN && !outbound_owes(&stream->link);
+
+		if (!more && likely(is_done || !ahead.end))
 			return;
 	}
 	stream->blocked = true;
