@@ -37,6 +37,7 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/raw_peer.c test/unit/raw_peer.h \
 	test/unit/receipt.c \
 	test/unit/registry.c \
+	test/unit/requests.c \
 	test/unit/reserve.c \
 	test/unit/rfc.c \
 	test/unit/rig.c test/unit/rig.h \

@@ -88,16 +88,6 @@ TEST(blame, earlier_reads_are_answered_and_later_requests_ignored)
 	CU_ASSERT(is_untouched(&rig, 0, RIG_MEMORY));
 }
 
-static DAT_LMR_HANDLE expose(DAT_LMR_CONTEXT *key)
-{
-	DAT_LMR_HANDLE lmr;
-
-	MUST(dat_lmr_create(rig.ia, DAT_MEM_TYPE_VIRTUAL,
-			    (DAT_REGION_DESCRIPTION){ .for_va = rig.memory }, RIG_MEMORY, rig.pz,
-			    EVERY_RIGHT, DAT_VA_TYPE_ZB, &lmr, key, NULL, NULL, NULL));
-	return lmr;
-}
-
 TEST(blame, key_freed_under_a_frame_stops_its_write)
 {
 	enum {
@@ -110,7 +100,7 @@ TEST(blame, key_freed_under_a_frame_stops_its_write)
 		raw_uses_crc = crc;
 		meet(ADAPTER);
 
-		DAT_LMR_HANDLE lmr = expose(&key);
+		DAT_LMR_HANDLE lmr = register_again(&key);
 
 		frame_begin_tagged(&said, TAGGED | LAST, RDMA_WRITE, key, 0);
 		frame_fill(&said, LENGTH);
@@ -133,7 +123,7 @@ TEST(blame, key_freed_under_a_queued_read_spares_the_read_ahead)
 	meet(ADAPTER);
 	choke();
 
-	DAT_LMR_HANDLE lmr = expose(&key);
+	DAT_LMR_HANDLE lmr = register_again(&key);
 
 	say_read(rig.key, 0, RIG_MEMORY);
 	say_read(key, 0, 8);
@@ -141,4 +131,14 @@ TEST(blame, key_freed_under_a_queued_read_spares_the_read_ahead)
 	MUST(dat_lmr_free(lmr));
 	CU_ASSERT(hear_message(READ_RESPONSE) == RIG_MEMORY);
 	expect_terminate(BAD_FETCH_KEY);
+}
+
+TEST(blame, peer_that_takes_no_response_cannot_put_off_its_refusal)
+{
+	meet(ADAPTER);
+	choke();
+	say_read(rig.key, 0, RIG_MEMORY);
+	say_read(~rig.key, 0, 8);
+	expect_end(DAT_CONNECTION_EVENT_BROKEN);
+	CU_ASSERT(strstr(unit_stderr(), "key that is unknown") != NULL);
 }

@@ -125,6 +125,34 @@ TEST(closing, drain_to_an_adapter_is_a_read_and_then_a_fin)
 	expect_end(DISCONNECTED);
 }
 
+static void stop_a_send_at_the_window(void)
+{
+	meet(DAPPLE);
+	post(SEND, RIG_MEMORY, 0);
+	hear(ASK);
+	hear_frame(SEND);
+}
+
+TEST(closing, end_of_a_drain_follows_the_last_request)
+{
+	stop_a_send_at_the_window();
+	take_step(WE_DRAIN);
+	hear(DRAINING);
+	CU_ASSERT(is_quiet());
+	tell(WINDOW, 4 * (uint64_t)RIG_MEMORY);
+	CU_ASSERT(hear(END) == RIG_MEMORY + CHARGE);
+}
+
+TEST(closing, peers_drain_gives_up_a_send_that_has_begun)
+{
+	stop_a_send_at_the_window();
+	tell(END, 0);
+	hear(ACTED);
+	CU_ASSERT(hear(END) == 0);
+	tell(WINDOW, 4 * (uint64_t)RIG_MEMORY);
+	CU_ASSERT(is_quiet());
+}
+
 static void meet_with_a_frame_half_sent(enum peer_kind kind)
 {
 	meet(kind);
@@ -160,8 +188,10 @@ TEST(closing, peer_that_leaves_ends_a_send_that_is_stuck)
 TEST(closing, terminate_follows_the_frame_under_way)
 {
 	meet_with_a_frame_half_sent(ADAPTER);
+	say_send(8);
 	say_response(LAST, 0, 8);
 	expect_end(BROKEN);
+	CU_ASSERT(!death_would_reset());
 	do
 		REQUIRE(raw_receive_frame(peer, &heard));
 	while (heard.bytes[3] == SEND);
@@ -177,6 +207,7 @@ TEST(closing, freed_ep_finishes_its_frame_whatever_comes_in)
 
 	say_send(8);
 	MUST(dat_ep_free(rig.ep));
+	CU_ASSERT(!death_would_reset());
 	for (int i = 0; i < 20; i++)
 		say_send(60000);
 	CU_ASSERT(hear(ACTED) == 0 && hear(GOODBYE) == 0);

@@ -51,7 +51,12 @@ static uint32_t post_atomic(void)
 
 TEST(fetch, atomic_is_answered_only_by_its_own_response)
 {
+	const uint64_t original = 0x0102030405060708;
+
 	meet(FIRST_RELEASE);
+	say_atomic_response(post_atomic(), original);
+	CU_ASSERT(next_status() == DAT_DTO_SUCCESS && !memcmp(rig.memory, &original, 8));
+	memset(rig.memory, UNTOUCHED, 8);
 	say_atomic_response(post_atomic() + 1, 0);
 	expect_terminate(BAD_RESPONSE);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* What each end of MPA's handshake makes of the other's flags, read depths and private data. */
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -207,6 +208,21 @@ TEST(handshake, requester_that_leaves_fails_the_accept)
 	CU_ASSERT(is_empty(rig.connections));
 }
 
+TEST(handshake, responder_speaks_after_a_first_frame_that_comes_in_pieces)
+{
+	rig_open(&rig, "lo");
+	peer = raw_get_accepted(&rig);
+	frame_begin_tagged(&said, TAGGED | LAST, RDMA_WRITE, rig.key, 0);
+	frame_fill(&said, 4000);
+	frame_seal(&said);
+	raw_send(peer, said.bytes, said.size - 1);
+	expect_end(DAT_CONNECTION_EVENT_ESTABLISHED);
+	post(SEND, 8, 0);
+	CU_ASSERT(is_quiet());
+	raw_send(peer, said.bytes + said.size - 1, 1);
+	hear_frame(SEND);
+}
+
 static void await_calls(void)
 {
 	listener = raw_listen(&port);
@@ -247,6 +263,49 @@ TEST(handshake, first_frame_follows_the_reply)
 		CU_ASSERT((heard.bytes[2] & LAST) && frame_get(&heard, 4, 4) == firsts[i].stag);
 		expect_end(DAT_CONNECTION_EVENT_ESTABLISHED);
 	}
+}
+
+TEST(handshake, frames_to_an_adapter_fit_its_segments)
+{
+	await_calls();
+	REQUIRE(!setsockopt(listener, IPPROTO_TCP, TCP_MAXSEG, &(int){ 1001 }, sizeof(int)));
+	take_call();
+	say_start("Rep", ENHANCED, 2, 0);
+	hear_frame(RDMA_WRITE);
+	expect_end(DAT_CONNECTION_EVENT_ESTABLISHED);
+	post(SEND, 4000, 0);
+	hear_frame(SEND);
+
+	int segment;
+
+	REQUIRE(!getsockopt(far_end(), IPPROTO_TCP, TCP_MAXSEG, &segment,
+			    &(socklen_t){ sizeof(segment) }));
+	CU_ASSERT(heard.size + -heard.size % 4 + 4 <= (size_t)segment);
+}
+
+TEST(handshake, initiators_qualifier_is_its_port)
+{
+	struct sockaddr_in address = { 0 };
+	DAT_EP_PARAM param;
+
+	await_calls();
+	take_call();
+	REQUIRE(!getpeername(peer, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) }));
+	MUST(dat_ep_query(rig.ep, DAT_EP_FIELD_ALL, &param));
+	CU_ASSERT(param.local_port_qual == ntohs(address.sin_port));
+}
+
+/* A listener whose backlog is full drops it, as a host that is far away seems to at first. */
+TEST(handshake, connect_waits_for_the_answer_to_its_syn)
+{
+	await_calls();
+	REQUIRE(!listen(listener, 0));
+	raw_dial(port);
+	REQUIRE(!raw_is_silent(listener, PATIENCE_MS));
+	connect_to_port(rig_new_ep(&rig), port);
+	CU_ASSERT(is_empty(rig.connections));
+	MUST(dat_ep_disconnect(rig.ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect_end(DAT_CONNECTION_EVENT_DISCONNECTED);
 }
 
 TEST(handshake, initiator_keeps_to_the_window_of_the_reply)

@@ -6,6 +6,7 @@
 
 enum {
 	LENGTH = 4000,
+	LARGE = 60000,
 	BAD_OFFSET = 0x1204,
 	BAD_IMMEDIATE = 0x0207,
 };
@@ -101,6 +102,26 @@ TEST(holding, immediate_data_cannot_interrupt_a_message)
 	expect_terminate(BAD_OFFSET);
 }
 
+static void say_sends(size_t total)
+{
+	for (size_t sent = 0; sent < total; sent += LARGE)
+		say_send(LARGE);
+}
+
+/* Dapple goes past its window by one frame, and an adapter knows none. */
+TEST(holding, response_is_heard_behind_a_full_window)
+{
+	for (enum peer_kind kind = ADAPTER; kind <= DAPPLE; kind++) {
+		meet(kind);
+		post(READ_REQUEST, 8, 0);
+		hear_frame(READ_REQUEST);
+		say_sends(kind == DAPPLE ? LARGE_WINDOW : 2 * LARGE_WINDOW);
+		settle();
+		say_response(LAST, 0, 8);
+		CU_ASSERT(next_status() == DAT_DTO_SUCCESS);
+	}
+}
+
 TEST(holding, messages_outlive_their_sender)
 {
 	for (enum peer_kind kind = ADAPTER; kind <= DAPPLE; kind++) {
@@ -126,22 +147,13 @@ TEST(holding, adapter_is_told_that_its_message_was_dropped)
 	CU_ASSERT(raw_receive_terminate(peer, &heard) == 0x1202 && raw_is_closed(peer));
 }
 
-static bool death_would_reset(void)
-{
-	struct linger linger;
-
-	settle();
-	REQUIRE(!getsockopt(far_end(), SOL_SOCKET, SO_LINGER, &linger,
-			    &(socklen_t){ sizeof(linger) }));
-	return linger.l_onoff && !linger.l_linger;
-}
-
 /* The sender takes a plain FIN to mean that its messages were received. */
 TEST(holding, death_resets_only_while_a_message_is_held)
 {
 	meet(DAPPLE);
 	CU_ASSERT(!death_would_reset());
 	say_send(8);
+	settle();
 	CU_ASSERT(death_would_reset());
 	rig_post_receive(&rig, 0, 8);
 	CU_ASSERT(!death_would_reset());

@@ -96,6 +96,15 @@ void settle(void)
 	MUST(dat_ep_recv_query(rig.ep, &(DAT_COUNT){ 0 }, &(DAT_COUNT){ 0 }));
 }
 
+bool death_would_reset(void)
+{
+	struct linger linger;
+
+	REQUIRE(!getsockopt(far_end(), SOL_SOCKET, SO_LINGER, &linger,
+			    &(socklen_t){ sizeof(linger) }));
+	return linger.l_onoff && !linger.l_linger;
+}
+
 void reset_connection(void)
 {
 	REQUIRE(!setsockopt(peer, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = true },
@@ -221,6 +230,16 @@ bool is_quiet(void)
 {
 	settle();
 	return !queued(far_end(), SIOCOUTQNSD) && raw_is_silent(peer, 0);
+}
+
+DAT_LMR_HANDLE register_again(DAT_LMR_CONTEXT *key)
+{
+	DAT_LMR_HANDLE lmr;
+
+	MUST(dat_lmr_create(rig.ia, DAT_MEM_TYPE_VIRTUAL,
+			    (DAT_REGION_DESCRIPTION){ .for_va = rig.memory }, RIG_MEMORY, rig.pz,
+			    EVERY_RIGHT, DAT_VA_TYPE_ZB, &lmr, key, NULL, NULL, NULL));
+	return lmr;
 }
 
 void post(uint8_t opcode, uint32_t length, DAT_COMPLETION_FLAGS flags)

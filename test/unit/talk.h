@@ -50,6 +50,8 @@ int far_end(void);
 void choke(void);
 /* Returns once the provider has read all that we have said, and dealt with it. */
 void settle(void);
+/* Whether the provider's socket is set to send a reset, and not a FIN, when it closes. */
+bool death_would_reset(void);
 void reset_connection(void);
 
 /* What begin_*() has begun. The others send a whole frame. */
@@ -74,6 +76,8 @@ uint64_t hear(enum notice kind);
 /* The provider has dealt with all that we have said, and has sent no more. */
 bool is_quiet(void);
 
+/* Another LMR of the rig's memory, which the test can free. */
+DAT_LMR_HANDLE register_again(DAT_LMR_CONTEXT *key);
 /* Posts a request that gives a frame with this opcode. Its buffer begins the rig's memory. */
 void post(uint8_t opcode, uint32_t length, DAT_COMPLETION_FLAGS flags);
 DAT_DTO_COMPLETION_STATUS next_status(void);
