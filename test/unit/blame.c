@@ -15,7 +15,7 @@ enum {
 TEST(blame, status_follows_the_terminate_and_the_request)
 {
 	static const struct {
-		uint8_t opcode;
+		uint32_t opcode;
 		uint32_t length; /* a send this long stops at the window */
 		uint16_t code;
 		DAT_DTO_COMPLETION_STATUS status;

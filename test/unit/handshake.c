@@ -295,8 +295,8 @@ TEST(handshake, initiators_qualifier_is_its_port)
 	CU_ASSERT(param.local_port_qual == ntohs(address.sin_port));
 }
 
-/* A listener whose backlog is full drops it, as a host that is far away seems to at first. */
-TEST(handshake, connect_waits_for_the_answer_to_its_syn)
+/* A listener whose backlog is full drops the SYN. */
+TEST(handshake, host_that_does_not_answer_is_unreachable_after_the_timeout)
 {
 	await_calls();
 	REQUIRE(!listen(listener, 0));
@@ -304,8 +304,13 @@ TEST(handshake, connect_waits_for_the_answer_to_its_syn)
 	REQUIRE(!raw_is_silent(listener, PATIENCE_MS));
 	connect_to_port(rig_new_ep(&rig), port);
 	CU_ASSERT(is_empty(rig.connections));
-	MUST(dat_ep_disconnect(rig.ep, DAT_CLOSE_ABRUPT_FLAG));
-	expect_end(DAT_CONNECTION_EVENT_DISCONNECTED);
+
+	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+
+	MUST(dat_ep_connect(rig_new_ep(&rig), (struct sockaddr *)&address, port, 1000, 0, NULL,
+			    DAT_QOS_BEST_EFFORT, DAT_CONNECT_DEFAULT_FLAG));
+	CU_ASSERT(expect_next(rig.connections, DAT_CONNECTION_EVENT_UNREACHABLE)
+			  .event_data.connect_event_data.ep_handle == rig.ep);
 }
 
 TEST(handshake, initiator_keeps_to_the_window_of_the_reply)

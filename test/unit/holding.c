@@ -122,6 +122,29 @@ TEST(holding, response_is_heard_behind_a_full_window)
 	}
 }
 
+TEST(holding, notice_is_heard_behind_a_full_window)
+{
+	meet(DAPPLE);
+	say_sends(LARGE_WINDOW);
+	settle();
+	tell(ASK, 0);
+	CU_ASSERT(hear(REPORT) == 0);
+}
+
+TEST(holding, close_is_noticed_although_reading_has_stopped)
+{
+	meet(ADAPTER);
+	say_sends(LARGE_WINDOW);
+	settle();
+	say_send(8);
+	shutdown(peer, SHUT_WR);
+	CU_ASSERT(has_no_event());
+	do
+		rig_post_receive(&rig, 0, LARGE);
+	while (next_completion(&rig).transfered_length == LARGE);
+	expect_end(DAT_CONNECTION_EVENT_DISCONNECTED);
+}
+
 TEST(holding, messages_outlive_their_sender)
 {
 	for (enum peer_kind kind = ADAPTER; kind <= DAPPLE; kind++) {

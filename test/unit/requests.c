@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* From posted requests to frames. Two Dapple ends would agree on a mistake that they share. */
 #include <string.h>
+#include <sys/socket.h>
 
 #include "test/unit/talk.h"
 
@@ -68,6 +69,14 @@ TEST(request, last_8_bytes_share_a_frame)
 		post(SEND, length, 0);
 		CU_ASSERT(hear_message(SEND) == length && heard.size >= UNTAGGED_HEADER + 8);
 	}
+}
+
+TEST(request, frame_may_leave_in_many_pieces)
+{
+	meet(FIRST_RELEASE);
+	REQUIRE(!setsockopt(far_end(), SOL_SOCKET, SO_SNDBUF, &(int){ 1 }, sizeof(int)));
+	post(SEND, RIG_MEMORY / 8, 0);
+	CU_ASSERT(hear_message(SEND) == RIG_MEMORY / 8 && next_status() == DAT_DTO_SUCCESS);
 }
 
 TEST(request, buffer_that_is_freed_early_takes_the_blame)

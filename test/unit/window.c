@@ -64,6 +64,20 @@ TEST(window, send_behind_an_ask_completes_once_acted_on)
 	CU_ASSERT(next_status() == DAT_DTO_SUCCESS);
 }
 
+TEST(window, response_shows_that_earlier_sends_were_acted_on)
+{
+	meet(DAPPLE);
+	post_costing(HALF);
+	post_costing(CHARGE);
+	post(READ_REQUEST, 8, 0);
+	hear(ASK);
+	hear_frame(SEND);
+	hear_frame(READ_REQUEST);
+	say_response(LAST, 0, 8);
+	for (int i = 0; i < 3; i++)
+		CU_ASSERT(next_status() == DAT_DTO_SUCCESS);
+}
+
 TEST(window, hello_gives_the_initiators)
 {
 	meet(DAPPLE);
