@@ -92,6 +92,20 @@ TEST(fetch, response_may_end_with_an_empty_frame_but_not_overrun)
 	CU_ASSERT(is_untouched(&rig, 100, RIG_MEMORY));
 }
 
+/* Dapple's own sink is always at 0, and an adapter's is not. */
+TEST(fetch, response_goes_to_the_sink_of_its_read)
+{
+	const uint64_t address = 0x1122334455667788;
+
+	meet(ADAPTER);
+	frame_begin_read(&said, 1, rig.key, 0, 8);
+	for (int i = 0; i < 8; i++)
+		said.bytes[UNTAGGED_HEADER + 4 + i] = (uint8_t)(address >> (56 - 8 * i));
+	say();
+	hear_frame(READ_RESPONSE);
+	CU_ASSERT(frame_get(&heard, 4, 4) == SINK && frame_get(&heard, 8, 8) == address);
+}
+
 TEST(fetch, empty_response_to_nothing_is_refused)
 {
 	meet(ADAPTER);

@@ -54,6 +54,8 @@ static const struct bad_frame {
 	{ "send to a wrong queue", 0x1201, UNTAGGED, SEND, 8, 0, GOOD_KEY, 9, 0 },
 	{ "send out of sequence", 0x1203, UNTAGGED, SEND, 8, 0, GOOD_KEY, 0, 1 },
 	{ "invalidation of no key", 0x0109, UNTAGGED, SEND_INVALIDATE, 8, 0, GOOD_KEY, 0, 0 },
+	{ "the same, solicited", 0x0109, UNTAGGED, SEND_SOLICITED_INVALIDATE, 8, 0, GOOD_KEY, 0,
+	  0 },
 	{ "unasked response", 0x0207, TAGGED, READ_RESPONSE, 8, 0, GOOD_KEY, 0, 0 },
 	{ "unasked atomic response", 0x0207, UNTAGGED, ATOMIC_RESPONSE, 12, 0, GOOD_KEY, 3, 0 },
 	{ "short atomic response", 0x02ff, UNTAGGED, ATOMIC_RESPONSE, 4, 0, GOOD_KEY, 3, 0 },
@@ -158,6 +160,8 @@ TEST(iwarp, frames_shorter_than_a_header)
 		frame.size = size;
 		raw_send_frame(fd, &frame);
 		expect_terminate(fd, "short frame", 0x02ff);
+		/* It has no header to quote. */
+		CU_ASSERT(frame.size == UNTAGGED_HEADER + 4);
 	}
 }
 

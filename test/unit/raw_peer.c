@@ -190,6 +190,8 @@ bool raw_receive_frame(int fd, struct frame *frame)
 uint16_t raw_receive_terminate(int fd, struct frame *frame)
 {
 	REQUIRE(raw_receive_frame(fd, frame) && frame->bytes[3] == TERMINATE);
+	/* All of the first message of queue 2. */
+	REQUIRE((frame->bytes[2] & LAST) && frame_get(frame, 8, 8) == ((uint64_t)2 << 32 | 1));
 	return (uint16_t)frame_get(frame, UNTAGGED_HEADER, 2);
 }
 
