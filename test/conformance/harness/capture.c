@@ -39,7 +39,10 @@ bool capture_read(int capture, char output[OUTPUT_SIZE])
 	for (size_t used = sizeof(cut_mark) + sizeof(escaped_nul); first && used < OUTPUT_SIZE;)
 		used += bytes[--first] ? 1 : strlen(escaped_nul);
 	output = stpcpy(output, first ? cut_mark : "");
-	for (ssize_t i = first; i < count; i++)
-		output = stpcpy(output, bytes[i] ? (char[]){ bytes[i], '\0' } : escaped_nul);
+	for (ssize_t i = first; i < count; i++) {
+		const char letter[] = { bytes[i], '\0' };
+
+		output = stpcpy(output, *letter ? letter : escaped_nul);
+	}
 	return true;
 }
