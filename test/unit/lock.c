@@ -223,6 +223,8 @@ TEST(lock, only_another_thread_revokes_with_a_barrier)
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 
+	/* musl makes that call itself, for the first thread. */
+	pthread_join(spawn(enter_once), NULL);
 	REQUIRE(!sigaction(SIGSYS, &(struct sigaction){ .sa_handler = count_barrier }, NULL));
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
 	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,

@@ -81,7 +81,7 @@ TEST(shm_view, of_a_system_v_segment_keeps_to_its_size_and_its_namespace)
 TEST(shm_view, segment_is_mapped_only_if_it_is_sealed_at_its_size)
 {
 	static const int all = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
-	static const struct {
+	const struct {
 		int seals, excess;
 	} rows[] = { { all, 0 }, { all, -1 }, { all, 1 }, { all & ~F_SEAL_SHRINK, 0 }, { 0, 0 } };
 
