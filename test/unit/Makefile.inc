@@ -6,6 +6,8 @@ UNIT_CPPFLAGS = $(AM_CPPFLAGS) $(CUNIT_CFLAGS) \
 check_PROGRAMS += test/unit/unit
 test_unit_unit_CPPFLAGS = $(UNIT_CPPFLAGS)
 test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
+	test/unit/attempt.c \
+	test/unit/backing.c \
 	test/unit/blame.c \
 	test/unit/closing.c \
 	test/unit/conf.c \
@@ -16,12 +18,15 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/engine_poll.c \
 	test/unit/engine_pool.c \
 	test/unit/engine_thread.c \
+	test/unit/entries.c \
 	test/unit/fake_clock.c test/unit/fake_clock.h \
 	test/unit/fetches.c \
+	test/unit/files.c \
 	test/unit/handshake.c \
 	test/unit/holding.c \
 	test/unit/ia_number.c dat/ia_number.c \
 	test/unit/interrupt.c test/unit/interrupt.h \
+	test/unit/ip.c \
 	test/unit/iwarp.c \
 	test/unit/keys.c \
 	test/unit/life.c \
@@ -29,11 +34,14 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/listener.c \
 	test/unit/lock.c \
 	test/unit/mapping.c \
+	test/unit/maps.c \
 	test/unit/mpa.c \
 	test/unit/notices.c \
 	test/unit/pair.c test/unit/pair.h \
+	test/unit/parameters.c \
 	test/unit/policy.c \
 	test/unit/poller.c \
+	test/unit/processes.c \
 	test/unit/raw_peer.c test/unit/raw_peer.h \
 	test/unit/receipt.c \
 	test/unit/registry.c \
@@ -53,7 +61,9 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/sim.c test/unit/sim.h \
 	test/unit/span.c \
 	test/unit/strerror.c \
+	test/unit/sys.c \
 	test/unit/talk.c test/unit/talk.h \
+	test/unit/thread.c \
 	test/unit/timer.c \
 	test/unit/window.c
 test_unit_unit_LDADD = libsoft.la libcore.la libdatconf.la libcommon.la libdat2.la $(CUNIT_LIBS)
