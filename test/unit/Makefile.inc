@@ -33,6 +33,7 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/limits.c \
 	test/unit/listener.c \
 	test/unit/lock.c \
+	test/unit/lookup.c \
 	test/unit/mapping.c \
 	test/unit/maps.c \
 	test/unit/mpa.c \
@@ -49,6 +50,7 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/reserve.c \
 	test/unit/rfc.c \
 	test/unit/rig.c test/unit/rig.h \
+	test/unit/scripted.c test/unit/scripted.h \
 	test/unit/shm.c \
 	test/unit/shm_channel.c \
 	test/unit/shm_direct.c \
@@ -65,13 +67,14 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/talk.c test/unit/talk.h \
 	test/unit/thread.c \
 	test/unit/timer.c \
+	test/unit/transport.c \
 	test/unit/window.c
 test_unit_unit_LDADD = libsoft.la libcore.la libdatconf.la libcommon.la libdat2.la $(CUNIT_LIBS)
 # An RPATH, which LD_LIBRARY_PATH cannot override: the test providers lie beside this libdat2.
 test_unit_unit_LDFLAGS = -no-install -Wl,--disable-new-dtags
 # See WRAP in fake_clock.h. Each passes through, except in the tests that ask for it.
 test_unit_unit_LDFLAGS += -Wl,--wrap=clock_gettime,--wrap=timerfd_settime,--wrap=fds_await \
-	-Wl,--wrap=sched_yield,--wrap=ep_report,--wrap=syscall
+	-Wl,--wrap=sched_yield,--wrap=ep_report,--wrap=syscall,--wrap=transport
 EXTRA_test_unit_unit_DEPENDENCIES = test/unit/local_open libtest-foreign.la libtest-ours.la \
 	libdapple-soft.la
 
