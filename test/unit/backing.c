@@ -129,13 +129,13 @@ TEST(backing, what_is_left_of_a_cut_file_still_serves)
 	static const unsigned risks[] = { RISK_SHRINKS, RISK_SHRINKS | RISK_HOLES, RISK_DISK };
 
 	for (size_t i = 0; i < ARRAY_SIZE(risks); i++) {
-		char *memory = map_new_file(3);
+		char *memory = map_new_file(4) + PAGE;
 		struct backing *backing = backing_new(risks[i], memory, 2 * PAGE + 1);
 		struct run run = { 0 };
 
 		REQUIRE(backing);
 		CU_ASSERT(backing_check(backing, &(struct run){ 0 }, memory, 2 * PAGE + 1, true));
-		cut_to(2);
+		cut_to(3);
 		CU_ASSERT(backing_check(backing, &run, memory, 2 * PAGE, true));
 		CU_ASSERT(!backing_check(backing, &run, memory, 2 * PAGE + 1, true));
 		free(backing);

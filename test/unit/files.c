@@ -47,7 +47,13 @@ TEST(files, found_by_a_path_that_still_leads_there)
 	close(fd);
 	expect_found(id, "file", risks);
 	REQUIRE(!rename("file", "moved") && creat("file", 0600) >= 0);
+
+	const int lowest = dup(STDERR_FILENO);
+
+	close(lowest);
 	CU_ASSERT_EQUAL(file_find(id, "file", &risks), -1);
+	/* Each descriptor of the search has been closed. */
+	CU_ASSERT_EQUAL(dup(STDERR_FILENO), lowest);
 }
 
 /* The kernel's table of descriptors grows in powers of two. */

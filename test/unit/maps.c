@@ -4,6 +4,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -72,6 +73,20 @@ TEST(maps, as_text)
 	CU_ASSERT(mappings_visit(check_page, NULL));
 	CU_ASSERT_EQUAL(seen, ARRAY_SIZE(pages));
 	CU_ASSERT(mappings_visit(check_name, NULL));
+}
+
+TEST(maps, the_text_needs_one_descriptor_and_gives_it_back)
+{
+	const int spare = dup(STDERR_FILENO);
+	struct rlimit limit;
+
+	REQUIRE(!getrlimit(RLIMIT_NOFILE, &limit));
+	REQUIRE(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ (rlim_t)spare + 1, limit.rlim_max }));
+	CU_ASSERT(!mappings_visit(check_name, NULL));
+	close(spare);
+	for (int i = 0; i < 2; i++)
+		CU_ASSERT(mappings_visit(check_name, NULL));
+	REQUIRE(!setrlimit(RLIMIT_NOFILE, &limit));
 }
 
 TEST(maps, by_query)

@@ -31,7 +31,12 @@ TEST(processes, stopped_or_dead_whatever_the_name)
 			pause();
 	}
 	REQUIRE(child > 0);
+
+	const int lowest = dup(STDERR_FILENO);
+
+	close(lowest);
 	CU_ASSERT_EQUAL(tasks_activity(child), TASKS_OTHER);
+	CU_ASSERT_EQUAL(dup(STDERR_FILENO), lowest);
 	signal_and_await(child, SIGSTOP, WSTOPPED);
 	CU_ASSERT_EQUAL(tasks_activity(child), TASKS_STOPPED);
 	signal_and_await(child, SIGKILL, WEXITED);

@@ -267,6 +267,10 @@ TEST(transport, is_asked_for_completions_before_they_are_counted)
 	CU_ASSERT(!dat_ep_set_watermark(ep, 1, 1) && count_calls());
 	CU_ASSERT(!dat_ib_query_counters(ep, DCNT_EP_RECV, &count, false) && count_calls());
 	CU_ASSERT(!dat_srq_query(srq, DAT_SRQ_FIELD_ALL, &(DAT_SRQ_PARAM){ 0 }) && count_calls());
+	CU_ASSERT(!dat_evd_resize(rig->completions, 8) && count_calls());
+	CU_ASSERT(!dat_evd_post_se(rig->completions,
+				   &(DAT_EVENT){ .event_number = DAT_SOFTWARE_EVENT }) &&
+		  count_calls());
 }
 
 TEST(transport, a_refused_watermark_is_not_set_and_one_of_zero_is_not_armed)
@@ -342,4 +346,24 @@ TEST(transport, what_it_does_not_offer_is_not_supported)
 
 	for (size_t i = 0; i < ARRAY_SIZE(results); i++)
 		CU_ASSERT_EQUAL(results[i], NOT_SUPPORTED);
+}
+
+/* A device's dequeue goes straight to its CQ unless the EVD is marked. */
+TEST(transport, may_bypass_only_a_live_evd_of_completions_with_no_cno)
+{
+	DAT_EVD_HANDLE handle;
+	DAT_CNO_HANDLE cno;
+
+	open_ep();
+	CU_ASSERT(((struct evd *)rig->requests)->indirect & INDIRECT_NO_COMPLETIONS);
+	MUST(dat_cno_create(rig->ia, DAT_OS_WAIT_PROXY_AGENT_NULL, &cno));
+	MUST(dat_evd_create(rig->ia, 1, cno, DAT_EVD_DTO_FLAG, &handle));
+
+	const struct evd *evd = handle;
+
+	CU_ASSERT(evd->indirect & INDIRECT_CNO);
+	MUST(dat_evd_modify_cno(handle, DAT_HANDLE_NULL));
+	CU_ASSERT(!(evd->indirect & (INDIRECT_CNO | INDIRECT_NO_COMPLETIONS)));
+	MUST(dat_evd_free(handle));
+	CU_ASSERT(evd->indirect & INDIRECT_NO_COMPLETIONS);
 }
