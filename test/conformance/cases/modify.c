@@ -117,6 +117,17 @@ CASE(modify, below_posted, PAIR, ADVISED,
 		expect_many_done(s, RECV, s->depth, 8);
 }
 
+CASE(modify, down_to_posted, SIDE, ADVISED,
+     "A queue may be made just as deep as its receives, which then fill it.")
+{
+	const DAT_EP_PARAM param = { .ep_attr.max_recv_dtos = 2 };
+
+	need_software(s, "a provider may refuse to shrink a queue");
+	post_many(s, RECV, 2, 8);
+	must(dat_ep_modify(s->ep, DAT_EP_FIELD_EP_ATTR_MAX_RECV_DTOS, &param));
+	expect_status(try_post(s, RECV, .length = 8), DAT_INSUFFICIENT_RESOURCES);
+}
+
 CASE(modify, completion_flags, PAIR, REQUIRED, "Modify sets an EP up for UNSIGNALLED requests.",
      .cites = "ep_modify.request_flags")
 {
