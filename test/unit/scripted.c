@@ -85,11 +85,12 @@ DAT_CR_HANDLE scripted_request(bool datagrams)
 	const struct requester requester = { .address = scripted.ia->address,
 					     .qualifier = 77,
 					     .datagrams = datagrams };
+	const unsigned number =
+		datagrams ? DAT_IB_UD_CONNECTION_REQUEST_EVENT : DAT_CONNECTION_REQUEST_EVENT;
 
 	UNDER_IA_LOCK(MUST(cr_arrive(sp_find(scripted.ia, scripted.rig.port), NULL, &requester,
 				     (struct private_data){ "ask", 3 })));
-	return expect_next(scripted.rig.requests, datagrams ? DAT_IB_UD_CONNECTION_REQUEST_EVENT
-							    : DAT_CONNECTION_REQUEST_EVENT)
+	return expect_next(scripted.rig.requests, number)
 		.event_data.cr_arrival_event_data.cr_handle;
 }
 
