@@ -14,6 +14,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "dat/common/compat.h"
 #include "test/unit/unit.h"
 
 #define PAGE ((size_t)getpagesize())

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "dapl/os/backing.h"
+#include "dat/common/compat.h"
 #include "test/unit/unit.h"
 
 static struct file_id id_of(int fd)

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "dat/common/compat.h"
 #include "test/unit/unit.h"
 
 #define PAGE ((size_t)getpagesize())
