@@ -23,7 +23,7 @@ fill_in() {
 	# shellcheck disable=SC2016 # They are expanded when the block is run.
 	sed -E -e 's/ +# .*//; s/-P (IA|OTHER)/-P dapple-tcp/; s/SERVER/127.0.0.1/' \
 		-e "s#/path/to/libmine.so mine.1.0 \"\"#libdapple-soft.so.2 dapple.2.0 \"lo\"#" \
-		-e '/^datconform .*--client /s/$/ --filter "send.*"/; /^datconform -P [a-z-]+( --(level|html).*)?$/s/$/ --jobs 16/' \
+		-e '/ --(client|level|html|junit) /s/^(.*datconform .*)/\1 --filter "send.*"/; /^datconform -P [a-z-]+$/s/$/ --jobs 16/' \
 		-e '/--server$|^dtest -P [a-z-]+$/s/$/ \& server=$!/' \
 		-e '/--client | -h /s/$/ \&\& wait $server/'
 }

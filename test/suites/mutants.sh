@@ -20,11 +20,17 @@ judge() {
 
 # The cases of the object that the mutant is named for go first, as that is quicker.
 caught() {
-	local object=${1%%_*}
+	local object=${1%%_*} options=()
 	[[ $1 != private_data_* && $1 != write_immed_* ]] || object=$(cut -d_ -f1,2 <<<"$1")
-	judge "$1" --filter "$object.*" && judge "$1"
+	# That one hangs until the time limit.
+	[ "$1" != evd_wait_never_times_out ] || options=(--timeout-scale 0.3)
+	judge "$1" --filter "$object.*" "${options[@]}" && judge "$1"
 	[ $? = 1 ] || fail "no case failed" || return
 	grep -m1 '^FAIL' "$tmp/datconform.log" | sed 's/^FAIL/caught by/'
+}
+
+passes_what_applies() { # LEGAL_PROVIDER
+	judge "$1" --timeout-scale 2 --filter "$(CASES='' cases_of "$prefix/bin/datconform" '*,!*.64m')"
 }
 
 dtest_sees_disorder() {
@@ -40,7 +46,7 @@ dtest_sees_disorder() {
 own_network
 check dtest-last-byte-first dtest_sees_disorder
 for legal in two_segments shallow_queues provider_eps; do
-	check "$legal" judge "$legal" --timeout-scale 2 --filter '*,!*.64m'
+	check "$legal" share 2 passes_what_applies "$legal"
 done
 for mutant in "${mutants[@]}"; do
 	check "$mutant" caught "$mutant"
