@@ -237,13 +237,13 @@ claims() {
 # The first case is about the caller, and the second about the target.
 each_end_has_its_departures() {
 	local cases=read.empty_remote,read.beyond_target end
-	between straight 1 read_leniency_undeclared --filter $cases || return
+	between straight 1 read_leniency_undeclared --filter "$cases" || return
 	for end in out server; do
-		printed $end '^FAIL read.empty_remote' '^SKIP read.beyond_target: departure' || return
+		printed "$end" '^FAIL read.empty_remote' '^SKIP read.beyond_target: departure' || return
 	done
-	between read_leniency_undeclared 1 straight --filter $cases || return
+	between read_leniency_undeclared 1 straight --filter "$cases" || return
 	for end in out server; do
-		printed $end '^SKIP read.empty_remote: departure' '^FAIL read.beyond_target' || return
+		printed "$end" '^SKIP read.empty_remote: departure' '^FAIL read.beyond_target' || return
 	done
 }
 

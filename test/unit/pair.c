@@ -89,7 +89,7 @@ void pair_settle(void)
 {
 	for (int turns = 0, quiet = 0; quiet < 2; turns++) {
 		REQUIRE(turns < 10000);
-		quiet = side_step(&far) + side_step(&near) ? 0 : quiet + 1;
+		quiet = side_step(&far) + side_step(&near) > 0 ? 0 : quiet + 1;
 	}
 }
 

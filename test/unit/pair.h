@@ -50,7 +50,8 @@ bool pair_bypasses_ring(struct transfer transfer);
 #define BYPASSES(...) pair_bypasses_ring((struct transfer){ .op = __VA_ARGS__ })
 
 /* Keeps the thread of its IA waiting until the end of the block. */
-#define IA_SCOPE(side) struct ia *ia LOCKED = ia_enter((side)->rig.pz, DAT_HANDLE_TYPE_PZ)
+#define IA_SCOPE(side) \
+	struct ia *ia LOCKED __attribute__((unused)) = ia_enter((side)->rig.pz, DAT_HANDLE_TYPE_PZ)
 /* Holds the lock of its engine until the end of the block. */
 #define SIDE_SCOPE(side)                                                               \
 	struct lock *const side_scope __attribute__((cleanup(engine_leave), unused)) = \

@@ -93,7 +93,7 @@ static void converse(struct side *s, const struct means *row, size_t link)
 		for (int turn = 0; turn < 16; turn++)
 			move(s, row, link, turn % 2, op, 8, 1);
 		for (int turn = 0; turn < 4; turn++)
-			move(s, row, link, 0, op, 8, at_most(BURST, s->depth));
+			move(s, row, link, 0, op, 8, MIN(BURST, s->depth));
 		if (!link)
 			move(s, row, link, 1, op, HALF, 1);
 	}

@@ -17,11 +17,11 @@ enum section {
 struct requirement {
 	const char *id; /* never changes; up to its dot, the page's name without "dat_" */
 	enum section section;
+	bool binds_target; /* its departure is the passive side's, and not the caller's */
 	const char *text;
 	const char *reason;    /* why no case checks it */
 	const char *departure; /* why a provider that stands in for DAPL may do otherwise */
 	const char *instead;   /* a glob for the outcome then, unless that is a success */
-	bool binds_target;     /* the departure is the passive side's, and not the caller's */
 };
 
 /* Those of one page are together, and those with no page come last. */
