@@ -9,6 +9,7 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 	test/unit/attempt.c \
 	test/unit/backing.c \
 	test/unit/blame.c \
+	test/unit/closed_ia.c \
 	test/unit/closing.c \
 	test/unit/conf.c \
 	test/unit/crc32c.c \

@@ -3,10 +3,11 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "dapl/soft/soft.h"
 #include "dat/common/compat.h"
-#include "test/unit/unit.h"
+#include "test/unit/pair.h"
 
 enum {
 	FILE_PAGES = 4
@@ -139,6 +140,28 @@ TEST(mapping, last_page_is_seen_at_any_length)
 		expect_finding(file + 1 - length, length, true, MIXED);
 		expect_finding(file - length, length, true, PRIVATE);
 	}
+}
+
+/* That is what finds a hole in a file whose file system is full. */
+TEST(mapping, without_queries_up_to_256_kib_are_populated)
+{
+	enum {
+		LENGTH = 256 << 10
+	};
+	const struct address_space space = { -1, -1 };
+	const int file = memfd_create("holes", 0);
+	struct origin origin;
+	struct stat status;
+
+	need_advice();
+	if (madvise(NULL, 0, MADV_POPULATE_READ))
+		unit_skip("this kernel cannot populate memory");
+	REQUIRE(!ftruncate(file, LENGTH));
+
+	char *memory = mmap(NULL, LENGTH, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+
+	CU_ASSERT(!mapping_check(&space, memory, LENGTH, true, &origin));
+	CU_ASSERT(!fstat(file, &status) && status.st_blocks * S_BLKSIZE >= LENGTH);
 }
 
 /* With no descriptor to spare, it is as if there were no /proc. */
