@@ -20,6 +20,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct role_record *own_record;
 static const struct test_case *own_case;
 static struct side side;
+/* Under the lock. A thread may still make checks then, which CUnit would answer by aborting. */
+static bool body_has_ended;
 
 /* A case's children share its record. What they meet once it has failed is only a consequence. */
 static void lock_record(void)
@@ -72,7 +74,8 @@ enum level role_level(void)
 void role_check_passed(void)
 {
 	pthread_mutex_lock(&lock);
-	CU_PASS("expectation");
+	if (!body_has_ended)
+		CU_PASS("expectation");
 	pthread_mutex_unlock(&lock);
 }
 
@@ -87,7 +90,8 @@ void role_fail(const char *what, const char *expected, const char *actual)
 {
 	lock_record();
 	own_record->failed_at = now();
-	CU_assertImplementation(CU_FALSE, 0, what, own_case->name, "", CU_FALSE);
+	if (!body_has_ended)
+		CU_assertImplementation(CU_FALSE, 0, what, own_case->name, "", CU_FALSE);
 	own_record->state = ROLE_FAILED;
 
 	FILE *out = fmemopen(own_record->detail, sizeof(own_record->detail) - 1, "w");
@@ -161,6 +165,9 @@ static void run_body(void)
 	regions_check_guards(side.regions);
 	own_record->phase = PHASE_TEARDOWN;
 	side_close(&side);
+	pthread_mutex_lock(&lock);
+	body_has_ended = true;
+	pthread_mutex_unlock(&lock);
 }
 
 /* NOLINTBEGIN(bugprone-signal-handler): the process is dying, and the runner has a time limit. */
