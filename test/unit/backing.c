@@ -89,7 +89,7 @@ TEST(backing, risks_follow_the_kind_of_file)
 	CU_ASSERT_EQUAL(file_risks(file), RISK_SHRINKS);
 	REQUIRE(!fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK));
 	CU_ASSERT_EQUAL(file_risks(file), 0);
-	CU_ASSERT_EQUAL(file_risks(open("/proc/self/stat", O_RDONLY)), RISK_DISK);
+	CU_ASSERT_EQUAL(file_risks(open("/proc/version", O_RDONLY)), RISK_DISK);
 	CU_ASSERT_EQUAL(file_risks(-1), RISK_DISK);
 }
 

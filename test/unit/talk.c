@@ -80,7 +80,8 @@ static int queued(int fd, int request)
 {
 	int count;
 
-	REQUIRE(!ioctl(fd, request, &count));
+	if (ioctl(fd, request, &count))
+		unit_skip("the queues of a socket cannot be measured here");
 	return count;
 }
 
