@@ -73,7 +73,7 @@ test_unit_unit_SOURCES = test/unit/main.c test/unit/unit.h \
 test_unit_unit_LDADD = libsoft.la libcore.la libdatconf.la libcommon.la libdat2.la $(CUNIT_LIBS)
 # An RPATH, which LD_LIBRARY_PATH cannot override: the test providers lie beside this libdat2.
 test_unit_unit_LDFLAGS = -no-install -Wl,--disable-new-dtags
-# See WRAP in fake_clock.h. Each passes through, except in the tests that ask for it.
+# See WRAP in unit.h. Each passes through, except in the tests that ask for it.
 test_unit_unit_LDFLAGS += -Wl,--wrap=clock_gettime,--wrap=timerfd_settime,--wrap=fds_await \
 	-Wl,--wrap=sched_yield,--wrap=ep_report,--wrap=syscall,--wrap=transport
 EXTRA_test_unit_unit_DEPENDENCIES = test/unit/local_open libtest-foreign.la libtest-ours.la \

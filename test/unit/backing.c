@@ -4,17 +4,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/filter.h>
 #include <linux/magic.h>
 #include <linux/seccomp.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "dat/common/compat.h"
+#include "test/unit/interrupt.h"
 #include "test/unit/unit.h"
 
 #define PAGE ((size_t)getpagesize())
@@ -67,17 +66,7 @@ TEST(backing, ends_with_the_file)
 
 TEST(backing, ends_with_the_file_where_the_advice_is_unknown)
 {
-	struct sock_filter refuse_advice[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_madvise, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
-		  &(struct sock_fprog){ ARRAY_SIZE(refuse_advice), refuse_advice }))
-		unit_skip("there is no seccomp");
+	filter_call(SYS_madvise, SECCOMP_RET_ERRNO | EINVAL);
 	expect_exact_verdicts();
 }
 

@@ -6,11 +6,6 @@
 #include "dapl/os/sys.h"
 #include "test/unit/unit.h"
 
-/* Declares wrapped_F() and real_F(), for a function that Makefile.inc gives to ld --wrap. */
-#define WRAP(function)                                                        \
-	__typeof__(function) wrapped_##function __asm__("__wrap_" #function), \
-		real_##function __asm__("__real_" #function)
-
 void fake_clock_start(void);
 /* Timers that are due by then are readable on return. */
 void fake_clock_advance(int64_t time);

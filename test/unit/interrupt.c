@@ -2,9 +2,12 @@
 #include "test/unit/interrupt.h"
 
 #include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "test/unit/unit.h"
@@ -15,9 +18,7 @@ static _Thread_local int call_error;
 static void *volatile store_page;
 static void (*volatile store_step)(void);
 
-/* The linker's --wrap gives these names their meaning. */
-long real_syscall(long number, ...) __asm__("__real_syscall");
-long wrapped_syscall(long number, ...) __asm__("__wrap_syscall");
+WRAP(syscall);
 
 /* Like syscall() itself, it reads six arguments however many there are. */
 __attribute__((no_sanitize_address)) long wrapped_syscall(long number, ...)
@@ -82,4 +83,19 @@ void interrupt_store(const volatile void *address, void (*step)(void))
 bool interrupts_are_done(void)
 {
 	return !call_step && !store_step;
+}
+
+void filter_call(uint32_t number, uint32_t action)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, action),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+		  &(struct sock_fprog){ ARRAY_SIZE(filter), filter }))
+		unit_skip("there is no seccomp");
 }

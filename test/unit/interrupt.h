@@ -5,6 +5,7 @@
 #define TEST_UNIT_INTERRUPT_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /*
  * Before this thread next makes that call through syscall(), in code that is linked into this
@@ -17,5 +18,8 @@ void fail_call(long number, int error);
 void interrupt_store(const volatile void *address, void (*step)(void));
 /* Whether every step has run. */
 bool interrupts_are_done(void);
+
+/* Unlike those, it lasts: seccomp gives each such call this action. Skips the test without. */
+void filter_call(uint32_t number, uint32_t action);
 
 #endif

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include <errno.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "dapl/os/bias.h"
 #include "test/unit/fake_clock.h"
+#include "test/unit/interrupt.h"
 
 /* One that never comes ends the test by its time limit. */
 #define AWAIT(condition)     \
@@ -216,20 +215,10 @@ static void count_barrier(int number)
 /* Without one, the owner's store may still be on its way, which no test can bring about. */
 TEST(lock, only_another_thread_revokes_with_a_barrier)
 {
-	struct sock_filter filter[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-
 	/* musl makes that call itself, for the first thread. */
 	pthread_join(spawn(enter_once), NULL);
 	REQUIRE(!sigaction(SIGSYS, &(struct sigaction){ .sa_handler = count_barrier }, NULL));
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
-		  &(struct sock_fprog){ ARRAY_SIZE(filter), filter }))
-		unit_skip("no seccomp");
+	filter_call(SYS_membarrier, SECCOMP_RET_TRAP);
 	gain_bias();
 	enter_once(NULL);
 	CU_ASSERT(!barriers && is_at_rest());

@@ -19,6 +19,11 @@
 /* Ends the test, in a way that compilers and analysers can see. */
 #define REQUIRE(condition) ((condition) ? (void)0 : unit_abandon(__FILE__, __LINE__, #condition))
 
+/* Declares wrapped_F() and real_F(), for a function that Makefile.inc gives to ld --wrap. */
+#define WRAP(function)                                                        \
+	__typeof__(function) wrapped_##function __asm__("__wrap_" #function), \
+		real_##function __asm__("__real_" #function)
+
 void unit_add(const char *suite, const char *name, CU_TestFunc test);
 _Noreturn void unit_abandon(const char *file, int line, const char *condition);
 _Noreturn void unit_skip(const char *reason);
