@@ -5,10 +5,6 @@
 
 #include "test/unit/sim.h"
 
-enum {
-	DESCRIPTORS = 128
-};
-
 static struct engine *engine_of(struct lock *lock)
 {
 	return engine_with_lock(&sim.sia.ia, lock);
@@ -20,15 +16,6 @@ static struct evd *evd_with_engine(void)
 
 	sim_share((struct relatives){ .evds = { NULL, evd } });
 	return evd;
-}
-
-static int count_descriptors(void)
-{
-	int count = 0;
-
-	for (int fd = 0; fd < DESCRIPTORS; fd++)
-		count += fcntl(fd, F_GETFD) >= 0;
-	return count;
 }
 
 TEST(engine_pool, groups_spread_over_the_engines)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The software provider's handshake, with peers that are old, silent or something else. */
-#include <dirent.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -127,18 +126,6 @@ TEST(mpa, events_keep_the_order_of_the_peer)
 	expect_next(rig.connections, DAT_CONNECTION_EVENT_ESTABLISHED);
 	expect_next(rig.connections, DAT_CONNECTION_EVENT_DISCONNECTED);
 	CU_ASSERT(is_empty(rig.connections));
-}
-
-static int count_descriptors(void)
-{
-	DIR *directory = opendir("/proc/self/fd");
-	int count = 0;
-
-	REQUIRE(directory);
-	while (readdir(directory))
-		count++;
-	closedir(directory);
-	return count;
 }
 
 TEST(mpa, silent_clients_are_limited_and_time_out)

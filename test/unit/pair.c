@@ -293,15 +293,6 @@ int count_mappings(const char *name)
 	return count;
 }
 
-int count_descriptors(void)
-{
-	int count = 0;
-
-	for (int fd = 0; fd < 256; fd++)
-		count += fcntl(fd, F_GETFD) >= 0;
-	return count;
-}
-
 void need_cross_memory(void)
 {
 	char byte = 0;

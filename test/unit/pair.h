@@ -86,7 +86,6 @@ void side_see_peer_stopped(const struct side *side);
 
 /* Of this process, with that in their names. */
 int count_mappings(const char *name);
-int count_descriptors(void);
 
 /* These skip the test where something is missing. */
 void need_advice(void);

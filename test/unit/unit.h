@@ -35,6 +35,9 @@ void unit_use_conf(const char *text);
 const char *unit_stderr(void);
 size_t count_lines(const char *text);
 
+/* The entries of /proc/self/fd, which are three more than were open. */
+int count_descriptors(void);
+
 /* Seeded alike in every test. */
 uint32_t unit_random(uint32_t limit);
 
